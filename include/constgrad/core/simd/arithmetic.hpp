@@ -1,0 +1,73 @@
+#pragma once
+// What the kernels are built from. All coefficients are weighted minimax fits: see docs/kernels.md.
+#include <constgrad/core/simd/pack.hpp>
+#include <limits>
+
+namespace constgrad::detail::simd {
+
+/// The first number for float, and the second for double.
+template <Lane T> constexpr T by_type(double for_float, double for_double) {
+  return static_cast<T>(sizeof(T) == 4 ? for_float : for_double);
+}
+
+template <Lane T> inline constexpr T infinity = std::numeric_limits<T>::infinity();
+template <Lane T> inline constexpr int fraction_bits = std::numeric_limits<T>::digits - 1;
+template <Lane T> inline constexpr int exponent_bias = std::numeric_limits<T>::max_exponent - 1;
+
+/// Adding this rounds a small number to a whole one, and leaves it in the low bits of the sum.
+template <Lane T> inline constexpr T rounder = T(1.5) / std::numeric_limits<T>::epsilon();
+
+/// log 2 in two parts. The first is short enough that its product with any exponent is exact.
+template <Lane T> inline constexpr T ln2_high = by_type<T>(0x1.62e4p-1, 0x1.62e42fefa38p-1);
+template <Lane T> inline constexpr T ln2_low = by_type<T>(0x1.7f7d1cp-20, 0x1.ef35793c7673p-45);
+template <Lane T> inline constexpr T log2_e = static_cast<T>(1.4426950408889634);
+
+/// c0 + c1 x + c2 x^2 + ..., by Horner's rule in x^2, which halves the chain of dependent operations.
+template <Lane T, Arithmetic... Rest>
+CONSTGRAD_INLINE Pack<T> polynomial(Pack<T> x, double c0, double c1, Rest... rest) {
+  const Pack<T> head = mul_add(x, c1, c0);
+  if constexpr (sizeof...(rest) == 0) {
+    return head;
+  } else if constexpr (sizeof...(rest) == 1) {
+    return mul_add(x * x, rest..., head);
+  } else {
+    return mul_add(x * x, polynomial(x, rest...), head);
+  }
+}
+
+/// The unevaluated sum high + low.
+template <Lane T> struct Split {
+  Pack<T> high, low;
+};
+
+/// a + b without error, for |a| >= |b| or a = 0.
+template <Lane T> CONSTGRAD_INLINE Split<T> exact_sum(Pack<T> a, Pack<T> b) {
+  const Pack<T> high = rounded(a + b);
+  return {high, rounded(rounded(a - high) + b)};
+}
+
+/// a * b + c, where c cancels the leading digits of the product. Those that follow are kept, even without FMA.
+template <Lane T> CONSTGRAD_INLINE Pack<T> residual(Pack<T> a, Pack<T> b, Pack<T> c) {
+  if constexpr (has_fma) {
+    return mul_add(a, b, c);
+  } else {
+    // Dekker's product. Cutting by a mask cannot overflow, and no contraction can undo it.
+    constexpr auto upper_half = ~typename Pack<T>::Word{0} << (fraction_bits<T> / 2 + 1);
+    const auto a1 = Pack<T>::from(a.words() & upper_half), a2 = rounded(a - a1);
+    const auto b1 = Pack<T>::from(b.words() & upper_half), b2 = rounded(b - b1);
+    return rounded(rounded(a1 * b1 + c) + a1 * b2) + a2 * b;
+  }
+}
+
+/// a * b to about twice the precision.
+template <Lane T> CONSTGRAD_INLINE Split<T> exact_product(Pack<T> a, Pack<T> b) {
+  const Pack<T> high = rounded(a * b);
+  return {high, residual(a, b, -high)};
+}
+
+/// x, negated in the lanes where `sign` has its sign bit set.
+template <Lane T> CONSTGRAD_INLINE Pack<T> flip_sign(Pack<T> x, Pack<T> sign) {
+  return Pack<T>::from(x.words() ^ (sign.words() & Pack<T>(-0.0).words()));
+}
+
+}  // namespace constgrad::detail::simd

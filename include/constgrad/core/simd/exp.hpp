@@ -1,0 +1,77 @@
+#pragma once
+// exp, expm1 and tanh of packs. None of them branches: arguments are clamped to where the result saturates.
+#include <constgrad/core/simd/arithmetic.hpp>
+
+namespace constgrad::detail::simd {
+
+/// exp is 0 below the first bound, and infinite above the second.
+template <Lane T> inline constexpr T exp_lowest = by_type<T>(-105, -746);
+template <Lane T> inline constexpr T exp_highest = by_type<T>(89, 710);
+
+/// The whole number n nearest to x * factor, and n + Bias in the low bits of a word.
+template <Lane T, int Bias> struct Nearest {
+  Pack<T> shifted, n;
+
+  CONSTGRAD_INLINE Nearest(Pack<T> x, T factor)
+      : shifted(rounded(mul_add(x, factor, rounder<T> + Bias))), n(rounded(shifted - (rounder<T> + Bias))) {}
+
+  /// 2^(n + Bias - exponent_bias)
+  CONSTGRAD_INLINE Pack<T> power() const { return Pack<T>::from(shifted.words() << fraction_bits<T>); }
+};
+
+/// x 2^n in two factors, since 2^n itself may be out of range.
+template <Lane T> CONSTGRAD_INLINE Pack<T> times_power(Pack<T> x, Nearest<T, 2 * exponent_bias<T>> exponent) {
+  const auto whole = exponent.shifted.words(), half = whole >> 1;
+  return rounded(x * Pack<T>::from(half << fraction_bits<T>)) * Pack<T>::from((whole - half) << fraction_bits<T>);
+}
+
+/// (exp r - 1 - r) / r^2, for |r| <= log(2) / 2.
+template <Lane T> CONSTGRAD_INLINE Pack<T> exp_series(Pack<T> r) {
+  if constexpr (sizeof(T) == 4) {
+    return polynomial(r, 0.49999997, 0.166665435, 0.0416672006, 0.00836653821, 0.00138825283);
+  } else {
+    return polynomial(r, 0.5000000000000006, 0.16666666666666588, 0.04166666666657656, 0.008333333333389615,
+                      0.0013888888931631372, 0.00019841269718952052, 2.4801505188937746e-05, 2.7557407506101864e-06,
+                      2.762607340086404e-07, 2.5053817270939296e-08);
+  }
+}
+
+/// exp x = 2^n exp r, with r = x - n log 2.
+template <Lane T> CONSTGRAD_INLINE Pack<T> exp(Pack<T> x) {
+  x = at_most(at_least(x, exp_lowest<T>), exp_highest<T>);
+  const Nearest<T, 2 * exponent_bias<T>> k(x, log2_e<T>);
+  const Pack<T> r = mul_add(k.n, -ln2_low<T>, rounded(mul_add(k.n, -ln2_high<T>, x)));
+  return times_power(1 + mul_add(r * r, exp_series(r), r), k);
+}
+
+/// expm1 x = (2^n - 1) + 2^n r + 2^n (exp r - 1 - r), formed at half size so that 2^n cannot overflow.
+template <Lane T> CONSTGRAD_INLINE Pack<T> expm1(Pack<T> x) {
+  const Pack<T> clamped = at_most(at_least(x, by_type<T>(-20, -40)), exp_highest<T>);
+  const Nearest<T, exponent_bias<T> - 1> k(clamped, log2_e<T>);
+  const Pack<T> high = rounded(mul_add(k.n, -ln2_high<T>, clamped)), low = k.n * -ln2_low<T>, r = high + low;
+  const Pack<T> scale = k.power(), head = rounded(mul_add(scale, high, rounded(scale - 0.5)));
+  const Pack<T> half = mul_add(scale, mul_add(r * r, exp_series(r), low), head);
+  // Halving would lose the last bit of a subnormal, and the sum the sign of zero.
+  return select(abs(x) < std::numeric_limits<T>::epsilon() / 4, x, half + half);
+}
+
+/// With |x| = r + n log(2) / 2 and t = tanh r, the addition formula gives tanh |x| = p / (p + 2 (1 - t)),
+/// where p = (2^n - 1) + (2^n + 1) t. The error of p cancels as the result nears 1.
+template <Lane T> CONSTGRAD_INLINE Pack<T> tanh(Pack<T> x) {
+  const Pack<T> a = at_most(abs(x), by_type<T>(10, 20));
+  const Nearest<T, exponent_bias<T> - 1> k(a, 2 * log2_e<T>);
+  // One part of log 2 is enough: its error grows with n, but its effect falls as 2^-n.
+  const Pack<T> r = mul_add(k.n, -0.34657359027997264, a), z = r * r;
+  Pack<T> series;
+  if constexpr (sizeof(T) == 4) {
+    series = mul_add(mul_add(z, -0.0527145304, 0.133311406), z, -0.333333224);
+  } else {
+    series = polynomial(z, -0.3333333333333249, 0.1333333333278458, -0.053968252782815834, 0.021869370741788963,
+                        -0.008857308867965112, 0.003444831240236688);
+  }
+  const Pack<T> t = mul_add(r * z, series, r), scale = k.power();
+  const Pack<T> half_p = rounded(mul_add(scale + 0.5, t, rounded(scale - 0.5)));
+  return flip_sign(half_p / (rounded(half_p - t) + 1), x);
+}
+
+}  // namespace constgrad::detail::simd

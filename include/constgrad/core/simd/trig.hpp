@@ -1,0 +1,84 @@
+#pragma once
+// sin and cos of packs.
+#include <cmath>
+#include <constgrad/core/simd/arithmetic.hpp>
+#include <utility>
+
+namespace constgrad::detail::simd {
+
+/// The largest argument that `Quadrant` reduces accurately.
+template <Lane T> inline constexpr T trig_limit = by_type<T>(has_fma ? 0x1p17 : 0x1p12, 0x1p20);
+
+/// The sine and cosine of r = a - n pi / 2, with |r| about pi / 4 at most, for 0 <= a <= trig_limit.
+template <Lane T> struct Quadrant {
+  Pack<T> shifted, sine, cosine;  // n is in the low bits of `shifted`.
+
+  CONSTGRAD_INLINE explicit Quadrant(Pack<T> a) : shifted(rounded(mul_add(a, 0.6366197723675814, rounder<T>))) {
+    // Cody and Waite: pi / 2 in parts. The leading products are exact, through FMA or because the parts are short.
+    Pack<T> r;
+    if constexpr (has_fma && sizeof(T) == 4) {
+      r = reduce(a, 0x1.921fb6p0, -0x1.777a5cp-25, -0x1.ee59dap-50);
+    } else if constexpr (has_fma) {
+      r = reduce(a, 0x1.921fb54442d18p0, 0x1.1a62633145c07p-54, -0x1.f1976b7ed8fbcp-110);
+    } else if constexpr (sizeof(T) == 4) {
+      r = reduce(a, 0x1.922p0, -0x1.28p-18, -0x1.778p-25, 0x1.68cp-39, 0x1.1a6264p-54);
+    } else {
+      r = reduce(a, 0x1.921fb544p0, 0x1.0b462p-34, -0x1.cb3b399dp-55, -0x1.d1fc8f8cbb5bfp-89);
+    }
+    const Pack<T> z = r * r;
+    Pack<T> odd, even;
+    if constexpr (sizeof(T) == 4) {
+      odd = mul_add(mul_add(z, -0.000195060231, 0.0083320979), z, -0.166666538);
+      even = polynomial(z, -0.5, 0.0416666418, -0.00138871302, 2.44120856e-05);
+    } else {
+      odd = polynomial(z, -0.16666666666666632, 0.008333333333322486, -0.00019841269829853135, 2.7557313704893917e-06,
+                       -2.5050759849537647e-08, 1.5896883494010264e-10);
+      even = mul_add(polynomial(z, 0.041666666666666595, -0.0013888888888873338, 2.4801587288997465e-05,
+                                -2.7557314215288483e-07, 2.0875705112776554e-09, -1.1358732623708087e-11),
+                     z, -0.5);
+    }
+    sine = mul_add(r * z, odd, r);
+    cosine = mul_add(z, even, 1);
+  }
+
+  /// sin(a + Quarters pi / 2)
+  template <unsigned Quarters> CONSTGRAD_INLINE Pack<T> sin() const {
+    const auto n = shifted.words() + Quarters;
+    return flip_sign(select(Mask<T>::from(-(n & 1)), cosine, sine), Pack<T>::from(n << (8 * sizeof(T) - 2)));
+  }
+
+ private:
+  template <Arithmetic... Parts> CONSTGRAD_INLINE Pack<T> reduce(Pack<T> r, Parts... parts) const {
+    const Pack<T> n = rounded(shifted - rounder<T>);
+    ((r = rounded(mul_add(n, -parts, r))), ...);
+    return r;
+  }
+};
+
+/// Replaces the lanes beyond `trig_limit`, which need hundreds of digits of pi.
+template <Lane T> [[gnu::cold, gnu::noinline]] Pack<T> mend_huge_angles(Pack<T> x, Pack<T> result, bool cosine) {
+  for (int i = 0; i < lanes<T>; ++i) {
+    if (abs(x[i]) > trig_limit<T>) result.set(i, cosine ? std::cos(x[i]) : std::sin(x[i]));
+  }
+  return result;
+}
+
+template <Lane T> CONSTGRAD_INLINE Pack<T> sin(Pack<T> x) {
+  const Pack<T> result = flip_sign(Quadrant<T>(abs(x)).template sin<0>(), x);
+  return any(abs(x) > trig_limit<T>) ? mend_huge_angles(x, result, false) : result;
+}
+
+template <Lane T> CONSTGRAD_INLINE Pack<T> cos(Pack<T> x) {
+  const Pack<T> result = Quadrant<T>(abs(x)).template sin<1>();
+  return any(abs(x) > trig_limit<T>) ? mend_huge_angles(x, result, true) : result;
+}
+
+/// The sine and the cosine, for little more than the price of one.
+template <Lane T> CONSTGRAD_INLINE std::pair<Pack<T>, Pack<T>> sincos(Pack<T> x) {
+  const Quadrant<T> quadrant(abs(x));
+  const Pack<T> sine = flip_sign(quadrant.template sin<0>(), x), cosine = quadrant.template sin<1>();
+  if (any(abs(x) > trig_limit<T>)) return {mend_huge_angles(x, sine, false), mend_huge_angles(x, cosine, true)};
+  return {sine, cosine};
+}
+
+}  // namespace constgrad::detail::simd
