@@ -1,0 +1,62 @@
+# What the `run` scripts share: installing what is missing, and configuring a preset. Source it from bash.
+set -euo pipefail
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+export CONSTGRAD_JOBS=${CONSTGRAD_JOBS:-2}
+export PYTHONDONTWRITEBYTECODE=1
+
+# install_packages PACKAGE...: installs Debian packages, or else names them and exits.
+install_packages() {
+  local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
+  [[ $EUID == 0 ]] || apt=(sudo "${apt[@]}")
+  if [[ -z ${CONSTGRAD_NO_INSTALL:-} ]] && command -v apt-get >/dev/null && command -v "${apt[0]}" >/dev/null; then
+    echo "constgrad: installing the missing packages: $*" >&2
+    "${apt[@]}" update >&2 || true
+    "${apt[@]}" install -y --no-install-recommends "$@" >/dev/null && return
+  fi
+  echo "constgrad: some packages are missing. Install them, or your system's equivalents, and run this again:" >&2
+  echo "  sudo apt-get install $*" >&2
+  exit 1
+}
+
+# need COMMAND[:PACKAGE]...: installs the package of each command that is not on the PATH.
+need() {
+  local entry missing=()
+  for entry in "$@"; do
+    command -v "${entry%%:*}" >/dev/null || missing+=("${entry##*:}")
+  done
+  [[ ${#missing[@]} == 0 ]] || install_packages "${missing[@]}"
+}
+
+# configure PRESET DIRECTORY [CMAKE-ARGUMENT...]: configures in silence, and installs the libraries that CMake misses.
+configure() {
+  local preset=$1 directory=$2 output packages
+  shift 2
+  need cmake ninja:ninja-build
+  [[ -n ${CXX:-} ]] || need c++:g++
+  [[ $preset != clang ]] || need clang++-19:clang-19
+  local command=(cmake -S "$root" --preset "$preset" -B "$directory" "$@")
+  rm -f "$directory/missing-packages.txt"
+  output=$("${command[@]}" 2>&1) && return
+  if [[ -f $directory/missing-packages.txt ]]; then
+    read -ra packages <"$directory/missing-packages.txt"
+    install_packages "${packages[@]}"
+    output=$("${command[@]}" 2>&1) && return
+  fi
+  echo "$output" >&2
+  exit 1
+}
+
+# find_compiler PRESET: sets compiler_file to the preset's compiler.txt, with no need for Catch2.
+find_compiler() {
+  need python3
+  configure "$1" "$root/build/compiler/$1" -DCONSTGRAD_BUILD_TESTS=OFF
+  compiler_file=$root/build/compiler/$1/compiler.txt
+}
+
+# Prints the comment at the top of the running script, and exits, if the argument asks for help.
+help_if_asked() {
+  [[ ${1:-} == -h || ${1:-} == --help ]] || return 0
+  sed -n '2,/^[^#]/s/^# \{0,1\}//p' "$0"
+  exit 0
+}

@@ -1,0 +1,87 @@
+# Tests are found by their place in the tree, so adding one needs no change here. See docs/building.md.
+set(CONSTGRAD_TEST_FILTER "" CACHE STRING "Keep only the tests whose path in the repository matches this expression")
+
+# The files that match the globs and the filter, as paths from the repository's root.
+function(find_tests result)
+  list(TRANSFORM ARGN PREPEND "${PROJECT_SOURCE_DIR}/")
+  file(GLOB files CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" ${ARGN})
+  if(CONSTGRAD_TEST_FILTER)
+    list(FILTER files INCLUDE REGEX "${CONSTGRAD_TEST_FILTER}")
+  endif()
+  set(${result} ${files} PARENT_SCOPE)
+endfunction()
+
+# Catch2 programs.
+
+add_library(constgrad_testing INTERFACE)
+target_link_libraries(constgrad_testing INTERFACE constgrad_development Catch2::Catch2)
+target_include_directories(constgrad_testing INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}")
+if(NOT CMAKE_BUILD_TYPE)
+  target_compile_options(constgrad_testing INTERFACE -O1)
+endif()
+if(Catch2_VERSION VERSION_LESS 3)
+  target_compile_definitions(constgrad_testing INTERFACE CONSTGRAD_CATCH2_V2)
+endif()
+
+set(catch_main Catch2::Catch2WithMain)
+if(NOT TARGET ${catch_main})  # it is optional in Catch2 2
+  set(catch_main constgrad_catch_main)
+  file(CONFIGURE OUTPUT catch_main.cpp CONTENT "#define CATCH_CONFIG_MAIN\n#include <catch2/catch.hpp>\n")
+  add_library(${catch_main} STATIC EXCLUDE_FROM_ALL "${CMAKE_CURRENT_BINARY_DIR}/catch_main.cpp")
+  target_link_libraries(${catch_main} PUBLIC Catch2::Catch2)
+endif()
+find_package(Threads REQUIRED)
+
+file(CONFIGURE OUTPUT precompiled.cpp CONTENT "")
+add_library(constgrad_precompiled OBJECT EXCLUDE_FROM_ALL "${CMAKE_CURRENT_BINARY_DIR}/precompiled.cpp")
+target_link_libraries(constgrad_precompiled PRIVATE constgrad_testing Threads::Threads)
+target_precompile_headers(constgrad_precompiled PRIVATE <constgrad/constgrad.hpp> <Eigen/Dense> <support/catch.hpp>)
+
+find_tests(sources tests/*/*.cpp)
+list(FILTER sources EXCLUDE REGEX "^tests/(support|refusals|corpus|packaging|tools)/")
+foreach(source IN LISTS sources)
+  string(REGEX REPLACE "^tests/([^/]+)/.*" "\\1" name "${source}")
+  # A file stands alone if it replaces malloc, or if it sets a macro that the library's headers must see.
+  set(path "${PROJECT_SOURCE_DIR}/${source}")
+  file(STRINGS "${path}" first_directive REGEX "^#(include|define|undef)" LIMIT_COUNT 1)
+  set(alone FALSE)
+  if(name STREQUAL memory OR first_directive MATCHES "^#(define|undef)")
+    set(alone TRUE)
+    string(REGEX REPLACE "^tests/(.*)[.]cpp$" "\\1" name "${source}")
+  endif()
+
+  string(MAKE_C_IDENTIFIER "test_${name}" target)
+  if(NOT TARGET ${target})
+    add_executable(${target})
+    target_link_libraries(${target} PRIVATE constgrad_testing ${catch_main} Threads::Threads ${CMAKE_DL_LIBS})
+    if(NOT alone)
+      target_precompile_headers(${target} REUSE_FROM constgrad_precompiled)
+    endif()
+    add_test(NAME ${name} COMMAND ${target} WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+  endif()
+  target_sources(${target} PRIVATE "${path}")
+endforeach()
+
+# Scripts. ctest runs several at once, so each starts one compiler at a time.
+
+function(add_script_test name script)
+  add_test(NAME ${name} COMMAND Python3::Interpreter -B "${script}" ${ARGN} WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT CONSTGRAD_JOBS=1)
+endfunction()
+
+find_tests(files tests/refusals/*.cpp examples/refusals.cpp)
+foreach(file IN LISTS files)
+  add_script_test(${file} tests/tools/refusals.py "${constgrad_compiler_file}" ${file})
+endforeach()
+
+find_tests(pages README.md docs/*.md)
+foreach(page IN LISTS pages)
+  add_script_test(${page} tests/tools/docs.py "${constgrad_compiler_file}" ${page})
+endforeach()
+
+find_tests(scripts tests/*/test_*.py)
+foreach(script IN LISTS scripts)
+  add_script_test(${script} ${script})
+  set_property(TEST ${script} APPEND PROPERTY ENVIRONMENT
+               "CONSTGRAD_COMPILER_FILE=${constgrad_compiler_file}" "Eigen3_DIR=${Eigen3_DIR}" "Boost_DIR=${Boost_DIR}")
+endforeach()

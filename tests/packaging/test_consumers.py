@@ -1,0 +1,91 @@
+"""A project outside the checkout builds and runs by each of the four routes, and gets no tests, flags or warnings."""
+import json
+import os
+import shlex
+import shutil
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tools"))
+from toolchain import ROOT, run
+
+COMPILER, *FLAGS = Path(os.environ["CONSTGRAD_COMPILER_FILE"]).read_text().splitlines()
+THIRD_PARTY = [flag for flag in FLAGS if flag.startswith("-isystem")]
+WARNINGS = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
+# The consumers use the compiler, Eigen and Boost of the build that runs this test.
+CMAKE = ["cmake", f"-DCMAKE_CXX_COMPILER={COMPILER}", *(["-GNinja"] if shutil.which("ninja") else []),
+         *(f"-D{name}={os.environ[name]}" for name in ("Eigen3_DIR", "Boost_DIR") if os.environ.get(name))]
+
+
+def succeed(*command, **options) -> str:
+    done = run(command, **options)
+    if done.returncode != 0:
+        raise AssertionError(f"{shlex.join(done.args)}\n{done.stdout}")
+    return done.stdout
+
+
+class Consumers(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        cls.work = Path(tempfile.mkdtemp(prefix="constgrad-"))
+        cls.addClassCleanup(shutil.rmtree, cls.work)
+        cls.consumer = shutil.copytree(Path(__file__).parent / "consumer", cls.work / "consumer")
+        # A copy of the working tree, so that what is not committed yet is tested too.
+        cls.source = cls.work / "source"
+        for folder in ("benchmarks", "cmake", "examples", "include", "tests"):
+            shutil.copytree(ROOT / folder, cls.source / folder)
+        for file in ("CMakeLists.txt", "LICENSE"):
+            shutil.copy(ROOT / file, cls.source)
+
+        packing = cls.work / "packing"
+        succeed(*CMAKE, "-S", cls.source, "-B", packing, "-DCONSTGRAD_BUILD_TESTS=OFF")
+        succeed("cpack", cwd=packing)
+        (archive,) = packing.glob("constgrad-*.tar.gz")
+        succeed("cmake", "-E", "tar", "xf", archive, cwd=cls.work)
+        cls.prefix = cls.work / archive.name.removesuffix(".tar.gz")
+
+    def build_with_cmake(self, name: str, setting: str):
+        build = self.work / name
+        output = succeed(*CMAKE, "-S", self.consumer, "-B", build, setting, "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
+                         f"-DCMAKE_CXX_FLAGS={' '.join(WARNINGS)}")
+        self.assertNotIn("CMake Warning", output)
+        succeed("cmake", "--build", build)
+        succeed(build / "consumer")
+
+        self.assertIn("Total Tests: 0", succeed("ctest", "-N", cwd=build))
+        (only_source,) = json.loads((build / "compile_commands.json").read_text())
+        flags = {word for word in shlex.split(only_source["command"]) if word.startswith("-")}
+        ours = {flag for flag in flags - {*WARNINGS, "-o", "-c"} if not flag.startswith(("-std=", "-isystem"))}
+        self.assertEqual(ours - {"-DBOOST_ALL_NO_LIB"}, set())  # Boost's own target defines that one
+
+    def build_by_hand(self, name: str, flags: list[str]):
+        succeed(COMPILER, "-std=c++20", *WARNINGS, *flags, self.consumer / "main.cpp", "-o", self.work / name)
+        succeed(self.work / name)
+
+    def test_find_package_in_an_unpacked_archive(self):
+        self.build_with_cmake("found", f"-DCMAKE_PREFIX_PATH={self.prefix}")
+
+    def test_fetch_content_from_a_git_url(self):
+        git = ["git", "-C", self.source, "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+        succeed(*git, "init", "--initial-branch=main")
+        succeed(*git, "add", ".")
+        succeed(*git, "commit", "--no-gpg-sign", "--message=Snapshot")
+        self.build_with_cmake("fetched", f"-DREPOSITORY={self.source.as_uri()}")
+
+    def test_pkg_config(self):
+        beside_eigen = Path(os.environ.get("Eigen3_DIR", ".")) / "../../pkgconfig"
+        paths = [self.prefix / "share/pkgconfig", beside_eigen, os.environ.get("PKG_CONFIG_PATH", "")]
+        environment = {**os.environ, "PKG_CONFIG_PATH": os.pathsep.join(map(str, paths))}
+        flags = shlex.split(succeed("pkg-config", "--cflags", "--libs", "constgrad", env=environment))
+        self.assertEqual([flag for flag in flags if not flag.startswith("-I")], [])
+        boost = [flag for flag in THIRD_PARTY if "eigen" not in flag.lower()]  # Boost has no .pc file
+        self.build_by_hand("configured", flags + boost)
+
+    def test_bare_include_path(self):
+        self.build_by_hand("bare", [f"-I{self.source / 'include'}", *THIRD_PARTY])
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,52 @@
+"""No header includes one from a layer above its own, and one header alone uses Eigen's internals."""
+import re
+import unittest
+
+from toolchain import INCLUDE, headers, includes_of
+
+BELOW_TRANSFORMS = {"core", "trace", "ops", "passes", "eval"}
+MAY_INCLUDE = {
+    "core": set(),
+    "trace": {"core"},
+    "ops": {"core", "trace"},
+    "eval": {"core", "trace"},
+    "passes": {"core", "trace", "ops"},
+    "transforms": BELOW_TRANSFORMS,
+    "debug": BELOW_TRANSFORMS | {"transforms"},
+    "tape": BELOW_TRANSFORMS | {"transforms"},
+    "solvers": BELOW_TRANSFORMS | {"transforms"},
+}
+UMBRELLA = "constgrad"
+NAMES = {path.relative_to(INCLUDE).as_posix(): path for path in headers()}
+
+
+def layer_of(name: str) -> str:
+    """constgrad/ops/pow.hpp and constgrad/ops.hpp are both in `ops`."""
+    return name.split("/")[1].removesuffix(".hpp")
+
+
+class Layers(unittest.TestCase):
+    maxDiff = None
+
+    def test_every_header_is_in_a_layer(self):
+        self.assertTrue(NAMES)
+        self.assertEqual([name for name in NAMES if layer_of(name) not in {*MAY_INCLUDE, UMBRELLA}], [])
+
+    def test_no_include_points_upward(self):
+        upward = [
+            f"{name} includes {included}"
+            for name, path in NAMES.items() if (layer := layer_of(name)) in MAY_INCLUDE
+            for included in includes_of(path)
+            if included.startswith("constgrad/") and layer_of(included) not in {layer, *MAY_INCLUDE[layer]}
+        ]
+        self.assertEqual(upward, [])
+
+    def test_only_the_packet_layer_names_eigens_internals(self):
+        comments = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
+        internals = re.compile(r"Eigen\s*::\s*internal\b|namespace\s+Eigen\s*\{\s*namespace\s+internal\b")
+        users = {name for name, path in NAMES.items() if internals.search(comments.sub("", path.read_text()))}
+        self.assertEqual(users - {"constgrad/core/simd/pack.hpp"}, set())
+
+
+if __name__ == "__main__":
+    unittest.main()
