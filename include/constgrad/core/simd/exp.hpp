@@ -55,13 +55,13 @@ template <Lane T> CONSTGRAD_INLINE Pack<T> expm1(Pack<T> x) {
   return select(abs(x) < std::numeric_limits<T>::epsilon() / 4, x, half + half);
 }
 
-/// With |x| = r + n log(2) / 2 and t = tanh r, the addition formula gives tanh |x| = p / (p + 2 (1 - t)),
-/// where p = (2^n - 1) + (2^n + 1) t. The error of p cancels as the result nears 1.
+/// With |x| = r + n log(2) / 2 and t = tanh r, the addition formula gives tanh |x| = (a + b t) / (b + a t),
+/// where a = (2^n - 1) / 2 and b = (2^n + 1) / 2.
 template <Lane T> CONSTGRAD_INLINE Pack<T> tanh(Pack<T> x) {
-  const Pack<T> a = at_most(abs(x), by_type<T>(10, 20));
-  const Nearest<T, exponent_bias<T> - 1> k(a, 2 * log2_e<T>);
+  const Pack<T> clamped = at_most(abs(x), by_type<T>(10, 20));
+  const Nearest<T, exponent_bias<T> - 1> k(clamped, 2 * log2_e<T>);
   // One part of log 2 is enough: its error grows with n, but its effect falls as 2^-n.
-  const Pack<T> r = mul_add(k.n, -0.34657359027997264, a), z = r * r;
+  const Pack<T> r = mul_add(k.n, -0.34657359027997264, clamped), z = r * r;
   Pack<T> series;
   if constexpr (sizeof(T) == 4) {
     series = mul_add(mul_add(z, -0.0527145304, 0.133311406), z, -0.333333224);
@@ -69,9 +69,15 @@ template <Lane T> CONSTGRAD_INLINE Pack<T> tanh(Pack<T> x) {
     series = polynomial(z, -0.3333333333333249, 0.1333333333278458, -0.053968252782815834, 0.021869370741788963,
                         -0.008857308867965112, 0.003444831240236688);
   }
-  const Pack<T> t = mul_add(r * z, series, r), scale = k.power();
-  const Pack<T> half_p = rounded(mul_add(scale + 0.5, t, rounded(scale - 0.5)));
-  return flip_sign(half_p / (rounded(half_p - t) + 1), x);
+  const Pack<T> t = mul_add(r * z, series, r), a = rounded(k.power() - 0.5), b = rounded(k.power() + 0.5);
+  const Pack<T> top = rounded(mul_add(b, t, a)), bottom = rounded(mul_add(a, t, b));
+  Pack<T> result = top / bottom;
+  if constexpr (sizeof(T) == 8) {
+    // Undoing the rounding of top and bottom gains an ulp. For float, the speed is worth more.
+    const Pack<T> top_low = mul_add(b, t, rounded(a - top)), bottom_low = mul_add(a, t, rounded(b - bottom));
+    result = result + mul_add(-result, bottom_low, top_low) / bottom;
+  }
+  return flip_sign(result, x);
 }
 
 }  // namespace constgrad::detail::simd

@@ -166,7 +166,9 @@ template <Lane T> CONSTGRAD_INLINE Mask<T> select(Mask<T> mask, Mask<T> a, Mask<
 
 template <Lane T> CONSTGRAD_INLINE Pack<T> select(Mask<T> mask, Pack<T> a, Pack<T> b) {
 #if defined(EIGEN_VECTORIZE_AVX2)
-  return Pack<T>::from(mask.words ? a.values : b.values);
+  // A blend reads the sign bit, so asking for that saves a comparison.
+  using Signed = decltype(a.values < b.values);
+  return Pack<T>::from(__builtin_bit_cast(Signed, mask.words) < 0 ? a.values : b.values);
 #else
   // Without a full-width integer comparison, GCC splits the form above into scalars.
   return Pack<T>::from((mask.words & a.words()) | (~mask.words & b.words()));
@@ -190,7 +192,13 @@ template <Lane T> CONSTGRAD_INLINE bool any(Mask<T> mask) {
 #endif
 }
 
-template <Lane T> CONSTGRAD_INLINE bool all(Mask<T> mask) { return !any(!mask); }
+template <Lane T> CONSTGRAD_INLINE bool all(Mask<T> mask) {
+#if defined(EIGEN_VECTORIZE_AVX) && !defined(EIGEN_VECTORIZE_AVX512)
+  return _mm256_movemask_ps(__builtin_bit_cast(__m256, mask.words)) == 0xff;
+#else
+  return !any(!mask);
+#endif
+}
 
 template <Lane T> CONSTGRAD_INLINE T sum(Pack<T> x) { return Eigen::internal::predux(x.packet()); }
 

@@ -9,8 +9,8 @@ namespace constgrad::detail::simd {
 /// log x = k log 2 + 2 s + s^3 (2/3 + s^2 R(s^2)), with s = (m - 1) / (m + 1). Only R is in plain precision.
 template <Lane T> CONSTGRAD_INLINE Split<T> split_log(Factored<T> x) {
   using P = Pack<T>;
-  const P f = rounded(x.significand - 1), inverse = 1 / (x.significand + 1), s = rounded(f * inverse);
-  const P s_low = residual(-s, f, rounded(mul_add(s, -2, f))) * inverse;
+  const P f = rounded(x.significand - 1), s = rounded(f / (x.significand + 1));
+  const P remainder = residual(-s, f, rounded(mul_add(s, -2, f)));
 
   const auto [z, z_low] = exact_product(s, s);
   const auto [cube, cube_low] = exact_product(s, z);
@@ -28,8 +28,8 @@ template <Lane T> CONSTGRAD_INLINE Split<T> split_log(Factored<T> x) {
   const auto [tail, tail_low] = exact_product(cube, weight);
 
   const Split<T> head = exact_sum(x.exponent * ln2_high<T>, s + s), total = exact_sum(head.high, tail);
-  // The slope of 2 atanh s is 2 / (1 - s^2).
-  P low = mul_add(s_low + s_low, mul_add(z, z, z) + 1, mul_add(x.exponent, ln2_low<T>, head.low));
+  // s is short by remainder (1 - s) / 2, and the slope of 2 atanh s is 2 (1 + s^2 + s^4 + ...).
+  P low = mul_add(mul_add(-s, remainder, remainder), mul_add(z, z, z) + 1, mul_add(x.exponent, ln2_low<T>, head.low));
   low = mul_add(mul_add(s, z_low, cube_low), weight, low);
   return {total.high, mul_add(cube, weight_low, low) + (tail_low + total.low)};
 }
@@ -40,9 +40,13 @@ template <Lane T> CONSTGRAD_INLINE Pack<T> exp_of_product(Pack<T> y, Split<T> lo
   const Pack<T> x = at_most(at_least(product.high, exp_lowest<T>), exp_highest<T>);
   const Pack<T> x_low = select(x == product.high, mul_add(y, logarithm.low, product.low), Pack<T>(0));
   const Nearest<T, 2 * exponent_bias<T>> k(x, log2_e<T>);
-  const Pack<T> high = rounded(mul_add(k.n, -ln2_high<T>, x)), low = mul_add(k.n, -ln2_low<T>, x_low), r = high + low;
-  const Split<T> head = exact_sum(Pack<T>(1), high);
-  return times_power(head.high + rounded(mul_add(r * r, exp_series(r), head.low + low)), k);
+  const Pack<T> r = rounded(mul_add(k.n, -ln2_high<T>, x));
+  const Split<T> head = exact_sum(Pack<T>(1), r);
+  const Pack<T> tail = mul_add(r * r, exp_series(r), head.low);
+  // The low part is ready last, so it stays out of the series and enters as the factor 1 + expm1(low).
+  Pack<T> low = mul_add(k.n, -ln2_low<T>, x_low);
+  if constexpr (sizeof(T) == 4) low = mul_add(low * 0.5, low, low);
+  return times_power(head.high + rounded(mul_add(head.high + tail, low, tail)), k);
 }
 
 /// The cases of C's pow that |x|^y does not cover.
