@@ -143,6 +143,19 @@ TEMPLATE_TEST_CASE("simd: sincos has the bits of sin and cos, and tanh never pas
   CHECK(bounded);
 }
 
+TEMPLATE_TEST_CASE("simd: the bounds hold where several roundings line up", "", float, double) {
+  using T = TestType;
+  const auto sine = static_cast<T>(2158.33667), cosine = static_cast<T>(2228.89746);
+  CHECK(ulps(simd::sin(Pack<T>(sine))[0], std::sin(static_cast<long double>(sine))) <= 2 + reference_error<T>);
+  CHECK(ulps(simd::cos(Pack<T>(cosine))[0], std::cos(static_cast<long double>(cosine))) <= 2 + reference_error<T>);
+
+  // Just above log(2) / 4, the numerator of tanh cancels most.
+  std::vector<T> xs;
+  for (int i = 0; i < 16384; ++i) xs.push_back(static_cast<T>(0.1733 + i * 4e-7));
+  const auto kernel = [](Pack<T> x, Pack<T>) { return simd::tanh(x); };
+  check_samples(sizeof(T) == 4 ? 2.5 : 2, kernel, [](long double x, T) { return std::tanh(x); }, xs, xs);
+}
+
 TEMPLATE_TEST_CASE("simd: saturated results are exact", "", float, double) {
   for (const double x : {800.0, 1e30, HUGE_VAL}) {
     const Pack<TestType> p = x;

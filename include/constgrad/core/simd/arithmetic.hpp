@@ -40,7 +40,7 @@ template <Lane T> struct Split {
   Pack<T> high, low;
 };
 
-/// a + b without error, for |a| >= |b| or a = 0.
+/// a + b without error, if |a| >= |b| or a is a multiple of the last place of b.
 template <Lane T> CONSTGRAD_INLINE Split<T> exact_sum(Pack<T> a, Pack<T> b) {
   const Pack<T> high = rounded(a + b);
   return {high, rounded(rounded(a - high) + b)};

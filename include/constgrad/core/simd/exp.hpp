@@ -70,14 +70,16 @@ template <Lane T> CONSTGRAD_INLINE Pack<T> tanh(Pack<T> x) {
                         -0.008857308867965112, 0.003444831240236688);
   }
   const Pack<T> t = mul_add(r * z, series, r), a = rounded(k.power() - 0.5), b = rounded(k.power() + 0.5);
-  const Pack<T> top = rounded(mul_add(b, t, a)), bottom = rounded(mul_add(a, t, b));
-  Pack<T> result = top / bottom;
-  if constexpr (sizeof(T) == 8) {
+  const Pack<T> bottom = rounded(mul_add(a, t, b));
+  if constexpr (sizeof(T) == 4) {
+    return flip_sign(mul_add(b, t, a) / bottom, x);
+  } else {
     // Undoing the rounding of top and bottom gains an ulp. For float, the speed is worth more.
-    const Pack<T> top_low = mul_add(b, t, rounded(a - top)), bottom_low = mul_add(a, t, rounded(b - bottom));
-    result = result + mul_add(-result, bottom_low, top_low) / bottom;
+    // b t is taken as two products by powers of two, which are exact without FMA too.
+    const Split<T> part = exact_sum(a, k.power() * t), top = exact_sum(part.high, t * 0.5);
+    const Pack<T> quotient = top.high / bottom, bottom_low = mul_add(a, t, rounded(b - bottom));
+    return flip_sign(quotient + mul_add(-quotient, bottom_low, top.low + part.low) / bottom, x);
   }
-  return flip_sign(result, x);
 }
 
 }  // namespace constgrad::detail::simd

@@ -200,7 +200,22 @@ template <Lane T> CONSTGRAD_INLINE bool all(Mask<T> mask) {
 #endif
 }
 
-template <Lane T> CONSTGRAD_INLINE T sum(Pack<T> x) { return Eigen::internal::predux(x.packet()); }
+template <Lane T> CONSTGRAD_INLINE T sum(Pack<T> x) {
+#if defined(EIGEN_VECTORIZE_AVX512)
+  // Eigen's own halving trips -Wuninitialized in GCC 12's header.
+  struct Halves {
+    __m256 low, high;
+  };
+  const auto [low, high] = __builtin_bit_cast(Halves, x.values);
+  if constexpr (sizeof(T) == 4) {
+    return Eigen::internal::predux(_mm256_add_ps(low, high));
+  } else {
+    return Eigen::internal::predux(_mm256_add_pd(_mm256_castps_pd(low), _mm256_castps_pd(high)));
+  }
+#else
+  return Eigen::internal::predux(x.packet());
+#endif
+}
 
 template <Lane T> CONSTGRAD_INLINE Pack<T> abs(Pack<T> x) { return Pack<T>::from(x.words() & ~Pack<T>(-0.0).words()); }
 
@@ -215,12 +230,21 @@ template <Lane T> CONSTGRAD_INLINE Mask<T> isfinite(Pack<T> x) { return abs(x) <
 template <Lane T> CONSTGRAD_INLINE Pack<T> min(Pack<T> a, Pack<T> b) { return select(a < b || isnan(a), a, b); }
 template <Lane T> CONSTGRAD_INLINE Pack<T> max(Pack<T> a, Pack<T> b) { return select(a > b || isnan(a), a, b); }
 
-/// One instruction each, for a bound that is not NaN. A NaN in x stays.
+/// Quicker than min and max, for a bound that is not NaN. A NaN in x stays.
+/// On AVX-512, Eigen's pmin and pmax trip -Wuninitialized in GCC 12's own header.
 template <Lane T> CONSTGRAD_INLINE Pack<T> at_most(Pack<T> x, std::type_identity_t<T> bound) {
+#if defined(EIGEN_VECTORIZE_AVX512)
+  return select(x > bound, Pack<T>(bound), x);
+#else
   return Pack<T>::from(Eigen::internal::pmin(x.packet(), Pack<T>(bound).packet()));
+#endif
 }
 template <Lane T> CONSTGRAD_INLINE Pack<T> at_least(Pack<T> x, std::type_identity_t<T> bound) {
+#if defined(EIGEN_VECTORIZE_AVX512)
+  return select(x < bound, Pack<T>(bound), x);
+#else
   return Pack<T>::from(Eigen::internal::pmax(x.packet(), Pack<T>(bound).packet()));
+#endif
 }
 
 /// a * b + c, rounded once if `has_fma`.
@@ -243,7 +267,14 @@ template <Lane T> CONSTGRAD_INLINE Pack<T> rounded(Pack<T> x) {
 }
 
 template <Lane T> CONSTGRAD_INLINE Pack<T> floor(Pack<T> x) {
-#if defined(EIGEN_VECTORIZE_SSE4_1) || (defined(EIGEN_VECTORIZE_NEON) && defined(__aarch64__))
+#if defined(EIGEN_VECTORIZE_AVX512)
+  // Masked for the same reason as in sqrt.
+  if constexpr (sizeof(T) == 4) {
+    return Pack<T>::from(_mm512_mask_floor_ps(x.packet(), 0xffff, x.packet()));
+  } else {
+    return Pack<T>::from(_mm512_mask_floor_pd(x.packet(), 0xff, x.packet()));
+  }
+#elif defined(EIGEN_VECTORIZE_SSE4_1) || (defined(EIGEN_VECTORIZE_NEON) && defined(__aarch64__))
   return Pack<T>::from(Eigen::internal::pfloor(x.packet()));
 #else
   // Numbers from 1 / epsilon up are whole, so adding that rounds the fraction away.

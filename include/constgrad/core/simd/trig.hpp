@@ -21,7 +21,9 @@ template <Lane T> struct Quadrant {
     } else if constexpr (has_fma) {
       r = reduce(a, 0x1.921fb54442d18p0, 0x1.1a62633145c07p-54, -0x1.f1976b7ed8fbcp-110);
     } else if constexpr (sizeof(T) == 4) {
-      r = reduce(a, 0x1.922p0, -0x1.28p-18, -0x1.778p-25, 0x1.68cp-39, 0x1.1a6264p-54);
+      // The third and fourth parts would each round r, so they share one rounding.
+      const Split<T> head = exact_sum(reduce(a, 0x1.922p0, -0x1.28p-18), reduce(0, -0x1.778p-25));
+      r = reduce(rounded(head.high + reduce(head.low, 0x1.68cp-39)), 0x1.1a6264p-54);
     } else {
       r = reduce(a, 0x1.921fb544p0, 0x1.0b462p-34, -0x1.cb3b399dp-55, -0x1.d1fc8f8cbb5bfp-89);
     }
