@@ -67,7 +67,7 @@ template <Lane T> CONSTGRAD_INLINE Split<T> exact_product(Pack<T> a, Pack<T> b) 
 
 /// x, negated in the lanes where `sign` has its sign bit set.
 template <Lane T> CONSTGRAD_INLINE Pack<T> flip_sign(Pack<T> x, Pack<T> sign) {
-  return Pack<T>::from(x.words() ^ (sign.words() & Pack<T>(-0.0).words()));
+  return Pack<T>::from(x.words() ^ (sign.words() & Pack<T>::sign_bit));
 }
 
 }  // namespace constgrad::detail::simd

@@ -80,6 +80,8 @@ template <class T> struct Pack {
   using Values = typename Register<T>::Values;
   using Word = typename Register<T>::Word;
   using Words = typename Register<T>::Words;
+  // Not the bits of -0.0, which -fno-signed-zeros may turn into +0.0.
+  static constexpr Word sign_bit = Word{1} << (8 * sizeof(T) - 1);
   Values values;
 
   Pack() = default;
@@ -217,10 +219,10 @@ template <Lane T> CONSTGRAD_INLINE T sum(Pack<T> x) {
 #endif
 }
 
-template <Lane T> CONSTGRAD_INLINE Pack<T> abs(Pack<T> x) { return Pack<T>::from(x.words() & ~Pack<T>(-0.0).words()); }
+template <Lane T> CONSTGRAD_INLINE Pack<T> abs(Pack<T> x) { return Pack<T>::from(x.words() & ~Pack<T>::sign_bit); }
 
 template <Lane T> CONSTGRAD_INLINE Pack<T> copysign(Pack<T> magnitude, Pack<T> sign) {
-  return Pack<T>::from(abs(magnitude).words() | (sign.words() & Pack<T>(-0.0).words()));
+  return Pack<T>::from(abs(magnitude).words() | (sign.words() & Pack<T>::sign_bit));
 }
 
 template <Lane T> CONSTGRAD_INLINE Mask<T> isnan(Pack<T> x) { return x != x; }

@@ -3,13 +3,10 @@
 #include <cmath>
 #include <complex>
 #include <concepts>
+#include <constgrad/core/config.hpp>
 #include <constgrad/core/constant_math.hpp>
 #include <limits>
 #include <type_traits>
-
-#ifndef CONSTGRAD_INLINE
-#define CONSTGRAD_INLINE [[gnu::always_inline]] inline
-#endif
 
 namespace constgrad::detail::simd {
 

@@ -58,7 +58,7 @@ template <Lane T> struct Quadrant {
 };
 
 /// Replaces the lanes beyond `trig_limit`, which need hundreds of digits of pi.
-template <Lane T> [[gnu::cold, gnu::noinline]] Pack<T> mend_huge_angles(Pack<T> x, Pack<T> result, bool cosine) {
+template <Lane T> CONSTGRAD_COLD Pack<T> mend_huge_angles(Pack<T> x, Pack<T> result, bool cosine) {
   for (int i = 0; i < lanes<T>; ++i) {
     if (abs(x[i]) > trig_limit<T>) result.set(i, cosine ? std::cos(x[i]) : std::sin(x[i]));
   }
