@@ -1,0 +1,87 @@
+// Every compile-time error text. The culprits travel as template arguments, which compilers print.
+#pragma once
+
+namespace constgrad::detail {
+
+template <class...> inline constexpr bool never = false;
+
+#define CONSTGRAD_REFUSAL(Name, text)                     \
+  template <class... Culprit> struct Name {               \
+    static_assert(never<Culprit...>, "constgrad: " text); \
+  }
+
+CONSTGRAD_REFUSAL(IntegerArgument,
+                  "cannot differentiate an integer dtype. Pass a floating value (3.0, not 3), differentiate another "
+                  "argument, or declare a member that is data as cg::Frozen<T>.");
+CONSTGRAD_REFUSAL(IntegerResult,
+                  "cannot differentiate a result of integer dtype. Return a floating value, or wrap it in cg::aux.");
+CONSTGRAD_REFUSAL(IntegerOnThePath,
+                  "the derivative passes through a cast to an integer dtype. If you mean a zero derivative, apply "
+                  "cg::floor or cg::stop_gradient before the cast.");
+CONSTGRAD_REFUSAL(NoGradientFor,
+                  "no gradient registered for an op that the derivative passes through, on these dtypes. Specialise "
+                  "cg::Gradient for it, or wrap its input in cg::stop_gradient.");
+CONSTGRAD_REFUSAL(RuleMisfit,
+                  "a gradient rule returns the wrong number of entries, or one of the wrong shape. Return one entry "
+                  "for each input, shaped like it.");
+CONSTGRAD_REFUSAL(NotLinear,
+                  "forward mode transposes a vjp rule, and this one is not linear in its cotangent. Make it linear, "
+                  "give the op a jvp rule, or use reverse mode.");
+CONSTGRAD_REFUSAL(ShapeMisfit,
+                  "the fixed shapes of these operands do not fit this op. Check their extents, ranks and axes, which "
+                  "are printed beside this error. Only cg::Tensor and .tensor() broadcast.");
+CONSTGRAD_REFUSAL(ConstantMisfit,
+                  "a constant index, slice or extent does not fit a fixed shape. Check the bounds given to the op "
+                  "that is named beside this error.");
+CONSTGRAD_REFUSAL(ColumnMeetsMatrix,
+                  "the shape of an Eigen column never stretches against a matrix. Say which way with m.colwise() or "
+                  "m.rowwise(), or broadcast with .tensor().");
+CONSTGRAD_REFUSAL(MatrixTimesArray,
+                  "`*` between a matrix and an array or tensor, or `/` by a matrix, could mean two things. Convert "
+                  "with .matrix() or .array(), or call cg::matmul, cg::mul or cg::div.");
+CONSTGRAD_REFUSAL(ArrayFunctionOfMatrix,
+                  "in Eigen this member of a matrix is a matrix function, which is not supported. For the entrywise "
+                  "one, call it on .array().");
+CONSTGRAD_REFUSAL(MixedPrecision, "two floating precisions meet. Convert one of them with cg::cast<T>(x).");
+CONSTGRAD_REFUSAL(UnsupportedDtype,
+                  "this op is not defined for these dtypes. Convert the operands with cg::cast<T>(x), or with "
+                  "cg::real or cg::abs if they are complex.");
+CONSTGRAD_REFUSAL(NotRealScalar,
+                  "cg::grad needs a function that returns a real scalar. Reduce the result with cg::sum, take "
+                  "cg::real of it, or use cg::vjp or cg::jacobian.");
+CONSTGRAD_REFUSAL(ComplexJacobian,
+                  "a Jacobian or Hessian needs real arguments and results. Pass the real and imaginary parts "
+                  "separately, or use cg::vjp or cg::jvp.");
+CONSTGRAD_REFUSAL(Captures,
+                  "the function captures data, which the compiler cannot see. Pass the data as arguments, or attach "
+                  "it with cg::bind. Capture other functions by value.");
+CONSTGRAD_REFUSAL(NotConstexpr,
+                  "the function calls something that is not constexpr, or is too long for the compiler to run. Mark "
+                  "helpers constexpr, use cg::sqrt and its like on plain numbers, and cg::repeat for long loops. "
+                  "Define CONSTGRAD_SHOW_NOT_CONSTEXPR to have the compiler point at the call.");
+CONSTGRAD_REFUSAL(NotGeneric,
+                  "the function cannot be called on traced values. Give it auto parameters, one for each argument.");
+CONSTGRAD_REFUSAL(BranchOnValue,
+                  "a traced value has no number yet, so it cannot decide an `if` or a loop, or become a plain "
+                  "number. Choose with cg::where or cg::cond, loop with cg::repeat, or run the code on the tape.");
+CONSTGRAD_REFUSAL(AssignToPart,
+                  "cannot assign to a part of a traced value. Build a new value with cg::vector, cg::matrix or "
+                  "cg::where, and assign it whole.");
+CONSTGRAD_REFUSAL(BadPosition,
+                  "an argument index is not the position of an argument, or is repeated. Positions count from 0, and "
+                  "leave out cotangents and tangents.");
+CONSTGRAD_REFUSAL(UnsupportedValue,
+                  "this type cannot be an argument or a result. Use a scalar, an Eigen object, a cg::Tensor, a "
+                  "contiguous std container, or a tuple or Hana struct of those. Inside a traced function, data "
+                  "must come from the arguments.");
+CONSTGRAD_REFUSAL(NoSuchMember, "the struct has no member of this name. Use one that is listed in its Hana macro.");
+CONSTGRAD_REFUSAL(OutputMisfit,
+                  "the output of into() does not have the result's dtypes and shapes. Give one writable object for "
+                  "each result, in a std::tie if there are several.");
+CONSTGRAD_REFUSAL(StructureMisfit,
+                  "these values must have the same structure and shapes: a cotangent as its result, a tangent as its "
+                  "argument, a loop's new state as its old one, and one branch's result as the other's.");
+
+#undef CONSTGRAD_REFUSAL
+
+}  // namespace constgrad::detail

@@ -1,0 +1,115 @@
+// The state of one evaluation, and how a Plan's terms and accesses read it.
+#pragma once
+#include <boost/hana/basic_tuple.hpp>
+#include <constgrad/eval/plan.hpp>
+#include <constgrad/eval/workspace.hpp>
+#include <cstddef>
+
+namespace constgrad::detail {
+
+/// Slots are constants and nothing takes a bank's address, so the compiler keeps the entries in registers.
+template <class T, int N> struct Bank {
+  T slots[N];
+};
+template <int> struct NoBank {};
+
+template <template <DType> class Entry, unsigned DTypes, int N, DType D> struct BankIfUsed {
+  using type = NoBank<D>;
+};
+template <template <DType> class Entry, unsigned DTypes, int N, DType D>
+  requires((DTypes >> D & 1U) != 0 && D != dtype_of<NoValue>)
+struct BankIfUsed<Entry, DTypes, N, D> {
+  using type = Bank<Entry<D>, N>;
+};
+
+/// N slots for each dtype that has a bit in DTypes.
+template <template <DType> class Entry, unsigned DTypes, int N, class = Count<dtype_count>> struct Banks;
+template <template <DType> class Entry, unsigned DTypes, int N, int... D>
+struct Banks<Entry, DTypes, N, Ints<D...>> : BankIfUsed<Entry, DTypes, N, D>::type... {
+  template <DType Of> using Part = Bank<Entry<Of>, N>;
+};
+
+/// A scalar argument. It is a copy, so an output may alias the original.
+template <class T> struct Single {
+  static constexpr Layout layout{};
+  static constexpr int rank = 0;
+  T value;
+};
+
+template <Index Bytes> struct Stack {
+  alignas(buffer_alignment) std::byte bytes[Bytes];
+};
+template <> struct Stack<0> {};
+
+/// P has a `plan`. Sources has a Single or a View for each argument.
+template <class P, class Sources> struct Frame {
+  using Registers = Banks<TypeOf, P::plan.facts.dtypes, P::plan.facts.registers + 1>;
+
+  template <DType D> CONSTGRAD_INLINE constexpr TypeOf<D>& scalar(int slot) {
+    return static_cast<typename Registers::template Part<D>&>(registers).slots[slot];
+  }
+
+  template <Term T> CONSTGRAD_INLINE constexpr Index term() {
+    if constexpr (T.formula < 0) {
+      return T.value;
+    } else {
+      constexpr Formula f = P::plan.formulas[T.formula];
+      if constexpr (f.kind == Formula::scalar) return scalar<dtype_of<Index>>(static_cast<int>(f.a.value));
+      else if constexpr (f.kind == Formula::stride) return boost::hana::at_c<f.a.value>(sources).strides[f.b.value];
+      else if constexpr (f.kind == Formula::sum) return term<f.a>() + term<f.b>();
+      else if constexpr (f.kind == Formula::product) return term<f.a>() * term<f.b>();
+      else return term<f.a>() == 1 ? 0 : term<f.b>();
+    }
+  }
+
+  template <int First, int... I> CONSTGRAD_INLINE constexpr std::array<Index, sizeof...(I)> terms(Ints<I...> /*run*/) {
+    return {term<P::plan.terms[First + I]>()...};
+  }
+
+  template <int B> CONSTGRAD_INLINE auto* buffer() {
+    constexpr Buffer b = P::plan.buffers[B];
+    if constexpr (b.stack >= 0 && b.output < 0) {
+      return reinterpret_cast<TypeOf<b.dtype>*>(stack.bytes + b.stack);
+    } else {
+      return static_cast<TypeOf<b.dtype>*>(buffers[B]);
+    }
+  }
+
+  /// The first entry of the access A.
+  template <int A> CONSTGRAD_INLINE constexpr auto* address() {
+    constexpr Access a = P::plan.accesses[A];
+    if constexpr (a.base == Access::scalar) {
+      return &scalar<a.dtype>(a.index);
+    } else if constexpr (a.base == Access::argument) {
+      return boost::hana::at_c<a.index>(sources).data + term<a.offset>();
+    } else {
+      return buffer<a.index>() + term<a.offset>();
+    }
+  }
+
+  template <int A> CONSTGRAD_INLINE constexpr auto extents() {
+    return terms<P::plan.accesses[A].extents>(Count<P::plan.accesses[A].rank>{});
+  }
+
+  template <int A, bool ReadOnly> CONSTGRAD_INLINE constexpr auto view() {
+    return view_at<A, ReadOnly>(Count<P::plan.accesses[A].rank>{});
+  }
+
+  template <int A, bool ReadOnly, int... I> CONSTGRAD_INLINE constexpr auto view_at(Ints<I...> axes) {
+    constexpr Access a = P::plan.accesses[A];
+    using T = std::conditional_t<ReadOnly, const TypeOf<a.dtype>, TypeOf<a.dtype>>;
+    using V = View<T, a.layout, (P::plan.terms[a.extents + I].is_constant() ? P::plan.terms[a.extents + I].value : dyn)...>;
+    return V{address<A>(), terms<a.extents>(axes), terms<a.strides>(axes)};
+  }
+
+  // Nothing is zeroed: the plan writes each register and buffer before it reads it.
+  constexpr Frame(Workspace& from, const Sources& given) : sources(given), scratch(from) {}
+
+  Sources sources;
+  Scratch scratch;
+  Registers registers;
+  void* buffers[P::plan.buffers.size + 1];
+  Stack<P::plan.facts.stack_bytes> stack;
+};
+
+}  // namespace constgrad::detail

@@ -1,0 +1,204 @@
+// A fused loop: many elementwise nodes, and the reductions and updates that consume them, in one pass over packs.
+#pragma once
+#include <constgrad/eval/frame.hpp>
+#include <constgrad/eval/lanes.hpp>
+
+namespace constgrad::detail {
+
+template <class O> struct Combining {
+  template <class T> CONSTGRAD_INLINE static T eval(T a, T b) { return O::combine(a, b); }
+};
+struct Adding {
+  template <class T> CONSTGRAD_INLINE static T eval(T a, T b) { return static_cast<T>(a + b); }
+};
+
+/// The dtype whose packs a loop runs on, or that of NoValue if it is better off one entry at a time.
+constexpr DType lane_dtype(unsigned dtypes, Term length) {
+  const auto holds = [&](DType dtype) { return (dtypes >> dtype & 1U) != 0; };
+  const bool wide = holds(dtype_of<double>);
+  const int width = wide ? simd::lanes<double> : holds(dtype_of<float>) ? simd::lanes<float> : 1;
+  const bool ragged = length.is_constant() && length.value < 2 * width && length.value % width != 0;
+  const bool scalar = holds(dtype_of<std::complex<double>>) || holds(dtype_of<std::complex<float>>) || holds(dtype_of<long double>);
+  return width == 1 || ragged || scalar ? dtype_of<NoValue> : wide ? dtype_of<double> : dtype_of<float>;
+}
+
+/// The loop at position N in the plan of P.
+template <class P, int N> class LoopRunner {
+  static constexpr Loop loop = P::plan.loops[N];
+  static constexpr int last = loop.rank - 1;
+  static constexpr Term length = P::plan.terms[loop.extents + last];
+  static constexpr DType lane = lane_dtype(loop.dtypes, length);
+  using L = Lanes<std::conditional_t<lane == dtype_of<NoValue>, void, TypeOf<lane>>>;
+  using Slots = Banks<L::template Of, loop.dtypes, loop.steps>;
+  using Steps = Count<loop.steps>;
+
+  /// A light body waits on the latency of its sums, so it takes turns over several of them, and is unrolled.
+  static constexpr bool light = loop.steps <= 12 && L::width > 1 && !(length.is_constant() && length.value <= 4 * L::width);
+  static constexpr int turns = light ? 4 : 1;
+  /// A heavy body is not worth a second copy for the tail.
+  static constexpr bool heavy = loop.steps > 48;
+
+  struct State {
+    Slots slots;
+    Slots totals[turns];
+    void* first[loop.accesses + 1];
+    void* row[loop.accesses + 1];
+    std::array<Index, loop.rank> strides[loop.accesses + 1];
+  };
+
+  template <int I> static constexpr Step step = P::plan.bodies[loop.first_step + I];
+
+  template <DType D> CONSTGRAD_INLINE static auto& at(Slots& slots, int slot) {
+    return static_cast<typename Slots::template Part<D>&>(slots).slots[slot];
+  }
+
+  /// The stride of an access along a row, as far as the plan knows it.
+  template <int A> static constexpr Term row_stride = P::plan.terms[P::plan.accesses[loop.first_access + A].strides + last];
+
+  template <int A> CONSTGRAD_INLINE static Index stride(const State& state) {
+    if constexpr (row_stride<A>.is_constant()) return row_stride<A>.value;
+    return state.strides[A][last];
+  }
+
+  template <int I, class F> CONSTGRAD_INLINE static bool begin_loop(State& state, F& frame) {
+    constexpr Step s = step<I>;
+    if constexpr (s.kind == Step::literal) {
+      constexpr auto value = from_literal<TypeOf<s.dtype>>(s.value);
+      at<s.dtype>(state.slots, I) = L::repeat(value);
+    } else if constexpr (s.kind == Step::uniform) {
+      at<s.dtype>(state.slots, I) = L::repeat(frame.template scalar<s.dtype>(s.index));
+    } else if constexpr (s.kind != Step::compute) {
+      constexpr int access = loop.first_access + s.index;
+      state.first[s.index] = const_cast<TypeOf<s.dtype>*>(frame.template address<access>());
+      state.strides[s.index] = frame.template terms<P::plan.accesses[access].strides>(Count<loop.rank>{});
+    }
+    return true;
+  }
+
+  template <int I> CONSTGRAD_INLINE static bool begin_row(State& state, [[maybe_unused]] const std::array<Index, loop.rank>& index) {
+    constexpr Step s = step<I>;
+    using T = TypeOf<s.dtype>;
+    if constexpr (s.kind != Step::literal && s.kind != Step::uniform && s.kind != Step::compute) {
+      T* row = static_cast<T*>(state.first[s.index]);
+      for (std::size_t axis = 0; axis != last; ++axis) row += index[axis] * state.strides[s.index][axis];
+      state.row[s.index] = row;
+      if constexpr (s.kind == Step::load && row_stride<s.index>.is(0)) at<s.dtype>(state.slots, I) = L::repeat(*row);
+      if constexpr (s.kind == Step::reduce)
+        for (Slots& totals : state.totals) at<s.dtype>(totals, I) = L::repeat(CallAt<s.op>::Op::template identity<T>());
+    }
+    return true;
+  }
+
+  template <int I, int... K> CONSTGRAD_INLINE static auto compute(State& state, Ints<K...> /*operands*/) {
+    constexpr Step s = step<I>;
+    constexpr Operand in[] = {P::plan.operands[s.first + K]...};
+    using C = CallAt<s.op>;
+    return L::template apply<C, C::Op::packed, s.dtype, in[K].dtype...>(
+        at<in[K].dtype>(state.slots, std::integral_constant<int, in[K].slot>::value)...);
+  }
+
+  template <int I> CONSTGRAD_INLINE static bool run_step(State& state, [[maybe_unused]] Index i, [[maybe_unused]] int count) {
+    constexpr Step s = step<I>;
+    using T = TypeOf<s.dtype>;
+    if constexpr (s.kind == Step::compute) {
+      at<s.dtype>(state.slots, I) = compute<I>(state, Count<s.count>{});
+    } else if constexpr (s.kind != Step::literal && s.kind != Step::uniform) {
+      const Index by = stride<s.index>(state);
+      T* const entry = static_cast<T*>(state.row[s.index]) + i * by;
+      if constexpr (s.kind == Step::load) {
+        if constexpr (!row_stride<s.index>.is(0)) at<s.dtype>(state.slots, I) = L::load(entry, by, count);
+      } else {
+        constexpr int source = P::plan.operands[s.first].slot;
+        const auto& value = at<s.dtype>(state.slots, source);
+        if constexpr (s.kind == Step::store) {
+          L::store(entry, by, count, value);
+        } else if constexpr (s.kind == Step::accumulate) {
+          L::store(entry, by, count, L::template apply<Adding, true, s.dtype, s.dtype, s.dtype>(L::load(entry, by, count), value));
+        } else if (by == 0) {
+          const auto next = combine<I>(at<s.dtype>(state.totals[0], I), L::first(value, count, CallAt<s.op>::Op::template identity<T>()));
+          for (int turn = 1; turn < turns; ++turn) at<s.dtype>(state.totals[turn - 1], I) = at<s.dtype>(state.totals[turn], I);
+          at<s.dtype>(state.totals[turns - 1], I) = next;
+        } else {
+          L::store(entry, by, count, combine<I>(L::load(entry, by, count), value));
+        }
+      }
+    }
+    return true;
+  }
+
+  template <int I, class V> CONSTGRAD_INLINE static V combine(const V& a, const V& b) {
+    constexpr Step s = step<I>;
+    using O = typename CallAt<s.op>::Op;
+    return L::template apply<Combining<O>, O::packed, s.dtype, s.dtype, s.dtype>(a, b);
+  }
+
+  template <int I> CONSTGRAD_INLINE static bool end_row([[maybe_unused]] State& state) {
+    constexpr Step s = step<I>;
+    if constexpr (s.kind == Step::reduce) {
+      using T = TypeOf<s.dtype>;
+      using O = typename CallAt<s.op>::Op;
+      if (stride<s.index>(state) != 0) return true;
+      auto all = at<s.dtype>(state.totals[0], I);
+      for (int turn = 1; turn < turns; ++turn) all = combine<I>(all, at<s.dtype>(state.totals[turn], I));
+      T& result = *static_cast<T*>(state.row[s.index]);
+      result = O::combine(result, L::template fold<Combining<O>, T>(all));
+    }
+    return true;
+  }
+
+  template <int... I> CONSTGRAD_INLINE static void body(State& state, Index i, int count, Ints<I...> /*steps*/) {
+    [[maybe_unused]] const bool done[] = {run_step<I>(state, i, count)...};
+  }
+
+  CONSTGRAD_INLINE static void run_row(State& state, Index n) {
+    constexpr int width = L::width;
+    if constexpr (heavy) {
+      for (Index i = 0; i < n; i += width) body(state, i, n - i < width ? static_cast<int>(n - i) : width, Steps{});
+    } else {
+      const Index whole = n - n % width;
+      if constexpr (light) {
+#pragma GCC unroll 4
+        for (Index i = 0; i < whole; i += width) body(state, i, width, Steps{});
+      } else {
+        for (Index i = 0; i < whole; i += width) body(state, i, width, Steps{});
+      }
+      if (whole < n) body(state, whole, static_cast<int>(n - whole), Steps{});
+    }
+  }
+
+  template <class F, int... I> CONSTGRAD_INLINE static void run_rows(F& frame, Ints<I...> /*steps*/) {
+    const auto extents = frame.template terms<loop.extents>(Count<loop.rank>{});
+    Index rows = 1;
+    for (std::size_t axis = 0; axis != last; ++axis) rows *= extents[axis];
+    if (extents[last] <= 0 || rows <= 0) return;
+    State state;
+    [[maybe_unused]] const bool begun[] = {begin_loop<I>(state, frame)...};
+    std::array<Index, loop.rank> index{};
+    for (Index row = 0; row < rows; ++row) {
+      [[maybe_unused]] const bool opened[] = {begin_row<I>(state, index)...};
+      run_row(state, extents[last]);
+      [[maybe_unused]] const bool closed[] = {end_row<I>(state)...};
+      for (std::size_t axis = last; axis-- > 0 && ++index[axis] == extents[axis];) index[axis] = 0;
+    }
+  }
+
+  static constexpr bool is_tiny() {
+    Index size = 1;
+    for (int axis = 0; axis < loop.rank; ++axis) size *= P::plan.terms[loop.extents + axis].is_constant() ? P::plan.terms[loop.extents + axis].value : 1000;
+    return size <= 64;
+  }
+
+  template <class F> static void run_apart(F& frame) { run_rows(frame, Steps{}); }
+
+ public:
+  /// A tiny loop is inlined, so that the compiler unrolls it into the scalar code around it.
+  template <class F> CONSTGRAD_INLINE static void run(F& frame) {
+    if constexpr (loop.rank <= 4 && is_tiny()) {
+      run_rows(frame, Steps{});
+    } else {
+      run_apart(frame);
+    }
+  }
+};
+
+}  // namespace constgrad::detail

@@ -1,0 +1,151 @@
+// Planning, second part: when each value is computed, and which share a loop.
+#pragma once
+#include <constgrad/eval/placement.hpp>
+
+namespace constgrad::detail {
+
+/// All that can fail comes before the first write to an output.
+enum Phase : int {
+  shapes_phase,  ///< checks and extents that depend on no array
+  risky_phase,   ///< whatever else can fail, and what that needs
+  safe_phase,
+};
+
+struct Timing {
+  int phase = safe_phase;
+  int level = 0;    ///< within a level come the scalars, and then the loops and kernels, which are independent
+  int domain = -1;  ///< of a value that a loop computes: equal for loops over equal extents in the same order
+  int time = 0;     ///< phase, level and part in one number
+  int last_read = 0;
+  bool kept = false;  ///< read outside its own loop
+};
+
+class Schedule {
+ public:
+  constexpr Schedule(const Placement& placement, bool fusion) : timing(placement.values.size), p_(placement), fusion_(fusion) {
+    assign_phases();
+    assign_levels();
+    postpone();
+    sort();
+  }
+
+  /// Whether operand k of `id` may stay in a register of the loop that computes `id`.
+  constexpr bool can_fuse(int id, int k) const {
+    const int from = p_.input(id, k);
+    return fusion_ && timing[id].domain >= 0 && timing[id].domain == timing[from].domain && timing[id].phase == timing[from].phase &&
+           p_.values[from].op->category == Category::elementwise && (p_.values[id].op->category != Category::update || k == 1);
+  }
+
+  constexpr bool same_loop(int a, int b) const {
+    return a == b || (fusion_ && timing[a].domain >= 0 && timing[a].domain == timing[b].domain && timing[a].time == timing[b].time);
+  }
+
+  /// The value whose extents a loop that computes `id` runs over.
+  constexpr int looped(int id) const {
+    const Category category = p_.values[id].op->category;
+    return category == Category::elementwise ? id : p_.input(id, category == Category::update ? 1 : 0);
+  }
+
+  List<Timing> timing;
+  List<int> order;
+
+ private:
+  constexpr bool is_gate(const Placed& value) const {
+    return value.op->category == Category::check || value.op->can_fail || value.is_extent;
+  }
+
+  constexpr void assign_phases() {
+    for (int id = p_.values.size; id-- > 0;) {
+      const Placed& value = p_.values.data[id];
+      int& phase = timing.data[id].phase;
+      if (is_gate(value)) phase = value.early ? shapes_phase : risky_phase;
+      if (phase == safe_phase) continue;
+      for (int k = 0; k < value.arity; ++k) timing[p_.input(id, k)].phase = std::min(phase, timing[p_.input(id, k)].phase);
+    }
+  }
+
+  constexpr int domain_of(int id) {
+    const int over = looped(id);
+    if (p_.values[over].rank == 0) return domains_.push(id);
+    for (int domain = 0; domain < domains_.size; ++domain) {
+      const int other = looped(domains_[domain]);
+      bool equal = p_.values[other].rank == p_.values[over].rank && p_.values[domains_[domain]].inner == p_.values[id].inner;
+      for (int axis = 0; equal && axis < p_.values[over].rank; ++axis) equal = p_.place(other).extents[axis] == p_.place(over).extents[axis];
+      if (equal) return domain;
+    }
+    return domains_.push(id);
+  }
+
+  /// As soon as possible, but never before a check that came earlier in the program.
+  constexpr void assign_levels() {
+    List<int> ready(p_.values.size);
+    for (int id = 0, floor = 0; id < p_.values.size; ++id) {
+      const Placed& value = p_.values.data[id];
+      Timing& at = timing.data[id];
+      const Category category = value.op->category;
+      if (value.op->role == Role::result) {
+        at = timing[p_.input(id, 0)], ready[id] = ready[p_.input(id, 0)];
+        continue;
+      }
+      if (category == Category::reduction || category == Category::update || (category == Category::elementwise && value.rank > 0))
+        at.domain = domain_of(id);
+      at.level = at.phase == risky_phase ? floor : 0;
+      for (int k = 0, from = 0; k < value.arity; ++k)
+        if (from = p_.links.data[value.inputs + k]; timing.data[from].phase == at.phase && ready.data[from] > at.level)
+          at.level = std::max(at.level, can_fuse(id, k) ? timing[from].level : ready[from]);
+      ready.data[id] = at.level + (at.domain >= 0 || category == Category::opaque ? 1 : 0);
+      if (at.phase == risky_phase && is_gate(value)) floor = ready[id];
+      if (at.level >= levels_) levels_ = at.level + 1;
+    }
+  }
+
+  /// A value that only later loops read moves into the first of them, so that it need not be stored.
+  constexpr void postpone() {
+    if (domains_.size == 0) return;
+    List<int> latest(p_.values.size, levels_);
+    for (const int id : p_.outputs) latest[id] = 0;
+    for (int id = p_.values.size; id-- > 0;) {
+      if (latest[id] < levels_ && !p_.values[id].op->can_fail) timing[id].level = std::max(timing[id].level, latest[id]);
+      for (int k = 0; k < p_.values[id].arity; ++k)
+        latest[p_.input(id, k)] = can_fuse(id, k) ? std::min(latest[p_.input(id, k)], timing[id].level) : 0;
+    }
+  }
+
+  constexpr void sort() {
+    List<int> start(3 * 2 * levels_ + 1);
+    for (int id = 0; id < p_.values.size; ++id) {
+      Timing& at = timing.data[id];
+      const OpInfo& op = *p_.values.data[id].op;
+      const bool whole = at.domain >= 0 || op.category == Category::opaque || op.role == Role::result;
+      at.time = 2 * (at.phase * levels_ + at.level) + (whole ? 1 : 0), ++start.data[at.time + 1];
+    }
+    for (int time = 1; time < start.size; ++time) start[time] += start[time - 1];
+    order = List<int>(p_.values.size);
+    for (int id = 0; id < p_.values.size; ++id) order.data[start.data[timing.data[id].time]++] = id, note_reads(id);
+    for (const int id : p_.outputs) timing[id].kept = true, timing[p_.values[id].home].last_read = start.size;
+  }
+
+  constexpr void note_reads(int id) {
+    const Placed& value = p_.values.data[id];
+    if (value.op->role == Role::form) return;
+    for (int k = 0; k < value.arity; ++k) {
+      const int from = p_.links.data[value.inputs + k];
+      if (p_.values.data[from].rank == 0) {
+        timing.data[from].kept = true;
+      } else if (!can_fuse(id, k) || !same_loop(id, from)) {
+        Timing& home = timing[p_.values[from].home];
+        timing[from].kept = true, home.last_read = std::max(home.last_read, timing[id].time);
+      }
+      // A check's message shows its shapes.
+      if (value.op->category == Category::check && p_.values[from].op->role == Role::form)
+        for (int axis = 0; axis < p_.values[from].arity; ++axis) timing[p_.input(from, axis)].kept = true;
+    }
+  }
+
+  const Placement& p_;
+  bool fusion_;
+  List<int> domains_;  ///< the first value of each
+  int levels_ = 1;
+};
+
+}  // namespace constgrad::detail

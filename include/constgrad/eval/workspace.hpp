@@ -1,0 +1,89 @@
+// Memory for temporaries that outlives a call.
+#pragma once
+#include <constgrad/core/errors.hpp>
+#include <cstddef>
+#include <new>
+#include <utility>
+
+namespace constgrad {
+
+namespace detail {
+class Scratch;
+inline constexpr std::size_t buffer_alignment = EIGEN_MAX_ALIGN_BYTES > 64 ? EIGEN_MAX_ALIGN_BYTES : 64;
+}  // namespace detail
+
+/// Keeps the temporaries of `into` between calls, so that only the first call of a size allocates.
+/// Any functions may share one, but only one thread at a time.
+class Workspace {
+ public:
+  constexpr Workspace() = default;
+  Workspace(const Workspace&) = delete;
+  Workspace& operator=(const Workspace&) = delete;
+  constexpr Workspace(Workspace&& other) noexcept : first_(std::exchange(other.first_, nullptr)) {}
+  constexpr Workspace& operator=(Workspace&& other) noexcept { return std::swap(first_, other.first_), *this; }
+  constexpr ~Workspace() {
+    if (first_ != nullptr) release();
+  }
+
+  /// How much memory it holds.
+  std::size_t bytes() const {
+    std::size_t total = 0;
+    for (const Block* block = first_; block != nullptr; block = block->next) total += block->bytes;
+    return total;
+  }
+
+ private:
+  friend class detail::Scratch;
+
+  /// A call's k-th temporary is the k-th block. The entries follow this header.
+  struct alignas(detail::buffer_alignment) Block {
+    Block* next;
+    std::size_t bytes;
+  };
+
+  void* take(std::size_t bytes) {
+    Block*& block = last_taken_ == nullptr ? first_ : last_taken_->next;
+    if (block == nullptr || block->bytes < bytes) grow(block, bytes);
+    last_taken_ = block;
+    return block + 1;
+  }
+
+  // The old block stays until the new one exists, so a failed allocation changes nothing.
+  [[gnu::noinline]] static void grow(Block*& block, std::size_t bytes) {
+    void* const memory = ::operator new(sizeof(Block) + bytes, std::align_val_t{alignof(Block)});
+    Block* const old = std::exchange(block, new (memory) Block{block == nullptr ? nullptr : block->next, bytes});
+    ::operator delete(old, std::align_val_t{alignof(Block)});
+  }
+
+  [[gnu::noinline]] void release() {
+    while (first_ != nullptr) ::operator delete(std::exchange(first_, first_->next), std::align_val_t{alignof(Block)});
+  }
+
+  Block* first_ = nullptr;
+  Block* last_taken_ = nullptr;
+};
+
+namespace detail {
+
+/// Takes temporaries from a Workspace, and gives them back when it ends.
+class Scratch {
+ public:
+  constexpr explicit Scratch(Workspace& from) : workspace_(from), mark_(from.last_taken_) {}
+  Scratch(const Scratch&) = delete;
+  Scratch& operator=(const Scratch&) = delete;
+  constexpr ~Scratch() { workspace_.last_taken_ = mark_; }
+
+  constexpr Workspace& workspace() const { return workspace_; }
+
+  template <class T, std::size_t Rank> T* take(const std::array<Index, Rank>& extents) const {
+    const auto size = static_cast<std::size_t>(checked_size("temporary", extents, sizeof(T)));
+    return static_cast<T*>(workspace_.take(size * sizeof(T)));
+  }
+
+ private:
+  Workspace& workspace_;
+  Workspace::Block* mark_;
+};
+
+}  // namespace detail
+}  // namespace constgrad

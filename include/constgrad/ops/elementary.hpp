@@ -1,0 +1,70 @@
+// exp, log, sqrt, sin, cos and tanh.
+#pragma once
+#include <constgrad/core/simd/math.hpp>
+#include <constgrad/ops/select.hpp>
+
+/// Declares the op Name and its function, whose kernel is the function of that name in the SIMD layer.
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names
+#define CONSTGRAD_SIMD_FUNCTION(Name, function)                                                                       \
+  namespace op {                                                                                                      \
+  struct Name : detail::AnalyticOp {                                                                                  \
+    static constexpr std::string_view name = #Name;                                                                   \
+    static constexpr bool floating = true;                                                                            \
+    template <detail::Inexact T> CONSTGRAD_INLINE static constexpr T eval(T x) { return detail::simd::function(x); }  \
+  };                                                                                                                  \
+  }                                                                                                                   \
+  inline constexpr Op<op::Name> function
+// NOLINTEND(bugprone-macro-parentheses)
+
+namespace constgrad {
+
+CONSTGRAD_SIMD_FUNCTION(Exp, exp);
+CONSTGRAD_SIMD_FUNCTION(Log, log);
+CONSTGRAD_SIMD_FUNCTION(Sqrt, sqrt);
+CONSTGRAD_SIMD_FUNCTION(Sin, sin);
+CONSTGRAD_SIMD_FUNCTION(Cos, cos);
+CONSTGRAD_SIMD_FUNCTION(Tanh, tanh);
+
+namespace op {
+/// 1 - z^2 for z = tanh(x). That formula cancels as z nears 1, so there it is 4 e / (1 + e)^2 with e = exp(-2 |x|).
+struct TanhSlope : detail::AnalyticOp {
+  static constexpr std::string_view name = "TanhSlope";
+  template <detail::Real T> CONSTGRAD_INLINE static T eval(T z, T x) {
+    const auto saturated = detail::simd::abs(x) > T(2);
+    return detail::simd::any(saturated) ? detail::simd::select(saturated, tail(detail::simd::abs(x)), T(1 - z * z)) : 1 - z * z;
+  }
+  template <detail::Complex T> static T eval(T z, T x) {
+    return std::abs(x.real()) > 1 ? tail(x.real() < 0 ? -x : x) : T(1) - z * z;
+  }
+
+ private:
+  template <class T> static T tail(T x) {
+    const T e = detail::simd::exp(T(T(-2) * x));
+    return T(4) * e / ((T(1) + e) * (T(1) + e));
+  }
+};
+}  // namespace op
+
+template <> struct Gradient<op::Exp> {
+  static constexpr auto partials(auto z, auto /*x*/) { return z; }
+};
+template <> struct Gradient<op::Log> {
+  static constexpr auto partials(auto /*z*/, auto x) { return 1 / x; }
+};
+template <> struct Gradient<op::Sqrt> {
+  static constexpr auto partials(auto z, auto /*x*/) { return 0.5 * (1 / z); }
+};
+template <> struct Gradient<op::Sin> {
+  static constexpr auto partials(auto /*z*/, auto x) { return cos(x); }
+};
+template <> struct Gradient<op::Cos> {
+  static constexpr auto partials(auto /*z*/, auto x) { return -sin(x); }
+};
+template <> struct Gradient<op::Tanh> {
+  static constexpr auto partials(auto z, auto x) { return detail::traced<op::TanhSlope>(z, x); }
+};
+template <> struct Gradient<op::TanhSlope> {
+  static constexpr auto partials(auto slope, auto z, auto /*x*/) { return std::tuple{zero, -2 * z * slope}; }
+};
+
+}  // namespace constgrad

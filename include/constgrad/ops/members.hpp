@@ -1,0 +1,123 @@
+// Eigen's members, on handles.
+#pragma once
+#include <constgrad/ops/cmath_names.hpp>
+#include <constgrad/ops/join.hpp>
+#include <constgrad/ops/operators.hpp>
+#include <constgrad/ops/vectorwise.hpp>
+
+namespace constgrad::detail::handles {
+
+template <class Self> class Members {
+ public:
+  // A constant for a fixed shape, and otherwise a traced integer.
+  constexpr auto size() const { return count<Axes<>>(); }
+  constexpr auto rows() const { return extent_or_one<0>(); }
+  constexpr auto cols() const { return extent_or_one<1>(); }
+
+  constexpr auto matrix() const { return as_kind<Kind::matrix>(self()); }
+  constexpr auto array() const { return as_kind<Kind::array>(self()); }
+  constexpr auto tensor() const { return as_tensor(self()); }
+  constexpr auto eval() const { return self(); }
+  template <constgrad::Scalar T> constexpr auto cast() const { return constgrad::cast<T>(self()); }
+
+  template <Traceable I> constexpr auto operator[](const I& i) const { return dispatch<Indexing>(self(), i); }
+  template <Traceable... I> constexpr auto operator()(const I&... i) const { return dispatch<Indexing>(self(), i...); }
+  constexpr auto x() const { return (*this)[0]; }
+  constexpr auto y() const { return (*this)[1]; }
+  constexpr auto z() const { return (*this)[2]; }
+  constexpr auto w() const { return (*this)[3]; }
+
+  template <Index Size> constexpr auto head() const { return constgrad::head<Size>(self()); }
+  template <Index Size> constexpr auto tail() const { return constgrad::tail<Size>(self()); }
+  template <Index Size> constexpr auto segment(const Traceable auto& start) const { return constgrad::segment<Size>(self(), start); }
+  template <Index Rows, Index Cols> constexpr auto block(const Traceable auto& i, const Traceable auto& j) const {
+    return constgrad::block<Rows, Cols>(self(), i, j);
+  }
+  constexpr auto head(const Traceable auto& n) const { return constgrad::head(self(), n); }
+  constexpr auto tail(const Traceable auto& n) const { return constgrad::tail(self(), n); }
+  constexpr auto segment(const Traceable auto& start, const Traceable auto& n) const { return constgrad::segment(self(), start, n); }
+  constexpr auto block(const Traceable auto& i, const Traceable auto& j, const Traceable auto& rows, const Traceable auto& cols) const {
+    return constgrad::block(self(), i, j, rows, cols);
+  }
+  constexpr auto row(const Traceable auto& i) const { return dispatch<Line<0>>(self(), i); }
+  constexpr auto col(const Traceable auto& j) const { return dispatch<Line<1>>(self(), j); }
+  constexpr auto colwise() const { return Vectorwise<Self, 0>(self()); }
+  constexpr auto rowwise() const { return Vectorwise<Self, 1>(self()); }
+
+  constexpr auto transpose() const { return dispatch<SwapLastAxes>(self()); }
+  constexpr auto adjoint() const { return constgrad::adjoint(self()); }
+  constexpr auto conjugate() const { return constgrad::conj(self()); }
+  constexpr auto real() const { return constgrad::real(self()); }
+  constexpr auto imag() const { return constgrad::imag(self()); }
+
+  constexpr auto sum() const { return constgrad::sum(self()); }
+  constexpr auto mean() const { return constgrad::div(sum(), size()); }
+  constexpr auto dot(const Handle auto& other) const { return constgrad::dot(self(), other); }
+  constexpr auto squaredNorm() const { return squared_norm(self()); }
+  constexpr auto norm() const { return constgrad::norm(self()); }
+  constexpr auto stableNorm() const { return norm(); }
+  constexpr auto normalized() const { return constgrad::normalized(self()); }
+
+  constexpr auto cwiseProduct(const Traceable auto& other) const { return mul(self(), other); }
+  constexpr auto cwiseQuotient(const Traceable auto& other) const { return constgrad::div(self(), other); }
+  constexpr auto cwiseMin(const Traceable auto& other) const { return constgrad::min(self(), other); }
+  constexpr auto cwiseMax(const Traceable auto& other) const { return constgrad::max(self(), other); }
+  constexpr auto cwiseAbs() const { return constgrad::abs(self()); }
+  constexpr auto cwiseAbs2() const { return constgrad::abs2(self()); }
+  constexpr auto cwiseSqrt() const { return constgrad::sqrt(self()); }
+  constexpr auto cwiseInverse() const { return constgrad::div(1, self()); }
+  constexpr auto select(const Traceable auto& a, const Traceable auto& b) const { return where(self(), a, b); }
+
+#define CONSTGRAD_ARRAY_MEMBER(name) \
+  template <Traceable... X> constexpr auto name(const X&... x) const { return constgrad::name(entries(), x...); }
+  CONSTGRAD_ARRAY_MEMBER(abs)
+  CONSTGRAD_ARRAY_MEMBER(abs2)
+  CONSTGRAD_ARRAY_MEMBER(cos)
+  CONSTGRAD_ARRAY_MEMBER(exp)
+  CONSTGRAD_ARRAY_MEMBER(log)
+  CONSTGRAD_ARRAY_MEMBER(max)
+  CONSTGRAD_ARRAY_MEMBER(min)
+  CONSTGRAD_ARRAY_MEMBER(pow)
+  CONSTGRAD_ARRAY_MEMBER(sign)
+  CONSTGRAD_ARRAY_MEMBER(sin)
+  CONSTGRAD_ARRAY_MEMBER(sqrt)
+  CONSTGRAD_ARRAY_MEMBER(square)
+  CONSTGRAD_ARRAY_MEMBER(tanh)
+#undef CONSTGRAD_ARRAY_MEMBER
+  constexpr auto cube() const { return mul(constgrad::square(entries()), self()); }
+
+  // Not templates, so that they beat std::min and std::max.
+  friend constexpr auto min(const Self& a, const Self& b) { return constgrad::min(a, b); }
+  friend constexpr auto max(const Self& a, const Self& b) { return constgrad::max(a, b); }
+
+ private:
+  constexpr const Self& self() const { return static_cast<const Self&>(*this); }
+
+  constexpr auto entries() const {
+    if constexpr (kind_of<Self> == Kind::matrix && rank_of<Self> == 2 && !is_row<Self>) {
+      return refuse<ArrayFunctionOfMatrix<Self>>();
+    } else {
+      return self();
+    }
+  }
+
+  template <class Over> constexpr auto count() const {
+    using Group = decltype(derive_shape<typename Over::Group>(self()));
+    if constexpr (!IsRefused<Self> && FormOf<Group>::fixed) {
+      return FormOf<Group>::size;
+    } else {
+      return traced_extent<0>(derive_shape<typename Over::Group>(self()));
+    }
+  }
+
+  /// Of the last two axes.
+  template <int Axis> constexpr auto extent_or_one() const {
+    if constexpr (Axis >= rank_of<Self> && !IsRefused<Self>) {
+      return Index{1};
+    } else {
+      return count<Axes<(rank_of<Self> > 2 ? rank_of<Self> - 2 + Axis : Axis)>>();
+    }
+  }
+};
+
+}  // namespace constgrad::detail::handles

@@ -1,0 +1,89 @@
+// The operators of handles.
+#pragma once
+#include <constgrad/ops/compare.hpp>
+#include <constgrad/ops/matmul.hpp>
+#include <constgrad/ops/sum.hpp>
+
+namespace constgrad::detail {
+
+template <class... X>
+concept Matrices = ((kind_of<X> == Kind::matrix) && ...);
+
+namespace handles {
+
+template <Handle X> constexpr auto operator+(const X& x) { return lift(x); }
+template <Handle X> constexpr auto operator-(const X& x) { return neg(x); }
+template <Handle X> constexpr auto operator!(const X& x) { return logical_not(x); }
+
+template <class A, class B>
+  requires Operands<A, B>
+constexpr auto operator*(const A& a, const B& b) {
+  if constexpr (Matrices<A, B>) {
+    return dispatch<EigenProduct>(a, b);
+  } else if constexpr ((Matrices<A> && rank_of<B> > 0) || (Matrices<B> && rank_of<A> > 0)) {
+    return refuse<MatrixTimesArray<FormOf<A>, FormOf<B>>>();
+  } else {
+    return mul(a, b);
+  }
+}
+
+template <class A, class B>
+  requires Operands<A, B>
+constexpr auto operator/(const A& a, const B& b) {
+  if constexpr ((Matrices<A> && rank_of<B> > 0) || (Matrices<B> && rank_of<A> > 0)) {
+    return refuse<MatrixTimesArray<FormOf<A>, FormOf<B>>>();
+  } else {
+    return constgrad::div(a, b);
+  }
+}
+
+// As in Eigen, two matrices are equal if all their entries are.
+template <class A, class B>
+  requires Operands<A, B>
+constexpr auto operator==(const A& a, const B& b) {
+  if constexpr (Matrices<A, B>) {
+    return equal(constgrad::sum(not_equal(a, b)), 0);
+  } else {
+    return equal(a, b);
+  }
+}
+
+template <class A, class B>
+  requires Operands<A, B>
+constexpr auto operator!=(const A& a, const B& b) {
+  if constexpr (Matrices<A, B>) {
+    return not_equal(constgrad::sum(not_equal(a, b)), 0);
+  } else {
+    return not_equal(a, b);
+  }
+}
+
+#define CONSTGRAD_OPERATOR(symbol, function) \
+  template <class A, class B>                \
+    requires Operands<A, B>                  \
+  constexpr auto operator symbol(const A& a, const B& b) { return function(a, b); }
+CONSTGRAD_OPERATOR(+, add)
+CONSTGRAD_OPERATOR(-, sub)
+CONSTGRAD_OPERATOR(<, less)
+CONSTGRAD_OPERATOR(<=, less_equal)
+CONSTGRAD_OPERATOR(>, greater)
+CONSTGRAD_OPERATOR(>=, greater_equal)
+CONSTGRAD_OPERATOR(&&, logical_and)
+CONSTGRAD_OPERATOR(||, logical_or)
+#undef CONSTGRAD_OPERATOR
+
+// A temporary, such as x[0], refuses the assignment.
+#define CONSTGRAD_COMPOUND(compound, symbol)                      \
+  template <class A, Traceable B>                                 \
+    requires Handle<std::remove_reference_t<A>>                   \
+  constexpr decltype(auto) operator compound(A&& a, const B& b) { \
+    return std::forward<A>(a) = a symbol b;                       \
+  }
+CONSTGRAD_COMPOUND(+=, +)
+CONSTGRAD_COMPOUND(-=, -)
+CONSTGRAD_COMPOUND(*=, *)
+CONSTGRAD_COMPOUND(/=, /)
+#undef CONSTGRAD_COMPOUND
+
+}  // namespace handles
+}  // namespace constgrad::detail

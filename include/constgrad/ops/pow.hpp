@@ -1,0 +1,111 @@
+// z = x^y.
+//   dz/dx = y x^(y - 1), and 0 wherever y = 0.
+//   dz/dy = z log x, and 0 unless x > 0 (real) or x != 0 (complex).
+// Each derivative is an op that is given z, so that one pow serves all three. z is only a shortcut to them, so their
+// own derivatives go straight to x and y.
+#pragma once
+#include <constgrad/ops/elementary.hpp>
+#include <constgrad/ops/complex.hpp>
+
+namespace constgrad {
+namespace op {
+
+struct Pow : detail::AnalyticOp {
+  static constexpr std::string_view name = "Pow";
+  static constexpr detail::Role role = detail::Role::pow;
+  static constexpr bool floating = true, guarded = true;
+  template <detail::Inexact T> CONSTGRAD_INLINE static constexpr T eval(T x, T y) { return detail::simd::pow(x, y); }
+};
+
+/// dz/dx. It is y (z / x) unless z has left the normal range, as it may where x^(y - 1) has not.
+struct PowBaseSlope : detail::AnalyticOp {
+  static constexpr std::string_view name = "PowBaseSlope";
+  static constexpr detail::Role role = detail::Role::pow_slope;
+  static constexpr bool guarded = true;
+
+  template <detail::Real T> CONSTGRAD_INLINE static constexpr T eval(T z, T x, T y) {
+    using detail::simd::all, detail::simd::select;
+    const T size = detail::simd::abs(z), ratio = z / select(x == T(0), T(1), x);
+    const auto normal = size >= T(detail::Limits<T>::min()) && detail::simd::abs(ratio) <= T(detail::Limits<T>::max()) && x != T(0);
+    if (all(normal)) [[likely]]
+      return y * ratio;
+    return select(normal, T(y * ratio), direct(x, y));
+  }
+
+  template <detail::Complex T> static T eval(T z, T x, T y) {
+    if (y == T(0)) return T(0);
+    return y * (std::isnormal(std::abs(z)) ? z / x : detail::simd::pow(x, y - T(1)));
+  }
+
+ private:
+  template <class T> [[gnu::noinline]] static constexpr T direct(T x, T y) {
+    return detail::simd::select(y == T(0), T(0), T(y * detail::simd::pow(x, T(y - 1))));
+  }
+};
+
+/// dz/dy, from z and a logarithm that is 0 where the convention says so.
+struct PowExponentSlope : detail::AnalyticOp {
+  static constexpr std::string_view name = "PowExponentSlope";
+  static constexpr bool guarded = true;
+  template <detail::Inexact T> CONSTGRAD_INLINE static constexpr T eval(T z, T log, T /*x*/, T /*y*/) {
+    return MulEitherZero::eval(z, log);
+  }
+};
+
+}  // namespace op
+
+namespace detail {
+
+struct Power {
+  template <class X, class Y> constexpr auto operator()(const X& x, const Y& y) const {
+    using Base = ElementOf<X>;
+    // Float would round an exponent above 2^24, and lose its parity.
+    if constexpr (Handle<Y> && std::is_integral_v<ElementOf<Y>> && sizeof(ElementOf<Y>) > 2 && std::is_same_v<Computed<Base>, float>) {
+      return CastTo<Base>{}(apply_elementwise<Call<op::Pow>>(CastTo<double>{}(x), y));
+    } else {
+      return apply_elementwise<Call<op::Pow>>(x, y);
+    }
+  }
+};
+
+template <Handle X> constexpr auto has_log(const X& x) {
+  if constexpr (is_complex_v<ElementOf<X>>) {
+    return x != 0;
+  } else {
+    return x > 0;
+  }
+}
+
+constexpr auto log_or_zero(const Handle auto& x) { return constgrad::log(where(has_log(x), x, 1)); }
+
+/// d2z/dxdy = x^(y - 1) (1 + y log x).
+constexpr auto mixed_pow_slope(const Handle auto& x, const Handle auto& y) {
+  return traced<op::Pow>(x, y - 1) * (1 + y * log_or_zero(x));
+}
+
+}  // namespace detail
+
+inline constexpr detail::Function<detail::Power> pow;
+
+template <> struct Gradient<op::Pow> {
+  static constexpr auto partials(auto z, auto x, auto y) {
+    return std::tuple{detail::traced<op::PowBaseSlope>(z, x, y),
+                      detail::traced<op::PowExponentSlope>(z, detail::log_or_zero(x), x, y)};
+  }
+};
+
+template <> struct Gradient<op::PowBaseSlope> {
+  static constexpr auto partials(auto /*slope*/, auto /*z*/, auto x, auto y) {
+    const auto lower = detail::traced<op::PowBaseSlope>(pow(x, y - 1), x, y - 1);
+    return std::tuple{zero, mul_no_nan(lower, y), detail::mixed_pow_slope(x, y)};
+  }
+};
+
+template <> struct Gradient<op::PowExponentSlope> {
+  static constexpr auto partials(auto slope, auto /*z*/, auto log, auto x, auto y) {
+    return std::tuple{zero, zero, where(detail::has_log(x), detail::mixed_pow_slope(x, y), 0),
+                      detail::traced<op::MulEitherZero>(slope, log)};
+  }
+};
+
+}  // namespace constgrad

@@ -1,0 +1,53 @@
+// What `m.colwise()` and `m.rowwise()` return.
+#pragma once
+#include <constgrad/ops/norm.hpp>
+#include <constgrad/ops/slice.hpp>
+
+namespace constgrad::detail::handles {
+
+/// A matrix seen as vectors that lie along Axis: 0 for its columns, and 1 for its rows.
+template <class M, int Axis> class Vectorwise {
+ public:
+  constexpr explicit Vectorwise(const M& matrix) : matrix_(matrix) {}
+
+  constexpr auto sum() const { return back(constgrad::sum<Axis, keep>(grid())); }
+  constexpr auto mean() const { return back(constgrad::mean<Axis, keep>(grid())); }
+  constexpr auto squaredNorm() const { return back(squared_norm<Axis, keep>(grid())); }
+  constexpr auto norm() const { return back(constgrad::norm<Axis, keep>(grid())); }
+  constexpr auto normalized() const { return back(direction(grid(), constgrad::norm<Axis, keep>(grid()))); }
+
+  template <Handle V> constexpr auto operator+(const V& v) const { return back(add(grid(), line(v))); }
+  template <Handle V> constexpr auto operator-(const V& v) const { return back(sub(grid(), line(v))); }
+  template <Handle V> constexpr auto operator*(const V& v) const { return back(mul(grid(), line(v))); }
+  template <Handle V> constexpr auto operator/(const V& v) const { return back(constgrad::div(grid(), line(v))); }
+
+  template <Handle V> constexpr auto operator+=(const V& /*v*/) const { return refuse<AssignToPart<M>>(); }
+  template <Handle V> constexpr auto operator-=(const V& /*v*/) const { return refuse<AssignToPart<M>>(); }
+  template <Handle V> constexpr auto operator*=(const V& /*v*/) const { return refuse<AssignToPart<M>>(); }
+  template <Handle V> constexpr auto operator/=(const V& /*v*/) const { return refuse<AssignToPart<M>>(); }
+
+ private:
+  struct Fits {
+    static constexpr std::string_view name = Axis == 0 ? "colwise" : "rowwise";
+    static constexpr Shape shape(const Shape& m, const Shape& v) {
+      v.require(v.rank() == 1 || (v.rank() == 2 && v[1 - Axis].fixed() == 1));
+      return Shape{1, 1}.set(Axis, match(m[Axis], v[v.rank() == 1 ? 0 : Axis]));
+    }
+  };
+
+  constexpr auto grid() const {
+    if constexpr (IsRefused<M> || rank_of<M> == 2) {
+      return as_tensor(matrix_);
+    } else if constexpr (rank_of<M> == 1) {
+      return NewAxis<1>{}(matrix_);
+    } else {
+      return refuse<ShapeMisfit<Fits, FormOf<M>>>();
+    }
+  }
+  constexpr auto line(const auto& v) const { return reshaped(v, derive_shape<Fits>(grid(), v)); }
+  static constexpr auto back(const auto& tensor) { return as_kind<kind_of<M>>(tensor); }
+
+  M matrix_;
+};
+
+}  // namespace constgrad::detail::handles

@@ -1,0 +1,44 @@
+// The passes, in order, and their switches.
+#pragma once
+#include <boost/hana/basic_tuple.hpp>
+#include <boost/hana/fold_left.hpp>
+#include <constgrad/passes/arithmetic.hpp>
+#include <constgrad/passes/identity_removal.hpp>
+#include <constgrad/passes/pruning.hpp>
+#include <constgrad/passes/widening.hpp>
+
+namespace constgrad {
+
+/// An option of `with`. A pass changes the result by rounding at most. Fields are only ever appended.
+struct Passes {
+  bool identity_removal = true;
+  bool arithmetic = true;
+  bool pruning = true;
+  bool fusion = true;
+};
+
+namespace detail {
+
+template <class Pass, bool On> struct Stage {};
+
+struct NextStage {
+  template <class H, class Pass, bool On>
+  constexpr auto operator()(std::type_identity<H> holder, Stage<Pass, On> /*stage*/) const {
+    if constexpr (On && Pass::applies(H::program)) {
+      return std::type_identity<Rewritten<Pass, H>>{};
+    } else {
+      return holder;
+    }
+  }
+};
+
+template <Passes P>
+using Stages = boost::hana::basic_tuple<Stage<Widening, true>, Stage<IdentityRemoval, P.identity_removal>,
+                                        Stage<Simplification, P.arithmetic>, Stage<Pruning, P.pruning>>;
+
+/// Fusion is not here: it depends on how the arguments are laid out, and so belongs to the plan.
+template <Holder H, Passes P>
+using Optimised = typename decltype(boost::hana::fold_left(Stages<P>{}, std::type_identity<H>{}, NextStage{}))::type;
+
+}  // namespace detail
+}  // namespace constgrad

@@ -1,0 +1,305 @@
+// Applying an op to handles: its dtype and shape are settled in the types, and a node is recorded.
+#pragma once
+#include <array>
+#include <constgrad/trace/expr.hpp>
+#include <tuple>
+
+namespace constgrad::detail {
+
+/// A tensor if an operand is one, and otherwise the kind of the first operand that has one.
+template <class... X> constexpr Kind result_kind() {
+  Kind kind = Kind::scalar;
+  ((kind = kind == Kind::scalar || kind_of<X> == Kind::tensor ? kind_of<X> : kind), ...);
+  return kind;
+}
+
+template <int Results> struct Inference {
+  FixedShape shapes[Results];
+  bool misfit = false;
+};
+
+template <class Rule, int... K>
+constexpr auto run_shape_rule(ShapeContext& context, const OperandType* types, const int* ids, Index loose, Ints<K...> /*operands*/) {
+  const Shape shapes[] = {ShapeAccess::of(context, types[K], ids[K], loose)...};
+  if constexpr (std::is_same_v<decltype(Rule::shape(shapes[K]...)), Shape>) {
+    return std::array<Shape, 1>{Rule::shape(shapes[K]...)};
+  } else {
+    return Rule::shape(shapes[K]...);
+  }
+}
+
+/// The shape rule of Rule, a Call, on operands of the types X.
+template <class Rule, class... X> struct Shaping {
+  using Named = typename Rule::Op;
+  static constexpr OperandType types[] = {type_of<X>...};
+  static constexpr Kind kind = result_kind<X...>();
+  static constexpr Index loose = kind == Kind::matrix || kind == Kind::array ? dyn : any;
+
+  static constexpr auto infer() {
+    ShapeContext context{checks_for<Named>};
+    const int ids[sizeof...(X)]{};
+    const auto shapes = run_shape_rule<Rule>(context, types, ids, loose, Count<sizeof...(X)>{});
+    Inference<std::tuple_size_v<decltype(shapes)>> inference;
+    for (std::size_t k = 0; k < shapes.size(); ++k) inference.shapes[k] = ShapeAccess::freeze(context, shapes[k]);
+    inference.misfit = context.misfit;
+    return inference;
+  }
+  static constexpr auto inferred = infer();
+
+  /// Records the checks, and returns each result's extents.
+  static constexpr List<List<int>> record(Trace& trace, const int* ids) {
+    ShapeContext context{checks_for<Named>, &trace, true, ids[0], ids[sizeof...(X) > 1 ? 1 : 0]};
+    List<List<int>> extents;
+    for (const Shape& shape : run_shape_rule<Rule>(context, types, ids, loose, Count<sizeof...(X)>{}))
+      extents.push(ShapeAccess::ids(trace, shape));
+    return extents;
+  }
+
+  template <int K, int... Axis> static auto form(Ints<Axis...>) {
+    constexpr int rank = sizeof...(Axis);
+    constexpr Kind result = rank == 0 ? Kind::scalar : rank > 2 || kind == Kind::scalar ? Kind::tensor : kind;
+    return Form<result, (result != Kind::tensor && inferred.shapes[K].extents[Axis] < 0 ? dyn : inferred.shapes[K].extents[Axis])...>{};
+  }
+  template <int K = 0> using Result = decltype(form<K>(Count<inferred.shapes[K].rank>{}));
+};
+
+/// The node `id` as a handle. An Eigen result with one column by type is rank 1.
+template <class T, Kind K, Index... E> constexpr auto handle_at(Site& site, int id, Form<K, E...> /*form*/) {
+  using F = Form<K, E...>;
+  if constexpr (K != Kind::tensor && F::rank == 2 && F::extents[F::rank - (F::rank > 0)] == 1 && !std::is_same_v<T, NoValue>) {
+    return Expr<T, Form<K, F::extents[0]>>(site.ref(site.trace().with_shape<op::Reshape>(id, {site.trace().extent(id, 0)})));
+  } else {
+    return Expr<T, F>(site.ref(id));
+  }
+}
+
+/// The shape rule of every elementwise op O.
+template <class O, bool Broadcasts> struct Alignment {
+  using Op = O;
+  static constexpr Shape shape(const Shape& first, const auto&... rest) {
+    Shape all = first;
+    ((all = both(all, rest)), ...);
+    return all;
+  }
+  static constexpr Shape both(const Shape& a, const Shape& b) {
+    if (Broadcasts || a.rank() == 0 || b.rank() == 0) return broadcast(a, b);
+    return match(a, b);
+  }
+};
+
+/// Stretches an operand to `shape`, unless its type says that it has that shape already.
+constexpr int aligned(Trace& trace, int id, const OperandType& type, const FixedShape& fixed, const List<int>& shape) {
+  if (type.rank == 0) return id;
+  bool stretches = type.rank != shape.size;
+  List<int> target = shape;
+  for (int axis = 0, shift = shape.size - type.rank; axis < type.rank; ++axis) {
+    const bool loose = type.extents[axis] == any || (type.extents[axis] == 1 && fixed.extents[axis + shift] != 1);
+    stretches = stretches || (loose && trace.extent(id, axis) != shape[axis + shift]);
+    if (!loose) target[axis + shift] = trace.extent(id, axis);
+  }
+  return stretches ? trace.with_shape<op::Broadcast>(id, target) : id;
+}
+
+/// Applies the elementwise Call C to operands converted to the dtypes In, for a result of dtype Out.
+template <class C, class Out, class... In, class... X> constexpr auto elementwise_as(Types<In...> /*dtypes*/, const X&... x) {
+  constexpr Kind kind = result_kind<X...>();
+  if constexpr (kind == Kind::scalar) {
+    Site site;
+    (consider(site, x), ...);
+    int ids[] = {node_at<In>(site, x)...};
+    return Expr<Out, ScalarForm>(site.ref(site.trace().elementwise(info_of<C>, stored(dtype_of<Out>), ids, sizeof...(X))));
+  } else if constexpr (kind != Kind::tensor && ((rank_of<X> == 1) || ...) && ((rank_of<X> == 2) || ...)) {
+    return refuse<ColumnMeetsMatrix<typename C::Op, FormOf<X>...>>();
+  } else {
+    using S = Shaping<Alignment<typename C::Op, kind == Kind::tensor>, Expr<NoValue, FormOf<X>>...>;
+    if constexpr (S::inferred.misfit) {
+      return refuse<ShapeMisfit<typename C::Op, FormOf<X>...>>();
+    } else {
+      Site site;
+      (consider(site, x), ...);
+      int ids[] = {node_at<In>(site, x)...};
+      Trace& trace = site.trace();
+      if constexpr (((rank_of<X> > 0) + ...) > 1) {
+        const List<List<int>> shape = S::record(trace, ids);
+        if constexpr (kind == Kind::tensor)
+          for (std::size_t k = 0; k < sizeof...(X); ++k) ids[k] = aligned(trace, ids[k], S::types[k], S::inferred.shapes[0], shape[0]);
+      }
+      return Expr<Out, typename S::template Result<>>(site.ref(trace.elementwise(info_of<C>, stored(dtype_of<Out>), ids, sizeof...(X))));
+    }
+  }
+}
+
+template <class Same, class /*Each*/> using Repeat = Same;
+
+/// The dtype that the op O works in on operands of the dtypes T, or -1 if two precisions meet.
+template <class O, class... T> constexpr DType working_dtype() {
+  constexpr DType common = common_dtype<T...>();
+  if (common < 0 || is_floating(common)) return common;
+  if (O::floating) return dtype_of<Weak>;
+  return common == dtype_of<bool> && !O::logical ? dtype_of<int> : common;
+}
+
+/// The dtype of a result that a kernel gives as a `kernel`, from operands of the dtype `working`.
+constexpr DType result_dtype(DType working, DType kernel) {
+  if (kernel < 0 || !is_floating(kernel)) return kernel;
+  const DType real = is_floating(working) ? real_of(working) : dtype_of<Weak>;
+  return is_complex(kernel) ? complex_of(real) : real;
+}
+
+template <class C, class... X> constexpr auto apply_elementwise(const X&... x) {
+  using O = typename C::Op;
+  constexpr DType working = working_dtype<O, ElementOf<X>...>();
+  if constexpr (working < 0) {
+    return refuse<MixedPrecision<O, ElementOf<X>...>>();
+  } else {
+    using Entry = TypeOf<computed(working)>;
+    constexpr DType result = [] {
+      if constexpr (requires(Repeat<Entry, X>... entry) { C::eval(entry...); }) {
+        return result_dtype(working, dtype_of<decltype(C::eval(std::declval<Repeat<Entry, X>&>()...))>);
+      }
+      return -1;
+    }();
+    if constexpr (result < 0) {
+      return refuse<UnsupportedDtype<O, ElementOf<X>...>>();
+    } else {
+      return elementwise_as<C, TypeOf<result>>(Types<Repeat<TypeOf<working>, X>...>{}, x...);
+    }
+  }
+}
+
+/// Records the op and its results. Returns the node of the first result, which the others follow.
+constexpr int record_op(Trace& trace, const OpInfo* op, const List<int>& inputs, const DType* dtypes, const List<List<int>>& shapes) {
+  if (op->results == 1) return trace.add(op, dtypes[0], inputs, shapes[0]);
+  const int id = trace.add(op, dtype_of<NoValue>, inputs, {});
+  for (int k = 0; k < op->results; ++k) trace.add(op_info<Result>, dtypes[k], {id}, shapes[k], k);
+  return id + 1;
+}
+
+template <class Refusal, class... Each> constexpr auto refuse_results(Types<Each...> /*results*/) {
+  if constexpr (sizeof...(Each) == 1) {
+    return refuse<Refusal>();
+  } else {
+    return std::tuple<Repeat<decltype(refuse<Refusal>()), Each>...>{};
+  }
+}
+
+/// Applies the Call C, which is not elementwise, to operands converted to the dtypes In, for results of the dtypes Out.
+template <class C, class... Out, class... In, class... X>
+constexpr auto apply_as(Types<Out...> results, Types<In...> /*dtypes*/, const X&... x) {
+  using S = Shaping<C, Expr<In, FormOf<X>>...>;
+  if constexpr (S::inferred.misfit) {
+    return refuse_results<ShapeMisfit<typename C::Op, typename C::Attrs, FormOf<X>...>>(results);
+  } else {
+    Site site;
+    (consider(site, x), ...);
+    const List<int> ids{node_at<In>(site, x)...};
+    const DType dtypes[] = {stored(dtype_of<Out>)...};
+    const int first = record_op(site.trace(), info_of<C>, ids, dtypes, S::record(site.trace(), ids.data));
+    return [&]<int... K>(Ints<K...>) {
+      if constexpr (sizeof...(K) == 1) {
+        return handle_at<Out...>(site, first, typename S::template Result<0>{});
+      } else {
+        return std::tuple{handle_at<Out>(site, first + K, typename S::template Result<K>{})...};
+      }
+    }(Count<sizeof...(Out)>{});
+  }
+}
+
+/// What an operand after the value becomes: a shape stays one, and an integer becomes an Index.
+template <class X> using Parameter = std::conditional_t<std::is_integral_v<ElementOf<X>> && rank_of<X> == 0, Index, ElementOf<X>>;
+
+/// Applies an op of one value and some shapes and integers, whose result has the value's dtype.
+template <class O, Index... A, class X, class... P> constexpr auto apply_shaped(const X& x, const P&... parameters) {
+  if constexpr (IsRefused<X> || (IsRefused<P> || ...)) {
+    return Refused<X>{};
+  } else {
+    return apply_as<Call<O, A...>>(Types<ElementOf<X>>{}, Types<ElementOf<X>, Parameter<P>...>{}, x, parameters...);
+  }
+}
+
+template <class O, class T, int... K> auto result_dtypes(Ints<K...>) {
+  if constexpr (requires { typename O::template Results<T>; }) {
+    return []<class... R>(std::tuple<R...>* /*dtypes*/) { return Types<R...>{}; }(static_cast<typename O::template Results<T>*>(nullptr));
+  } else {
+    return Types<Repeat<T, Ints<K>>...>{};
+  }
+}
+
+template <class O, class T> constexpr bool accepts() {
+  if constexpr (requires { O::template accepts<T>; }) return O::template accepts<T>;
+  return true;
+}
+
+/// An opaque op's operands widen to one dtype, which its results have too, unless it declares `Results<T>`.
+template <class C, class... X> constexpr auto apply_opaque(const X&... x) {
+  using O = typename C::Op;
+  constexpr DType working = working_dtype<O, std::conditional_t<std::is_same_v<ElementOf<X>, NoValue>, bool, ElementOf<X>>...>();
+  using T = TypeOf<working < 0 ? dtype_of<double> : working>;
+  using Results = decltype(result_dtypes<O, T>(Count<O::results>{}));
+  if constexpr (working < 0) {
+    return refuse_results<MixedPrecision<O, ElementOf<X>...>>(Results{});
+  } else if constexpr (!accepts<O, Computed<T>>()) {
+    return refuse_results<UnsupportedDtype<O, ElementOf<X>...>>(Results{});
+  } else {
+    return apply_as<C>(Results{}, Types<std::conditional_t<std::is_same_v<ElementOf<X>, NoValue>, NoValue, T>...>{}, x...);
+  }
+}
+
+/// The shape that `Rule::shape` derives from the operands, as a handle with no entries. Rule has a `name`, for errors.
+template <class Rule> struct RuleCall {
+  using Op = Rule;
+  static constexpr Shape shape(const auto&... operands) { return Rule::shape(operands...); }
+};
+
+template <class Rule, class... X> constexpr auto derive_shape(const X&... x) {
+  using S = Shaping<RuleCall<Rule>, Expr<Parameter<X>, FormOf<X>>...>;
+  if constexpr ((IsRefused<X> || ...)) {
+    return Refused<Rule>{};
+  } else if constexpr (S::inferred.misfit) {
+    return refuse<ShapeMisfit<Rule, FormOf<X>...>>();
+  } else {
+    Site site;
+    (consider(site, x), ...);
+    const int ids[] = {node_at<Parameter<X>>(site, x)...};
+    return Expr<NoValue, typename S::template Result<>>(site.ref(site.trace().form(S::record(site.trace(), ids)[0])));
+  }
+}
+
+/// The shape of `x`. What uses it does not depend on the entries of `x`.
+template <Traceable X> constexpr auto shape_of(const X& x) {
+  if constexpr (IsRefused<X>) {
+    return x;
+  } else {
+    Site site;
+    consider(site, x);
+    const int id = node_at<ElementOf<X>>(site, x);
+    return Expr<NoValue, FormOf<X>>(site.ref(site.trace().form_of(id)));
+  }
+}
+
+/// The extent of an axis of `x`, as a traced integer.
+template <int Axis, Handle X> constexpr auto traced_extent(const X& x) {
+  if constexpr (IsRefused<X>) {
+    return x;
+  } else {
+    Trace* const trace = x.ref().trace;
+    return Integer<X>(Ref(trace, trace->extent(x.ref().id, Axis)));
+  }
+}
+
+/// `x` as another kind. Above rank 2 there are only tensors.
+template <Kind K, Traceable X> constexpr auto as_kind(const X& x) {
+  if constexpr (rank_of<X> == 0 || rank_of<X> > 2 || K == Kind::scalar) {
+    return lift(x);
+  } else {
+    return [&]<Kind From, Index... E>(Form<From, E...>) {
+      Site site;
+      consider(site, x);
+      return handle_at<ElementOf<X>>(site, x.ref().id, Form<K, (K != Kind::tensor && E < 0 ? dyn : E)...>{});
+    }(FormOf<X>{});
+  }
+}
+
+template <Traceable X> constexpr auto as_tensor(const X& x) { return as_kind<Kind::tensor>(x); }
+
+}  // namespace constgrad::detail

@@ -1,0 +1,168 @@
+// The handle that a traced function computes with.
+#pragma once
+#include <constgrad/core/refusals.hpp>
+#include <constgrad/trace/ref.hpp>
+#include <constgrad/trace/shape.hpp>
+
+namespace constgrad::detail {
+
+// Handles live here with their operators and <cmath> names, so that lookup finds those for nothing else.
+namespace handles {
+template <class T, class F> class Expr;
+/// The Eigen-style members, which ops/ defines.
+template <class Self> class Members;
+}  // namespace handles
+using handles::Expr;
+
+template <class X>
+concept Handle = requires { typename X::HandleType; };
+
+template <class X>
+concept Number = Scalar<X> && !is_half(dtype_of<X>);
+
+template <class X>
+concept Traceable = Handle<X> || Number<X>;
+
+/// The operands of an operator on handles.
+template <class... X>
+concept Operands = (Traceable<X> && ...) && (Handle<X> || ...);
+
+template <class X> struct OperandTraits {
+  using Element = typename X::Scalar;
+  using Shape = typename X::Shape;
+};
+template <Number X> struct OperandTraits<X> {
+  using Element = std::conditional_t<std::is_integral_v<X>, X, std::conditional_t<is_complex_v<X>, WeakComplex, Weak>>;
+  using Shape = ScalarForm;
+};
+template <class X> using ElementOf = typename OperandTraits<X>::Element;
+template <class X> using FormOf = typename OperandTraits<X>::Shape;
+template <class X> inline constexpr int rank_of = FormOf<X>::rank;
+template <class X> inline constexpr Kind kind_of = FormOf<X>::kind;
+template <class X, int Axis> inline constexpr Index extent_of = FormOf<X>::extents[Axis < 0 ? Axis + rank_of<X> : Axis];
+
+template <class X>
+inline constexpr OperandType type_of{kind_of<X>, rank_of<X>, FormOf<X>::extents, family(dtype_of<ElementOf<X>>) == Family::integer};
+
+/// What a refused operation returns. Every op and transform accepts it in silence, so one mistake gives one error.
+template <class Dependent = void> using Refused = Expr<std::conditional_t<never<Dependent>, void, Poison>, ScalarForm>;
+
+/// A traced integer. The parameter delays the instantiation until Members is defined.
+template <class Dependent> using Integer = Expr<std::conditional_t<never<Dependent>, void, Index>, ScalarForm>;
+
+template <class X>
+concept IsRefused = Handle<X> && std::is_same_v<typename X::Scalar, Poison>;
+
+template <class Refusal> constexpr auto refuse() {
+  static_assert(sizeof(Refusal) > 0);
+  return Refused<Refusal>{};
+}
+
+template <class X> constexpr void consider([[maybe_unused]] Site& site, [[maybe_unused]] const X& x) {
+  if constexpr (Handle<X>) site.consider(x.ref());
+}
+
+/// The node of `x` at `site`, in the dtype To.
+template <class To, Traceable X> constexpr int node_at(Site& site, const X& x) {
+  constexpr DType to = stored(dtype_of<To>), from = stored(dtype_of<ElementOf<X>>);
+  if constexpr (Handle<X>) {
+    if constexpr (from == to) return site.id(x.ref(), from);
+    return site.trace().convert(site.id(x.ref(), from), to);
+  } else if constexpr (is_complex_v<X>) {
+    int parts[] = {site.trace().literal(x.real(), real_of(to)), site.trace().literal(x.imag(), real_of(to))};
+    return site.trace().elementwise(op_info<op::Complex>, to, parts, 2);
+  } else {
+    return site.trace().literal(static_cast<long double>(static_cast<std::conditional_t<std::is_integral_v<To>, To, X>>(x)), to);
+  }
+}
+
+struct Assignment {
+  static constexpr std::string_view name = "assignment";
+};
+
+template <class To, class From> constexpr bool forms_can_match() {
+  if (To::rank != From::rank) return false;
+  for (int axis = 0; axis < To::rank; ++axis)
+    if (To::extents[axis] >= 0 && From::extents[axis] >= 0 && To::extents[axis] != From::extents[axis]) return false;
+  return true;
+}
+
+/// Whether a From becomes a To by itself, as when it is assigned to one.
+template <class To, class From>
+inline constexpr bool widens_to = (std::is_integral_v<To> && std::is_integral_v<From>) || common_dtype<To, From>() == dtype_of<To> ||
+                                  stored(dtype_of<To>) == stored(dtype_of<From>);
+
+/// `x` as a handle of dtype T and form F. Extents that only F fixes are checked at run time.
+template <class T, class F, class X> constexpr Ref conformed(const X& x) {
+  if constexpr (std::is_same_v<T, Poison> || IsRefused<X>) {
+    return Ref();
+  } else if constexpr (!widens_to<T, ElementOf<X>>) {
+    return refuse<MixedPrecision<T, ElementOf<X>>>().ref();
+  } else if constexpr (!forms_can_match<F, FormOf<X>>()) {
+    return refuse<ShapeMisfit<Assignment, F, FormOf<X>>>().ref();
+  } else if constexpr (std::is_arithmetic_v<X>) {
+    return Ref(static_cast<long double>(x));
+  } else {
+    Site site;
+    consider(site, x);
+    const int id = node_at<T>(site, x);
+    Trace& trace = site.trace();
+    List<int> wanted = trace.extents(id);
+    for (int axis = 0; axis < F::rank; ++axis)
+      if (F::extents[axis] >= 0) wanted[axis] = trace.index(F::extents[axis]);
+    for (int axis = 0; axis < F::rank; ++axis)
+      if (wanted[axis] != trace.extent(id, axis))
+        trace.require(checks_for<Assignment>[0], {wanted[axis], trace.extent(id, axis), trace.index(0), trace.form(wanted), trace.form_of(id)});
+    return site.ref(id);
+  }
+}
+
+namespace handles {
+
+/// A value in a traced function. Its type has its dtype T, and its kind and extents F.
+template <class T, class F> class Expr : public Members<Expr<T, F>> {
+ public:
+  using HandleType = Expr;
+  using Scalar = T;
+  using Shape = F;
+
+  constexpr Expr()
+    requires(F::rank == 0)
+  {}
+  constexpr explicit Expr(const Ref& node) : ref_(node) {}
+  constexpr Expr(const Expr& other) : ref_(other.ref_) {}
+  template <Traceable X>
+    requires(Handle<X> || F::rank == 0)
+  constexpr Expr(const X& x) : ref_(conformed<T, F>(x)) {}
+  constexpr ~Expr() = default;
+
+  constexpr Expr& operator=(const Expr& other) & { return ref_ = other.ref_, *this; }
+  template <Traceable X> constexpr Expr& operator=(const X& x) & { return ref_ = conformed<T, F>(x), *this; }
+  // NOLINTNEXTLINE(misc-unconventional-assign-operator): it exists to be refused
+  template <Traceable X> constexpr auto operator=(const X& /*x*/) && { return refuse<AssignToPart<Expr>>(); }
+
+  template <class U>
+    requires(std::is_arithmetic_v<U> && !std::is_same_v<T, Poison>)
+  constexpr explicit operator U() const {
+    static_assert(sizeof(BranchOnValue<Expr>) > 0);
+    return U{};
+  }
+
+  template <class U>
+    requires(std::is_same_v<T, Poison> && !Handle<U> && !std::is_same_v<U, Ref> && std::is_default_constructible_v<U>)
+  constexpr operator U() const {
+    return U{};
+  }
+
+  constexpr const Ref& ref() const { return ref_; }
+
+ private:
+  Ref ref_;
+};
+
+}  // namespace handles
+
+/// `x` as a handle.
+template <Traceable X> constexpr auto lift(const X& x) { return Expr<ElementOf<X>, FormOf<X>>(x); }
+
+}  // namespace constgrad::detail

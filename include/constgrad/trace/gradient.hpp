@@ -1,0 +1,42 @@
+// The registry of derivative rules.
+#pragma once
+#include <constgrad/trace/dispatch.hpp>
+
+namespace constgrad {
+namespace detail {
+
+struct NothingRegistered {};
+struct Zero {};
+struct Unregistered {};
+
+/// A partial that masks: where it is zero or false, so is the cotangent, whatever it meets afterwards.
+template <class H> struct Masking {
+  H weight;
+};
+template <Traceable X> constexpr auto masking(const X& weight) { return Masking<decltype(lift(weight))>{lift(weight)}; }
+
+/// What a `selective` op's rule is asked for.
+template <class Inputs, class Results> struct Activity;
+template <int... In, int... Out> struct Activity<Ints<In...>, Ints<Out...>> {
+  static constexpr bool inputs[] = {(In != 0)..., false};    ///< which depend on the differentiated arguments
+  static constexpr bool results[] = {(Out != 0)..., false};  ///< which the differentiated result depends on
+};
+
+}  // namespace detail
+
+/// Specialise this with `partials`, with `vjp` and perhaps `jvp`, or as NotDifferentiable.
+template <class O> struct Gradient : detail::NothingRegistered {};
+
+/// Declares that an op's derivative is zero, on purpose.
+struct NotDifferentiable {};
+
+/// In a rule's result: the derivative in this input is zero.
+inline constexpr detail::Zero zero;
+/// In a rule's result: no derivative may pass through this input.
+inline constexpr detail::Unregistered unregistered;
+
+template <Operation O>
+inline constexpr bool has_gradient =
+    !std::is_base_of_v<detail::NothingRegistered, Gradient<O>> && !std::is_base_of_v<NotDifferentiable, Gradient<O>>;
+
+}  // namespace constgrad

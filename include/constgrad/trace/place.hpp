@@ -1,0 +1,104 @@
+// Addresses as formulas, so that a view op is a rule on strides and has no run-time code of its own.
+#pragma once
+#include <constgrad/core/extents.hpp>
+#include <constgrad/core/list.hpp>
+
+namespace constgrad::detail {
+
+/// An integer that is a constant, or else a formula in a Terms table.
+struct Term {
+  Index value = 0;
+  int formula = -1;
+
+  constexpr bool is_constant() const { return formula < 0; }
+  constexpr bool is(Index constant) const { return formula < 0 && value == constant; }
+  constexpr bool operator==(const Term& other) const { return formula == other.formula && value == other.value; }
+};
+
+struct Formula {
+  enum Kind {
+    scalar,   ///< the register `a.value`
+    stride,   ///< of the axis `b.value` of the argument `a.value`
+    sum,
+    product,
+    stretch,  ///< 0 if the extent `a` is 1, and else the stride `b`
+  };
+  Kind kind = scalar;
+  Term a, b;
+};
+
+/// Equal formulas are stored once, so equal Terms are equal numbers.
+struct Terms {
+  constexpr Term make(Formula::Kind kind, Term a, Term b = {}) {
+    for (int i = 0; i < formulas.size; ++i)
+      if (formulas.data[i].kind == kind && formulas.data[i].a == a && formulas.data[i].b == b) return {0, i};
+    return {0, formulas.push({kind, a, b})};
+  }
+
+  constexpr Term add(Term a, Term b) {
+    if (a.is_constant() && b.is_constant()) return {a.value + b.value};
+    return a.is(0) ? b : b.is(0) ? a : make(Formula::sum, a, b);
+  }
+
+  constexpr Term mul(Term a, Term b) {
+    if (a.is_constant() && b.is_constant()) return {a.value * b.value};
+    if (a.is(0) || b.is(1)) return a;
+    if (b.is(0) || a.is(1)) return b;
+    return a.formula < b.formula ? make(Formula::product, a, b) : make(Formula::product, b, a);
+  }
+
+  /// The stride that reads an axis of `extent` entries as one of `target` entries.
+  constexpr Term stretch(Term extent, Term stride, Term target) {
+    if (extent.is(1) || stride.is(0)) return {0};
+    return extent.is_constant() || extent == target ? stride : make(Formula::stretch, extent, stride);
+  }
+
+  List<Formula> formulas;
+};
+
+/// The entry at `index` lies at `offset + sum(index[i] * strides[i])`.
+struct Place {
+  constexpr int rank() const { return extents.size; }
+
+  /// Dense strides: the axis `inner` varies fastest, and then the others from last to first.
+  constexpr void pack(Terms& terms, int inner) {
+    strides = List<Term>(rank());
+    if (rank() == 0) return;
+    Term step = extents[inner];
+    strides[inner] = {step.is(1) ? 0 : 1};
+    for (int axis = rank(); axis-- > 0;) {
+      if (axis == inner || extents[axis].is(1)) continue;
+      strides[axis] = step;
+      step = terms.mul(step, extents[axis]);
+    }
+  }
+
+  constexpr bool is_dense(Terms& terms, int inner) const {
+    Place dense{offset, extents, {}};
+    dense.pack(terms, inner);
+    for (int axis = 0; axis < rank(); ++axis)
+      if (!extents[axis].is(1) && strides[axis] != dense.strides[axis]) return false;
+    return true;
+  }
+
+  /// Fills in `target.strides`, to read this place broadcast to `target.extents`.
+  constexpr void stretch_to(Terms& terms, Place& target) const {
+    target.offset = offset;
+    target.strides = List<Term>(target.rank());
+    for (int axis = 0, shift = target.rank() - rank(); axis < rank(); ++axis)
+      target.strides[axis + shift] = terms.stretch(extents[axis], strides[axis], target.extents[axis + shift]);
+  }
+
+  Term offset;
+  List<Term> extents, strides;
+};
+
+/// What a view op's rule works on. `to` arrives with its extents, the offset of `from`, and zero strides.
+struct Viewing {
+  Terms& terms;
+  const Place& from;
+  Place& to;
+  const List<Term>& integers;  ///< the op's integer operands
+};
+
+}  // namespace constgrad::detail

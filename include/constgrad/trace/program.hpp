@@ -1,0 +1,88 @@
+// A Program: nodes in an order that can be evaluated.
+#pragma once
+#include <array>
+#include <constgrad/core/dtype.hpp>
+#include <constgrad/core/list.hpp>
+#include <constgrad/trace/op_lookup.hpp>
+
+namespace constgrad::detail {
+
+/// Operands and extents are both runs of node ids in the Program's links: an extent is an integer node.
+/// The operands of an elementwise node are scalars, or have its shape.
+/// An op with several results is followed by one Result node for each.
+struct Node {
+  const OpInfo* op = nullptr;
+  DType dtype = 0;
+  int arity = 0, inputs = 0;
+  int rank = 0, extents = 0;
+  long double literal = 0;   ///< a constant's value, or the position of an argument or a result
+  bool in_gradient = false;  ///< made by a derivative rule, not by the function
+};
+
+/// Reads a Program or a Trace.
+struct Program {
+  constexpr int input(int id, int k) const { return links[nodes[id].inputs + k]; }
+  constexpr int extent(int id, int axis) const { return links[nodes[id].extents + axis]; }
+  constexpr Role role(int id) const { return nodes[id].op->role; }
+  constexpr int position(int id) const { return static_cast<int>(nodes[id].literal); }
+
+  /// An extent's number, or `dyn`.
+  constexpr Index fixed_extent(int id, int axis) const {
+    const Node& node = nodes[extent(id, axis)];
+    return node.op->role == Role::literal && node.literal >= 0 ? static_cast<Index>(node.literal) : dyn;
+  }
+
+  /// The node that holds result k of the op at `id`.
+  constexpr int result(int id, int k) const { return nodes[id].op->results == 1 ? id : id + 1 + k; }
+
+  /// Extends `live` to all that its nodes depend on, and to the checks.
+  constexpr void close(bool* live, bool with_checks = true) const {
+    for (int id = size; id-- > 0;) {
+      const Node& node = nodes[id];
+      if (!(live[id] = live[id] || (with_checks && node.op->category == Category::check))) continue;
+      for (int k = 0; k < node.arity; ++k) live[links[node.inputs + k]] = true;
+      if (node.op->category == Category::elementwise) continue;
+      for (int k = 0; k < node.op->results; ++k) {
+        const int part = result(id, k);
+        live[part] = true;
+        for (int axis = 0; axis < nodes[part].rank; ++axis) live[extent(part, axis)] = true;
+      }
+    }
+  }
+
+  constexpr List<bool> live_nodes() const {
+    List<bool> live(size);
+    for (int k = 0; k < output_count; ++k) live[outputs[k]] = true;
+    close(live.data);
+    return live;
+  }
+
+  constexpr bool has(Role wanted) const {
+    for (int id = 0; id < size; ++id)
+      if (nodes[id].op->role == wanted) return true;
+    return false;
+  }
+
+  const Node* nodes = nullptr;
+  const int* links = nullptr;
+  const int* outputs = nullptr;
+  int size = 0, link_count = 0, output_count = 0;
+};
+
+/// How many nodes, links and outputs.
+using ProgramSizes = std::array<int, 3>;
+
+template <ProgramSizes Sizes> struct StoredProgram {
+  constexpr ProgramSizes sizes() const { return {nodes.size, links.size, outputs.size}; }
+  constexpr Program view() const { return {nodes.data, links.data, outputs.data, nodes.size, links.size, outputs.size}; }
+
+  FixedList<Node, Sizes[0]> nodes;
+  FixedList<int, Sizes[1]> links;
+  FixedList<int, Sizes[2]> outputs;
+};
+
+/// A type that holds a Program. Programs travel this way, as a large template argument would end up in symbol names.
+template <class H>
+concept Holder = std::is_same_v<decltype(H::program), const Program>;
+
+}  // namespace constgrad::detail

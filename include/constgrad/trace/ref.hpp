@@ -1,0 +1,73 @@
+// What a handle holds, and where an operation on handles is recorded.
+#pragma once
+#include <constgrad/trace/trace.hpp>
+
+namespace constgrad::detail {
+
+/// A node of a trace, or a number that belongs to none yet.
+/// Operations on such numbers go into a small trace that their handles own, until they meet a traced value.
+struct Ref {
+  constexpr explicit Ref(long double number = 0) : literal(number) {}
+  constexpr Ref(Trace* in, int node) : trace(in), id(node), owns(in->owners > 0) {
+    if (owns) ++trace->owners;
+  }
+  // With a trivial copy, GCC 12's constant evaluator would also corrupt handles that are passed by value.
+  constexpr Ref(const Ref& other) : trace(other.trace), id(other.id), literal(other.literal), owns(other.owns) {
+    if (owns) ++trace->owners;
+  }
+  constexpr Ref& operator=(const Ref& other) {  // NOLINT(bugprone-unhandled-self-assignment): the count rises first
+    if (other.owns) ++other.trace->owners;
+    if (owns && --trace->owners == 0) delete trace;
+    trace = other.trace, id = other.id, literal = other.literal, owns = other.owns;
+    return *this;
+  }
+  constexpr ~Ref() {
+    if (owns && --trace->owners == 0) delete trace;
+  }
+
+  Trace* trace = nullptr;
+  int id = -1;
+  long double literal = 0;
+  bool owns = false;
+};
+
+/// The trace that one operation goes into: that of its traced operands, or else a new one.
+class Site {
+ public:
+  constexpr Site() = default;
+  Site(const Site&) = delete;
+  Site& operator=(const Site&) = delete;
+  constexpr ~Site() {
+    if (owns_ && --trace_->owners == 0) delete trace_;
+  }
+
+  /// Call this for every operand before `trace`.
+  constexpr void consider(const Ref& ref) {
+    if (ref.id >= 0 && (!found_ || !ref.owns) && !settled_) trace_ = ref.trace, found_ = true, settled_ = !ref.owns;
+  }
+
+  constexpr Trace& trace() {
+    if (!found_) trace_ = new Trace(4), trace_->owners = 1, found_ = owns_ = true;
+    return *trace_;
+  }
+
+  constexpr int id(const Ref& ref, DType dtype) {
+    return ref.id < 0 ? trace().literal(ref.literal, dtype) : ref.trace == trace_ ? ref.id : import(ref);
+  }
+
+  constexpr Ref ref(int id) const { return {trace_, id}; }
+
+ private:
+  constexpr int import(const Ref& ref) {
+    const Program from = ref.trace->view();
+    List<bool> live(from.size);
+    live[ref.id] = true;
+    from.close(live.data);
+    return trace_->splice(from, nullptr, live)[ref.id];
+  }
+
+  Trace* trace_ = nullptr;
+  bool found_ = false, settled_ = false, owns_ = false;
+};
+
+}  // namespace constgrad::detail

@@ -1,0 +1,72 @@
+// Attaching data to a function, and the transforms that change no mathematics.
+#pragma once
+#include <constgrad/transforms/callable.hpp>
+#include <functional>
+
+namespace constgrad {
+namespace detail {
+
+template <class T> constexpr const T& bound_value(const T& data) { return data; }
+template <class T> constexpr const T& bound_value(const std::reference_wrapper<T>& data) { return data.get(); }
+
+/// An Eigen expression or map is evaluated, as it may refer to temporaries.
+template <class T> struct KeptAs {
+  using type = T;
+};
+template <EigenDense T> struct KeptAs<T> {
+  using type = typename Storage<T>::Plain;
+};
+
+/// G, with its last arguments given.
+template <class G, class... Data> struct Bound {
+  template <class... A> constexpr auto operator()(const A&... arguments) const {
+    return TupleLike::unpack(data, [&](const auto&... last) { return G{}(arguments..., bound_value(last)...); });
+  }
+
+  template <class Out, class... A> constexpr auto into(Workspace& workspace, Out&& out, const A&... arguments) const {
+    TupleLike::unpack(data, [&](const auto&... last) { G{}.into(workspace, out, arguments..., bound_value(last)...); });
+  }
+
+  template <NotWorkspace Out, class... A> constexpr auto into(Out&& out, const A&... arguments) const {
+    Workspace workspace;
+    into(workspace, out, arguments...);
+  }
+
+  std::tuple<Data...> data;
+};
+
+/// The function whose Body is `Make<F's Body>`. Data that is bound to F stays bound.
+template <template <class> class Make, class F> constexpr auto transform(const F& /*f*/) {
+  return Transformed<Make<typename Compiled<F>::Body>, Compiled<F>::passes>{};
+}
+template <template <class> class Make, class G, class... Data> constexpr auto transform(const Bound<G, Data...>& f) {
+  return Bound<decltype(transform<Make>(G{})), Data...>{f.data};
+}
+
+template <Passes P, class F> constexpr auto with_passes(const F& /*f*/) { return Transformed<typename Compiled<F>::Body, P>{}; }
+template <Passes P, class G, class... Data> constexpr auto with_passes(const Bound<G, Data...>& f) {
+  return Bound<decltype(with_passes<P>(G{})), Data...>{f.data};
+}
+
+struct Bind {
+  template <Transformable F, class... Data> constexpr auto operator()(const F& /*f*/, const Data&... data) const {
+    return Bound<Compiled<F>, typename KeptAs<Data>::type...>{{data...}};
+  }
+  template <class G, class... Last, class... Data> constexpr auto operator()(const Bound<G, Last...>& f, const Data&... data) const {
+    return TupleLike::unpack(f.data, [&](const Last&... last) { return (*this)(G{}, data..., last...); });
+  }
+};
+
+}  // namespace detail
+
+/// f itself, compiled.
+template <Transformable F> constexpr auto compile(const F& f) { return detail::transform<std::type_identity_t>(f); }
+
+/// g with options. Transforms of the result keep them.
+template <Passes Options, Transformable G> constexpr auto with(const G& g) { return detail::with_passes<Options>(g); }
+
+/// `bind(g, data...)(args...)` is `g(args..., data...)`. The data is copied, unless it is wrapped in std::cref.
+/// It is an object, so that std::bind cannot take the call.
+inline constexpr detail::Bind bind;
+
+}  // namespace constgrad

@@ -1,0 +1,209 @@
+// What a transform returns: the object that ties the pipeline together.
+#pragma once
+#include <constgrad/eval/run.hpp>
+#include <constgrad/passes/optimise.hpp>
+#include <constgrad/transforms/traced.hpp>
+
+namespace constgrad {
+namespace detail {
+
+// A handle does not know what it came from, so a Body may hint at the plain types of its results. A hint is Natural,
+// Like<an argument's type>, or a std::tuple of hints. It also gives a refused call something that can be unpacked.
+struct Natural {};
+template <class Argument> struct Like {};
+
+template <class Body, class... A> struct HintOf {
+  using type = Natural;
+};
+template <class Body, class... A>
+  requires requires { typename Body::template Hint<A...>; }
+struct HintOf<Body, A...> {
+  using type = typename Body::template Hint<A...>;
+};
+
+template <class Hint, class Result> struct Hinted {
+  using type = PlainOf<Result>;
+};
+template <class A, class Result>
+  requires(all_plain(Leaves<A>{}))
+struct Hinted<Like<A>, Result> {
+  using type = OwningOf<A>;
+};
+template <class... Hint, class... Part> struct Hinted<std::tuple<Hint...>, std::tuple<Part...>> {
+  using type = std::tuple<typename Hinted<Hint, Part>::type...>;
+};
+template <class... Hint, IsRefused R> struct Hinted<std::tuple<Hint...>, R> {
+  using type = std::tuple<typename Hinted<Hint, R>::type...>;
+};
+
+/// Raises the objection, and returns a placeholder that has the structure of the hint.
+template <class Objection, class Hint> constexpr auto raise_objection() {
+  using Placeholder = decltype(refuse<Objection>());
+  return typename Hinted<Hint, Placeholder>::type{};
+}
+
+template <class... Tuple> CONSTGRAD_INLINE constexpr auto join_tuples() { return boost::hana::basic_tuple<>{}; }
+template <class... A> CONSTGRAD_INLINE constexpr auto join_tuples(const boost::hana::basic_tuple<A...>& only) { return only; }
+template <class... A, class... B, class... Rest>
+CONSTGRAD_INLINE constexpr auto join_tuples(const boost::hana::basic_tuple<A...>& a, const boost::hana::basic_tuple<B...>& b, const Rest&... rest) {
+  return join_tuples(boost::hana::unpack(a, [&](const A&... first) {
+    return boost::hana::unpack(b, [&](const B&... second) { return boost::hana::basic_tuple<A..., B...>{first..., second...}; });
+  }), rest...);
+}
+
+/// A flat tuple of `f(leaf)` for each leaf of the trees.
+template <class F, class... T> CONSTGRAD_INLINE constexpr auto map_leaves([[maybe_unused]] const F& f, T&... trees) {
+  if constexpr ((!IsBranch<std::remove_const_t<T>> && ...)) {
+    return boost::hana::basic_tuple<decltype(f(trees))...>{f(trees)...};
+  } else if constexpr (sizeof...(T) == 1) {
+    return (Branch<std::remove_const_t<T>>::unpack(trees, [&](auto&&... child) { return map_leaves(f, child...); }), ...);
+  } else {
+    return join_tuples(map_leaves(f, trees)...);
+  }
+}
+
+struct MakeSource {
+  template <class X> CONSTGRAD_INLINE constexpr auto operator()(const X& x) const { return source_of(scratch, x); }
+  const Scratch& scratch;
+};
+
+template <bool Fresh> struct MakeSink {
+  template <class X> CONSTGRAD_INLINE constexpr auto operator()(X& x) const {
+    if constexpr (Leaf<X> && !std::is_const_v<X> && requires { Storage<X>::view(x); }) {
+      return Sink<X, Fresh>(x);
+    } else {
+      return Empty{};
+    }
+  }
+};
+
+template <class S, class H> constexpr bool can_hold() {
+  if constexpr (std::is_same_v<S, Empty>) {
+    return false;
+  } else {
+    return S::writable && std::is_same_v<typename S::Element, Stored<ElementOf<H>>> && forms_can_match<typename S::Shape, FormOf<H>>();
+  }
+}
+
+template <class... S, class... H> constexpr bool can_hold(Verdict<boost::hana::basic_tuple<S...>> /*sinks*/, Types<H...> /*results*/) {
+  if constexpr (sizeof...(S) == sizeof...(H)) return (can_hold<S, H>() && ...);
+  return false;
+}
+
+/// Body on plain arguments of the types A.
+template <class Body, Passes P, class... A> struct Invocation {
+  static constexpr auto verdict() {
+    if constexpr (!all_plain(Leaves<A...>{})) {
+      return Verdict<UnsupportedValue<A...>>{};
+    } else {
+      return trace_verdict<Body, HandlesOf<A>...>();
+    }
+  }
+  using Objection = typename decltype(verdict())::type;
+  using Hint = typename HintOf<Body, A...>::type;
+
+  template <class Self = Invocation> using Source = ProgramOf<Body, HandlesOf<std::conditional_t<never<Self>, void, A>>...>;
+  template <class Self = Invocation> using Final = Optimised<Source<Self>, P>;
+
+  /// Returns nothing, but its type is deduced so that a refusal is raised on the caller's line.
+  template <bool Fresh, class Out> CONSTGRAD_INLINE static constexpr auto run(Workspace& workspace, Out& out, const A&... arguments) {
+    using Sinks = decltype(map_leaves(MakeSink<Fresh>{}, out));
+    using Sources = decltype(map_leaves(std::declval<MakeSource>(), arguments...));
+    if constexpr (!can_hold(Verdict<Sinks>{}, Leaves<typename Source<Out>::Result>{})) {
+      refuse<OutputMisfit<Out, PlainOf<typename Source<Out>::Result>>>();
+    } else if constexpr (typedef PlanOf<Final<Out>, P.fusion, Sinks, Sources> Plan; Plan::plan.facts.misfit) {
+      refuse<ConstantMisfit<typename CallAt<Plan::plan.facts.failed_check>::Op::Culprit>>();
+    } else {
+      const Scratch scratch(workspace);
+      detail::run<Final<Out>, P.fusion>(workspace, map_leaves(MakeSink<Fresh>{}, out), map_leaves(MakeSource{scratch}, arguments...));
+    }
+  }
+};
+
+template <class X>
+concept NotWorkspace = !std::is_same_v<std::remove_cvref_t<X>, Workspace>;
+
+/// A stateless function that can be called on plain values, called on handles, or transformed again.
+template <class B, Passes P = Passes{}> struct Transformed {
+  using Body = B;
+  static constexpr Passes passes = P;
+
+  template <class... A> constexpr auto operator()(const A&... arguments) const {
+    if constexpr (any_handle(Leaves<A...>{})) {
+      return on_handles(arguments...);
+    } else if constexpr (typedef Invocation<Body, P, A...> Call; !std::is_void_v<typename Call::Objection>) {
+      return raise_objection<typename Call::Objection, typename Call::Hint>();
+    } else {
+      typename Hinted<typename Call::Hint, typename Call::template Source<>::Result>::type result{};
+      Workspace workspace;
+      Call::template run<true>(workspace, result, arguments...);
+      return result;
+    }
+  }
+
+  /// Writes the result into `out`. If this raises an error, `out` is as it was.
+  template <class Out, class... A> constexpr auto into(Workspace& workspace, Out&& out, const A&... arguments) const {
+    using Call = Invocation<Body, P, A...>;
+    if constexpr (std::is_void_v<typename Call::Objection>) {
+      Call::template run<false>(workspace, out, arguments...);
+    } else {
+      refuse<typename Call::Objection>();
+    }
+  }
+
+  template <NotWorkspace Out, class... A> constexpr auto into(Out&& out, const A&... arguments) const {
+    Workspace workspace;
+    into(workspace, out, arguments...);
+  }
+
+ private:
+  template <class... A> static constexpr auto on_handles(const A&... arguments) {
+    using Hint = typename HintOf<Body, Repeat<Refused<Body>, A>...>::type;
+    if constexpr (!all_traceable(Leaves<A...>{})) {
+      return raise_objection<UnsupportedValue<A...>, Hint>();
+    } else if constexpr (!std::is_void_v<TraceObjection<Body, Lifted<A>...>>) {
+      return raise_objection<TraceObjection<Body, Lifted<A>...>, Hint>();
+    } else {
+      return call_traced<Body>(arguments...);
+    }
+  }
+};
+
+template <class F> struct AsTransformed {
+  using type = Transformed<std::decay_t<F>>;
+};
+template <class B, Passes P> struct AsTransformed<Transformed<B, P>> {
+  using type = Transformed<B, P>;
+};
+/// `compile(F)`. Its Body is what a transform of F traces.
+template <class F> using Compiled = typename AsTransformed<F>::type;
+
+/// Body, with the flagged arguments seen as plain numbers that take the precision of what they meet.
+template <class Body, bool... IsNumber> struct Loosened : BuiltIn {
+  template <class... H> constexpr auto operator()(const H&... x) const { return Body{}(loosen<IsNumber>(x)...); }
+
+  template <bool On, class H> static constexpr auto loosen(const H& x) {
+    if constexpr (On) {
+      return CastTo<std::conditional_t<is_complex_v<ElementOf<H>>, WeakComplex, Weak>>{}(x);
+    } else {
+      return x;
+    }
+  }
+};
+
+/// A named function on plain values is that function, compiled.
+template <> struct Dispatch<Eager> {
+  template <class Body, class... X> static constexpr auto call(const X&... x) {
+    // A double follows the arrays, halves and floats beside it.
+    constexpr bool guided = ((is_floating_v<typename Storage<X>::Element> && (!Number<X> || std::is_same_v<RealOf<typename Storage<X>::Element>, float>)) || ...);
+    return Transformed<Loosened<Body, (guided && (std::is_same_v<X, double> || std::is_same_v<X, std::complex<double>>))...>>{}(x...);
+  }
+};
+
+}  // namespace detail
+
+/// What a transform takes. That it holds no data is checked when it is called, with a clearer error than a concept's.
+template <class F>
+concept Transformable = std::is_class_v<F> || std::is_function_v<std::remove_pointer_t<F>>;
+
+}  // namespace constgrad

@@ -1,0 +1,109 @@
+// Reverse mode.
+#pragma once
+#include <constgrad/transforms/differentiate.hpp>
+
+namespace constgrad {
+namespace detail {
+
+template <class H>
+concept RealScalar = Handle<H> && rank_of<H> == 0 && !is_complex_v<ElementOf<H>>;
+
+template <class F, class Chosen, class... In> constexpr auto grad_verdict() {
+  if constexpr (!std::is_void_v<typename Differentiation<F, Chosen, In...>::Objection>) {
+    return Differentiation<F, Chosen, In...>::verdict();
+  } else if constexpr (typedef Selection<F, Chosen, In...> S; !RealScalar<typename S::Main>) {
+    return Verdict<NotRealScalar<typename S::Main>>{};
+  } else {
+    return Verdict<typename S::template InMode<Mode::reverse>::template Objection<>>{};
+  }
+}
+
+template <class Chosen, bool WithValue> struct Grad {
+  template <class F> struct Of : BuiltIn {
+    template <class... A> using Hint = ValueAnd<WithValue, typename LikeArguments<0, Chosen, A...>::type>;
+
+    template <class... In> constexpr auto operator()(const In&... in) const {
+      using Objection = typename decltype(grad_verdict<F, Chosen, In...>())::type;
+      if constexpr (!std::is_void_v<Objection>) {
+        return refuse<Objection>();
+      } else {
+        using S = Selection<F, Chosen, In...>;
+        Site site;
+        consider_trees(site, in...);
+        const List<int> arguments = leaf_nodes(site, in...);
+        Trace& trace = site.trace();
+        Sweep sweep(trace, S::template InMode<Mode::reverse>::derivation, arguments.data);
+        const List<Flow> flows = sweep.reverse({Flow{trace.literal(1, trace.dtype(sweep.output(0)))}}, arguments.size);
+        return S::template result<WithValue>(site, sweep, S::cotangents(site, flows, arguments));
+      }
+    }
+  };
+};
+
+struct VjpName {
+  static constexpr std::string_view name = "vjp";
+};
+
+template <class F, class Chosen, class Cotangent, class... In> constexpr auto vjp_verdict() {
+  if constexpr (!std::is_void_v<typename Differentiation<F, Chosen, In...>::Objection>) {
+    return Differentiation<F, Chosen, In...>::verdict();
+  } else {
+    using S = Selection<F, Chosen, In...>;
+    return FirstOf<SeedObjection<VjpName, Cotangent, typename S::Main>, typename S::template InMode<Mode::reverse>::template Objection<>>{};
+  }
+}
+
+template <class Chosen, bool WithValue> struct Vjp {
+  template <class F> struct Of : BuiltIn {
+    template <class... A> using Hint = ValueAnd<WithValue, typename LikeArguments<1, Chosen, A...>::type>;
+
+    template <class Cotangent, class... In> constexpr auto operator()(const Cotangent& cotangent, const In&... in) const {
+      using Objection = typename decltype(vjp_verdict<F, Chosen, Cotangent, In...>())::type;
+      if constexpr (!std::is_void_v<Objection>) {
+        return refuse<Objection>();
+      } else {
+        using S = Selection<F, Chosen, In...>;
+        Site site;
+        consider_trees(site, cotangent, in...);
+        const List<int> given = leaf_nodes(site, cotangent), arguments = leaf_nodes(site, in...);
+        Sweep sweep(site.trace(), S::template InMode<Mode::reverse>::derivation, arguments.data);
+        List<Flow> seeds(given.size);
+        for (int k = 0; k < given.size; ++k) seeds[k] = outside_seed<VjpName>(site.trace(), given[k], sweep.output(k));
+        return S::template result<WithValue>(site, sweep, S::cotangents(site, sweep.reverse(seeds, arguments.size), arguments));
+      }
+    }
+  };
+};
+
+template <class F, class... A> constexpr bool is_differentiable() {
+  if constexpr (all_plain(Leaves<A...>{})) {
+    return std::is_void_v<typename decltype(grad_verdict<typename Compiled<F>::Body, Ints<0>, HandlesOf<A>...>())::type>;
+  }
+  return false;
+}
+
+}  // namespace detail
+
+/// The gradient of a real scalar, in the arguments at the positions I, or in the first.
+template <int... I, Transformable F> constexpr auto grad(const F& f) {
+  return detail::transform<detail::Grad<detail::Positions<I...>, false>::template Of>(f);
+}
+
+template <int... I, Transformable F> constexpr auto value_and_grad(const F& f) {
+  return detail::transform<detail::Grad<detail::Positions<I...>, true>::template Of>(f);
+}
+
+/// `vjp(f)(cotangent, args...)` gives the cotangents of the arguments at the positions I.
+template <int... I, Transformable F> constexpr auto vjp(const F& f) {
+  return detail::transform<detail::Vjp<detail::Positions<I...>, false>::template Of>(f);
+}
+
+template <int... I, Transformable F> constexpr auto value_and_vjp(const F& f) {
+  return detail::transform<detail::Vjp<detail::Positions<I...>, true>::template Of>(f);
+}
+
+/// For a body that is valid on these arguments: whether `grad(f)(args...)` compiles.
+template <class F, class... Args>
+concept Differentiable = detail::is_differentiable<std::remove_cvref_t<F>, std::remove_cvref_t<Args>...>();
+
+}  // namespace constgrad

@@ -1,0 +1,83 @@
+// Forward mode.
+#pragma once
+#include <constgrad/transforms/grad.hpp>
+
+namespace constgrad {
+namespace detail {
+
+struct JvpName {
+  static constexpr std::string_view name = "jvp";
+};
+
+template <class F, class Chosen, class Tangents, class... In> constexpr auto jvp_verdict() {
+  if constexpr (!std::is_void_v<typename Differentiation<F, Chosen, In...>::Objection>) {
+    return Differentiation<F, Chosen, In...>::verdict();
+  } else {
+    using S = Selection<F, Chosen, In...>;
+    return FirstOf<SeedObjection<JvpName, Tangents, typename S::Derivative>, typename S::template InMode<Mode::forward>::template Objection<>>{};
+  }
+}
+
+template <class F, class Chosen, bool WithValue, class Tangents, class... In>
+constexpr auto push_forward(const Tangents& tangents, const In&... in) {
+  using Objection = typename decltype(jvp_verdict<F, Chosen, Tangents, In...>())::type;
+  if constexpr (!std::is_void_v<Objection>) {
+    return refuse<Objection>();
+  } else {
+    using S = Selection<F, Chosen, In...>;
+    Site site;
+    consider_trees(site, tangents, in...);
+    const List<int> given = leaf_nodes(site, tangents), arguments = leaf_nodes(site, in...);
+    Trace& trace = site.trace();
+    Sweep sweep(trace, S::template InMode<Mode::forward>::derivation, arguments.data);
+    List<Flow> seeds(arguments.size);
+    for (int k = 0; const int leaf : S::chosen) seeds[leaf] = outside_seed<JvpName>(trace, given[k++], arguments[leaf]);
+    const List<Flow> flows = sweep.forward(seeds);
+    List<int> ids(S::main_leaves);
+    for (int k = 0; k < ids.size; ++k)
+      ids[k] = flows[k].id >= 0 && Flags<typename S::OutputFlags>::values[k] ? flows[k].id : trace.zeros_like(sweep.output(k));
+    return S::template result<WithValue>(site, sweep, tree_of<typename S::Main>(site, ids));
+  }
+}
+
+/// Calls `f(std::tuple of the first N, the rest...)`.
+template <int N, class F, class... A> constexpr auto split_arguments(const F& f, const A&... arguments) {
+  const auto all = std::tie(arguments...);
+  return [&]<int... First, int... Rest>(Ints<First...>, Ints<Rest...>) {
+    return f(std::tuple<Nth<First, A...>...>{std::get<First>(all)...}, std::get<N + Rest>(all)...);
+  }(Count<N>{}, Count<int{sizeof...(A)} - N>{});
+}
+
+template <class Chosen, bool WithValue> struct Jvp {
+  template <class F> struct Of : BuiltIn {
+    template <class... A> using Hint = ValueAnd<WithValue, Natural>;
+
+    template <class... A>
+      requires(sizeof...(A) >= Chosen::size())
+    constexpr auto operator()(const A&... arguments) const {
+      return split_arguments<Chosen::size()>([](const auto& tangents, const auto&... in) { return push_forward<F, Chosen, WithValue>(tangents, in...); }, arguments...);
+    }
+  };
+};
+
+template <int I> struct Hvp {
+  template <class F> struct Of : Jvp<Ints<I>, false>::template Of<typename Grad<Ints<I>, false>::template Of<F>> {
+    template <class... A> using Hint = typename LikeArguments<1, Ints<I>, A...>::type;
+  };
+};
+
+}  // namespace detail
+
+/// `jvp(f)(tangents..., args...)` gives the result's tangent, from one for each of the arguments at the positions I.
+template <int... I, Transformable F> constexpr auto jvp(const F& f) {
+  return detail::transform<detail::Jvp<detail::Positions<I...>, false>::template Of>(f);
+}
+
+template <int... I, Transformable F> constexpr auto value_and_jvp(const F& f) {
+  return detail::transform<detail::Jvp<detail::Positions<I...>, true>::template Of>(f);
+}
+
+/// `hvp(f)(v, args...)` is the Hessian in the argument I, times v.
+template <int I = 0, Transformable F> constexpr auto hvp(const F& f) { return detail::transform<detail::Hvp<I>::template Of>(f); }
+
+}  // namespace constgrad
