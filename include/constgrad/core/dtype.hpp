@@ -56,8 +56,8 @@ inline constexpr auto dtype_table = boost::hana::make_basic_tuple(
 /// A row of the table.
 using DType = int;
 
-inline constexpr auto dtype_facts = boost::hana::unpack(
-    dtype_table, [](const auto&... row) { return std::array<DTypeFacts, sizeof...(row)>{row...}; });
+inline constexpr auto dtype_facts =
+    boost::hana::unpack(dtype_table, [](const auto&... row) { return std::array<DTypeFacts, sizeof...(row)>{row...}; });
 inline constexpr int dtype_count = static_cast<int>(dtype_facts.size());
 
 template <class T, class... Row> constexpr DType find_dtype(const boost::hana::basic_tuple<Row...>& /*table*/) {

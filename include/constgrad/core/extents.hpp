@@ -22,7 +22,7 @@ enum class Kind { scalar, matrix, array, tensor };
 template <Kind K, Index... E> struct Form {
   static constexpr Kind kind = K;
   static constexpr int rank = sizeof...(E);
-  static constexpr Index extents[] = {E..., 0};
+  static constexpr Index extents[sizeof...(E) + 1] = {E..., 0};
   static constexpr bool fixed = ((E >= 0) && ...);
   static constexpr Index size = fixed ? (E * ... * 1) : dyn;
 };

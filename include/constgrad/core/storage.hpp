@@ -34,7 +34,8 @@ template <class T, Kind K, Index Rows, Index Cols = 1, bool ByRows = false> stru
   static constexpr int rows = small || Rows == 1 ? eigen_extent(Rows) : Eigen::Dynamic;
   static constexpr int cols = small || Cols == 1 ? eigen_extent(Cols) : Eigen::Dynamic;
   static constexpr int order = cols != 1 && (rows == 1 || ByRows) ? Eigen::RowMajor : Eigen::ColMajor;
-  using type = std::conditional_t<K == Kind::array, Eigen::Array<T, rows, cols, order>, Eigen::Matrix<T, rows, cols, order>>;
+  using type =
+      std::conditional_t<K == Kind::array, Eigen::Array<T, rows, cols, order>, Eigen::Matrix<T, rows, cols, order>>;
 };
 
 template <Scalar T> struct Storage<T> {
@@ -49,7 +50,8 @@ template <EigenDense M>
 struct Storage<M> {
   using Element = std::remove_const_t<typename M::Scalar>;
   static constexpr Index rows = M::RowsAtCompileTime, cols = M::ColsAtCompileTime;
-  static constexpr Kind kind = std::is_same_v<decltype(eigen_kind(std::declval<const M&>())), Eigen::MatrixXpr> ? Kind::matrix : Kind::array;
+  static constexpr Kind kind =
+      std::is_same_v<decltype(eigen_kind(std::declval<const M&>())), Eigen::MatrixXpr> ? Kind::matrix : Kind::array;
   static constexpr bool by_rows = M::IsRowMajor;
   static constexpr bool owning = std::is_base_of_v<Eigen::PlainObjectBase<M>, M>;
   using Shape = std::conditional_t<cols == 1, Form<kind, rows>, Form<kind, rows, cols>>;
@@ -150,7 +152,8 @@ template <class Entry, std::size_t N>
 struct Storage<std::span<Entry, N>>
     : Run<std::remove_const_t<Entry>, N == std::dynamic_extent ? dyn : static_cast<Index>(N)> {
   using Value = std::remove_const_t<Entry>;
-  using Plain = std::conditional_t<N != std::dynamic_extent && Scalar<Value>, std::array<Value, N == std::dynamic_extent ? 0 : N>, std::vector<Value>>;
+  using Plain = std::conditional_t<N != std::dynamic_extent && Scalar<Value>,
+                                   std::array<Value, N == std::dynamic_extent ? 0 : N>, std::vector<Value>>;
 };
 
 /// The plain type of a result.

@@ -38,7 +38,7 @@ template <class T, Layout L, Index... E> struct View {
   using Scalar = std::remove_const_t<T>;
   static constexpr int rank = sizeof...(E);
   static constexpr Layout layout = L;
-  static constexpr Index fixed[] = {E..., 0};
+  static constexpr Index fixed[sizeof...(E) + 1] = {E..., 0};
   using Extents = std::array<Index, sizeof...(E)>;
   using ReadOnly = View<const T, L, E...>;
 
@@ -83,7 +83,8 @@ template <class T, Layout L, Index... E> struct View {
   CONSTGRAD_INLINE auto vector(Index offset = 0) const
     requires(rank >= 1)
   {
-    constexpr int rows = fits_stack(fixed[rank - 1] * Index{sizeof(T)}) ? eigen_extent(fixed[rank - 1]) : Eigen::Dynamic;
+    constexpr int rows =
+        fits_stack(fixed[rank - 1] * Index{sizeof(T)}) ? eigen_extent(fixed[rank - 1]) : Eigen::Dynamic;
     using Plain = Eigen::Matrix<Scalar, rows, 1>;
     return Eigen::Map<std::conditional_t<std::is_const_v<T>, const Plain, Plain>>(data + offset, extent(rank - 1));
   }
@@ -93,7 +94,8 @@ template <class T, Layout L, Index... E> struct View {
   Extents strides;
 };
 
-/// Calls `visit(offsets...)` for each index of the first `Axes` axes of `extents`, with an offset for each of `strides`.
+/// Calls `visit(offsets...)` for each index of the first `Axes` axes of `extents`, with an offset for each of
+/// `strides`.
 template <int Axes, class Visit, class Extents, class... Strides>
 CONSTGRAD_INLINE constexpr void for_each_offset(const Visit& visit, const Extents& extents, const Strides&... strides) {
   const auto walk = [&]<int At>(const auto& self, auto... offsets) {

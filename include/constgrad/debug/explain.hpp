@@ -11,7 +11,8 @@ namespace detail {
 
 class Explanation {
  public:
-  explicit Explanation(const Program& program) : p_(program), named_(named_nodes(program, 6)), names_(static_cast<std::size_t>(program.size)) {}
+  explicit Explanation(const Program& program)
+      : p_(program), named_(named_nodes(program, 6)), names_(static_cast<std::size_t>(program.size)) {}
 
   std::string text() {
     std::string lines;
@@ -33,7 +34,8 @@ class Explanation {
 
   std::string type(int id) const {
     std::string result(dtype_name(p_.nodes[id].dtype));
-    for (int axis = 0; axis < p_.nodes[id].rank; ++axis) result += (axis == 0 ? "[" : ", ") + formula(p_.extent(id, axis), 0);
+    for (int axis = 0; axis < p_.nodes[id].rank; ++axis)
+      result += (axis == 0 ? "[" : ", ") + formula(p_.extent(id, axis), 0);
     return p_.nodes[id].rank == 0 ? result : result + "]";
   }
 
@@ -51,20 +53,25 @@ class Explanation {
       if (std::isupper(byte) != 0 && !name.empty() && op.role != Role::matmul) name += '_';
       name += static_cast<char>(std::tolower(byte));
     }
-    for (int k = 0; k < op.attribute_count && op.role != Role::cast; ++k) name += (k == 0 ? "<" : ", ") + std::to_string(op.attributes[k]);
+    for (int k = 0; k < op.attribute_count && op.role != Role::cast; ++k)
+      name += (k == 0 ? "<" : ", ") + std::to_string(op.attributes[k]);
     if (op.role == Role::cast) name += "<" + std::string(dtype_name(static_cast<DType>(op.attributes[0])));
     return op.attribute_count == 0 ? name : name + ">";
   }
 
   std::string formula(int id, int needed) const {
     if (!names_[static_cast<std::size_t>(id)].empty()) return names_[static_cast<std::size_t>(id)];
-    const auto wrap = [&](Binding binding, const std::string& inner) { return binding < needed ? "(" + inner + ")" : inner; };
+    const auto wrap = [&](Binding binding, const std::string& inner) {
+      return binding < needed ? "(" + inner + ")" : inner;
+    };
     const auto infix = [&](Binding binding, const char* symbol) {
       return wrap(binding, formula(p_.input(id, 0), binding) + symbol + formula(p_.input(id, 1), binding + 1));
     };
     switch (p_.role(id)) {
       case Role::argument: return "x" + std::to_string(p_.position(id));
-      case Role::extent: return "x" + std::to_string(p_.position(id) / max_rank) + ".extent(" + std::to_string(p_.position(id) % max_rank) + ")";
+      case Role::extent:
+        return "x" + std::to_string(p_.position(id) / max_rank) + ".extent(" +
+               std::to_string(p_.position(id) % max_rank) + ")";
       case Role::literal: {
         char digits[32];
         std::snprintf(digits, sizeof digits, "%.15Lg", p_.nodes[id].literal);

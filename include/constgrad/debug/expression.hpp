@@ -35,10 +35,12 @@ template <class G, class... A> constexpr auto final_program() {
 
 template <class G, class... A> struct FinalLookup : decltype(final_program<G, A...>()) {};
 template <class G, class... Data, class... A>
-struct FinalLookup<Bound<G, Data...>, A...> : FinalLookup<G, A..., std::remove_cvref_t<std::unwrap_reference_t<Data>>...> {};
+struct FinalLookup<Bound<G, Data...>, A...>
+    : FinalLookup<G, A..., std::remove_cvref_t<std::unwrap_reference_t<Data>>...> {};
 
 /// Holds the optimised Program of G on plain arguments of the types A.
-template <class G, class... A> using FinalProgram = typename FinalLookup<std::remove_cvref_t<G>, std::remove_cvref_t<A>...>::type;
+template <class G, class... A>
+using FinalProgram = typename FinalLookup<std::remove_cvref_t<G>, std::remove_cvref_t<A>...>::type;
 
 constexpr int count_family(const Program& program, const char* family) {
   int count = 0;
@@ -123,7 +125,8 @@ template <Holder H> class Reified {
 
  public:
   template <int... L, int... K> static auto whole(Ints<L...> /*lets*/, Ints<K...> /*outputs*/) {
-    return expression::Function<expression::Lets<expression::Let<lets[L], decltype(define<lets[L]>(Count<H::program.nodes[lets[L]].arity>{}))>...>,
+    return expression::Function<expression::Lets<expression::Let<
+                                    lets[L], decltype(define<lets[L]>(Count<H::program.nodes[lets[L]].arity>{}))>...>,
                                 decltype(use<H::program.outputs[K]>())...>{};
   }
   static auto type() { return whole(Count<lets.size>{}, Count<H::program.output_count>{}); }
@@ -136,6 +139,7 @@ template <Operation O, class G, class... Args>
 inline constexpr int op_count = detail::count_family(detail::FinalProgram<G, Args...>::program, &detail::family_key<O>);
 
 /// That program as nested expression types. Any release may improve it.
-template <class G, class... Args> using expression_t = decltype(detail::Reified<detail::FinalProgram<G, Args...>>::type());
+template <class G, class... Args>
+using expression_t = decltype(detail::Reified<detail::FinalProgram<G, Args...>>::type());
 
 }  // namespace constgrad

@@ -8,7 +8,8 @@
 namespace constgrad::detail {
 
 /// Bodies of loops and branches write into views.
-template <class T, Layout L, Index... E> struct Storage<View<T, L, E...>> : TensorStorage<std::remove_const_t<T>, E...> {
+template <class T, Layout L, Index... E>
+struct Storage<View<T, L, E...>> : TensorStorage<std::remove_const_t<T>, E...> {
   CONSTGRAD_INLINE static constexpr View<T, L, E...> view(const View<T, L, E...>& x) { return x; }
 };
 
@@ -65,7 +66,8 @@ template <Leaf X, bool Fresh> class Sink {
   }
 
   /// Whether the result can be computed straight into this storage.
-  template <class... Source> CONSTGRAD_INLINE bool takes_in_place(const boost::hana::basic_tuple<Source...>& sources) const {
+  template <class... Source>
+  CONSTGRAD_INLINE bool takes_in_place(const boost::hana::basic_tuple<Source...>& sources) const {
     if constexpr (Fresh) return true;
     const V view = S::view(*x_);
     if (skipped()) return false;
@@ -99,7 +101,8 @@ template <Leaf X, bool Fresh> class Sink {
     return S::view(*x_).data == nullptr;
   }
 
-  template <class Source> CONSTGRAD_INLINE static bool overlaps([[maybe_unused]] ByteRange mine, [[maybe_unused]] const Source& source) {
+  template <class Source>
+  CONSTGRAD_INLINE static bool overlaps([[maybe_unused]] ByteRange mine, [[maybe_unused]] const Source& source) {
     if constexpr (Source::rank > 0) {
       const ByteRange other = bytes_of(source);
       return mine.begin < other.end && other.begin < mine.end;

@@ -54,11 +54,16 @@ template <class P, class Sources> struct Frame {
       return T.value;
     } else {
       constexpr Formula f = P::plan.formulas[T.formula];
-      if constexpr (f.kind == Formula::scalar) return scalar<dtype_of<Index>>(static_cast<int>(f.a.value));
-      else if constexpr (f.kind == Formula::stride) return boost::hana::at_c<f.a.value>(sources).strides[f.b.value];
-      else if constexpr (f.kind == Formula::sum) return term<f.a>() + term<f.b>();
-      else if constexpr (f.kind == Formula::product) return term<f.a>() * term<f.b>();
-      else return term<f.a>() == 1 ? 0 : term<f.b>();
+      if constexpr (f.kind == Formula::scalar)
+        return scalar<dtype_of<Index>>(static_cast<int>(f.a.value));
+      else if constexpr (f.kind == Formula::stride)
+        return boost::hana::at_c<f.a.value>(sources).strides[f.b.value];
+      else if constexpr (f.kind == Formula::sum)
+        return term<f.a>() + term<f.b>();
+      else if constexpr (f.kind == Formula::product)
+        return term<f.a>() * term<f.b>();
+      else
+        return term<f.a>() == 1 ? 0 : term<f.b>();
     }
   }
 
@@ -98,7 +103,8 @@ template <class P, class Sources> struct Frame {
   template <int A, bool ReadOnly, int... I> CONSTGRAD_INLINE constexpr auto view_at(Ints<I...> axes) {
     constexpr Access a = P::plan.accesses[A];
     using T = std::conditional_t<ReadOnly, const TypeOf<a.dtype>, TypeOf<a.dtype>>;
-    using V = View<T, a.layout, (P::plan.terms[a.extents + I].is_constant() ? P::plan.terms[a.extents + I].value : dyn)...>;
+    using V =
+        View<T, a.layout, (P::plan.terms[a.extents + I].is_constant() ? P::plan.terms[a.extents + I].value : dyn)...>;
     return V{address<A>(), terms<a.extents>(axes), terms<a.strides>(axes)};
   }
 

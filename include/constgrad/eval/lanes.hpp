@@ -63,7 +63,8 @@ template <class Lane> struct Lanes {
   }
 
   /// `Kernel::eval` on packs if it takes them, and otherwise lane by lane.
-  template <class Kernel, bool Packed, DType Out, DType... In> CONSTGRAD_INLINE static Of<Out> apply(const Of<In>&... x) {
+  template <class Kernel, bool Packed, DType Out, DType... In>
+  CONSTGRAD_INLINE static Of<Out> apply(const Of<In>&... x) {
     if constexpr (Packed && is_native<TypeOf<Out>> && (is_native<TypeOf<In>> && ...)) {
       return Kernel::eval(x...);
     } else {
@@ -88,9 +89,12 @@ template <> struct Lanes<void> {
 
   template <class T> CONSTGRAD_INLINE static T repeat(T value) { return value; }
   template <class T> CONSTGRAD_INLINE static T load(const T* from, Index /*stride*/, int /*count*/) { return *from; }
-  template <class T> CONSTGRAD_INLINE static void store(T* to, Index /*stride*/, int /*count*/, T value) { *to = value; }
+  template <class T> CONSTGRAD_INLINE static void store(T* to, Index /*stride*/, int /*count*/, T value) {
+    *to = value;
+  }
   template <class T> CONSTGRAD_INLINE static T first(T value, int /*count*/, T /*filler*/) { return value; }
-  template <class Kernel, bool Packed, DType Out, DType... In> CONSTGRAD_INLINE static constexpr Of<Out> apply(Of<In>... x) {
+  template <class Kernel, bool Packed, DType Out, DType... In>
+  CONSTGRAD_INLINE static constexpr Of<Out> apply(Of<In>... x) {
     return static_cast<Of<Out>>(Kernel::eval(x...));
   }
   template <class Kernel, class T> CONSTGRAD_INLINE static T fold(T value) { return value; }

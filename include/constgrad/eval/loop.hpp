@@ -18,7 +18,8 @@ constexpr DType lane_dtype(unsigned dtypes, Term length) {
   const bool wide = holds(dtype_of<double>);
   const int width = wide ? simd::lanes<double> : holds(dtype_of<float>) ? simd::lanes<float> : 1;
   const bool ragged = length.is_constant() && length.value < 2 * width && length.value % width != 0;
-  const bool scalar = holds(dtype_of<std::complex<double>>) || holds(dtype_of<std::complex<float>>) || holds(dtype_of<long double>);
+  const bool scalar =
+      holds(dtype_of<std::complex<double>>) || holds(dtype_of<std::complex<float>>) || holds(dtype_of<long double>);
   return width == 1 || ragged || scalar ? dtype_of<NoValue> : wide ? dtype_of<double> : dtype_of<float>;
 }
 
@@ -33,7 +34,8 @@ template <class P, int N> class LoopRunner {
   using Steps = Count<loop.steps>;
 
   /// A light body waits on the latency of its sums, so it takes turns over several of them, and is unrolled.
-  static constexpr bool light = loop.steps <= 12 && L::width > 1 && !(length.is_constant() && length.value <= 4 * L::width);
+  static constexpr bool light =
+      loop.steps <= 12 && L::width > 1 && !(length.is_constant() && length.value <= 4 * L::width);
   static constexpr int turns = light ? 4 : 1;
   /// A heavy body is not worth a second copy for the tail.
   static constexpr bool heavy = loop.steps > 48;
@@ -53,7 +55,8 @@ template <class P, int N> class LoopRunner {
   }
 
   /// The stride of an access along a row, as far as the plan knows it.
-  template <int A> static constexpr Term row_stride = P::plan.terms[P::plan.accesses[loop.first_access + A].strides + last];
+  template <int A>
+  static constexpr Term row_stride = P::plan.terms[P::plan.accesses[loop.first_access + A].strides + last];
 
   template <int A> CONSTGRAD_INLINE static Index stride(const State& state) {
     if constexpr (row_stride<A>.is_constant()) return row_stride<A>.value;
@@ -75,7 +78,8 @@ template <class P, int N> class LoopRunner {
     return true;
   }
 
-  template <int I> CONSTGRAD_INLINE static bool begin_row(State& state, [[maybe_unused]] const std::array<Index, loop.rank>& index) {
+  template <int I>
+  CONSTGRAD_INLINE static bool begin_row(State& state, [[maybe_unused]] const std::array<Index, loop.rank>& index) {
     constexpr Step s = step<I>;
     using T = TypeOf<s.dtype>;
     if constexpr (s.kind != Step::literal && s.kind != Step::uniform && s.kind != Step::compute) {
@@ -97,7 +101,8 @@ template <class P, int N> class LoopRunner {
         at<in[K].dtype>(state.slots, std::integral_constant<int, in[K].slot>::value)...);
   }
 
-  template <int I> CONSTGRAD_INLINE static bool run_step(State& state, [[maybe_unused]] Index i, [[maybe_unused]] int count) {
+  template <int I>
+  CONSTGRAD_INLINE static bool run_step(State& state, [[maybe_unused]] Index i, [[maybe_unused]] int count) {
     constexpr Step s = step<I>;
     using T = TypeOf<s.dtype>;
     if constexpr (s.kind == Step::compute) {
@@ -113,10 +118,13 @@ template <class P, int N> class LoopRunner {
         if constexpr (s.kind == Step::store) {
           L::store(entry, by, count, value);
         } else if constexpr (s.kind == Step::accumulate) {
-          L::store(entry, by, count, L::template apply<Adding, true, s.dtype, s.dtype, s.dtype>(L::load(entry, by, count), value));
+          L::store(entry, by, count,
+                   L::template apply<Adding, true, s.dtype, s.dtype, s.dtype>(L::load(entry, by, count), value));
         } else if (by == 0) {
-          const auto next = combine<I>(at<s.dtype>(state.totals[0], I), L::first(value, count, CallAt<s.op>::Op::template identity<T>()));
-          for (int turn = 1; turn < turns; ++turn) at<s.dtype>(state.totals[turn - 1], I) = at<s.dtype>(state.totals[turn], I);
+          const auto next = combine<I>(at<s.dtype>(state.totals[0], I),
+                                       L::first(value, count, CallAt<s.op>::Op::template identity<T>()));
+          for (int turn = 1; turn < turns; ++turn)
+            at<s.dtype>(state.totals[turn - 1], I) = at<s.dtype>(state.totals[turn], I);
           at<s.dtype>(state.totals[turns - 1], I) = next;
         } else {
           L::store(entry, by, count, combine<I>(L::load(entry, by, count), value));
@@ -184,7 +192,8 @@ template <class P, int N> class LoopRunner {
 
   static constexpr bool is_tiny() {
     Index size = 1;
-    for (int axis = 0; axis < loop.rank; ++axis) size *= P::plan.terms[loop.extents + axis].is_constant() ? P::plan.terms[loop.extents + axis].value : 1000;
+    for (int axis = 0; axis < loop.rank; ++axis)
+      size *= P::plan.terms[loop.extents + axis].is_constant() ? P::plan.terms[loop.extents + axis].value : 1000;
     return size <= 64;
   }
 

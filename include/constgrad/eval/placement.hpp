@@ -24,7 +24,13 @@ class Placement {
  public:
   /// `wanted` is the fastest axis of each output.
   constexpr Placement(const Program& from, const Layout* arguments, const int* wanted)
-      : from_(from), arguments_(arguments), map_(from.size), uses_(from.size), wish_(from.size, -1), root_(from.size), early_(from.size) {
+      : from_(from),
+        arguments_(arguments),
+        map_(from.size),
+        uses_(from.size),
+        wish_(from.size, -1),
+        root_(from.size),
+        early_(from.size) {
     places.push({});
     values.reserve(from.size + 8), links.reserve(from.link_count + 8);
     for (int k = 0; k < from.output_count; ++k) ++uses_[from.outputs[k]], wish_[from.outputs[k]] = wanted[k];
@@ -42,7 +48,9 @@ class Placement {
     Layout found;
     for (int axis = 0; axis < at.rank(); ++axis) {
       if (at.strides[axis].is(1) && !at.extents[axis].is(1) && !found.dense) found.inner = axis;
-      if ((!found.dense || at.strides[axis].is(1)) && (at.strides[axis].is(1) || axis == at.rank() - 1) && at.is_dense(terms, axis)) found = {axis, true};
+      if ((!found.dense || at.strides[axis].is(1)) && (at.strides[axis].is(1) || axis == at.rank() - 1) &&
+          at.is_dense(terms, axis))
+        found = {axis, true};
     }
     return found;
   }
@@ -68,11 +76,14 @@ class Placement {
     bool by_rows = false, by_columns = false;
     for (int id = 0; id < from_.size; ++id) {
       const Node& node = from_.nodes[id];
-      bool early = node.op->role == Role::form || (node.rank == 0 && node.op->role != Role::result && (node.op->category <= Category::elementwise));
-      for (int k = 0; k < node.arity; ++k) ++uses_.data[from_.links[node.inputs + k]], early = early && early_.data[from_.links[node.inputs + k]];
+      bool early = node.op->role == Role::form ||
+                   (node.rank == 0 && node.op->role != Role::result && (node.op->category <= Category::elementwise));
+      for (int k = 0; k < node.arity; ++k)
+        ++uses_.data[from_.links[node.inputs + k]], early = early && early_.data[from_.links[node.inputs + k]];
       early_.data[id] = early, root_.data[id] = id;
       if (node.op->role == Role::match && early) unite(id);
-      if (node.op->role == Role::argument && node.rank > 1) (arguments_[from_.position(id)].inner == node.rank - 1 ? by_rows : by_columns) = true;
+      if (node.op->role == Role::argument && node.rank > 1)
+        (arguments_[from_.position(id)].inner == node.rank - 1 ? by_rows : by_columns) = true;
     }
     by_rows_ = by_rows && !by_columns;
     for (int id = from_.size; id-- > 0;)
@@ -95,7 +106,8 @@ class Placement {
   /// A root that is no literal is the first of its set, and so is placed already.
   constexpr Term term(int node, bool is_extent) {
     const int id = root(node);
-    if (from_.role(id) == Role::literal && from_.nodes[id].literal >= 0) return {static_cast<Index>(from_.nodes[id].literal)};
+    if (from_.role(id) == Role::literal && from_.nodes[id].literal >= 0)
+      return {static_cast<Index>(from_.nodes[id].literal)};
     values[map_[node]].is_extent = values[map_[node]].is_extent || is_extent;
     return terms.make(Formula::scalar, {map_[from_.role(id) == Role::literal ? node : id]});
   }
@@ -137,7 +149,8 @@ class Placement {
         break;
       }
       case Category::update: {
-        if (uses_[from_.input(id, 0)] > 1 || !owns_memory(in[0])) in[0] = copy(in[0], wish < 0 ? default_inner(node.rank) : wish);
+        if (uses_[from_.input(id, 0)] > 1 || !owns_memory(in[0]))
+          in[0] = copy(in[0], wish < 0 ? default_inner(node.rank) : wish);
         Place window = place(in[1]);
         look(id, 2, in[0], window);
         value.window = places.push(window), value.inner = loop_inner(in[1]), value.home = values[in[0]].home;
@@ -162,12 +175,15 @@ class Placement {
 
   constexpr void place_leaf(int id, Place& at) {
     const Node& node = from_.nodes[id];
-    if (node.op->role == Role::result) return at.pack(terms, result_inner(from_.nodes[from_.input(id, 0)].op->needs, node.rank, wish_[id]));
+    if (node.op->role == Role::result)
+      return at.pack(terms, result_inner(from_.nodes[from_.input(id, 0)].op->needs, node.rank, wish_[id]));
     if (node.op->role != Role::argument) return;
     const Layout given = arguments_[from_.position(id)];
     if (given.dense) return at.pack(terms, given.inner);
     for (int axis = 0; axis < node.rank; ++axis)
-      at.strides.push(at.extents[axis].is(1) ? Term{0} : axis == given.inner ? Term{1} : terms.make(Formula::stride, {from_.position(id)}, {axis}));
+      at.strides.push(at.extents[axis].is(1) ? Term{0}
+                      : axis == given.inner  ? Term{1}
+                                             : terms.make(Formula::stride, {from_.position(id)}, {axis}));
   }
 
   constexpr int result_inner(Needs needs, int rank, int wish) const {
@@ -199,7 +215,9 @@ class Placement {
         if (source.strides[axis].is(0) && !at.extents[axis].is(1)) weight = 2;
       for (int axis = 0; axis < at.rank(); ++axis) {
         const Term stride = source.strides[axis];
-        const bool unit = stride.is(1) || (!stride.is_constant() && terms.formulas[stride.formula].kind == Formula::stretch && terms.formulas[stride.formula].b.is(1));
+        const bool unit =
+            stride.is(1) || (!stride.is_constant() && terms.formulas[stride.formula].kind == Formula::stretch &&
+                             terms.formulas[stride.formula].b.is(1));
         if (values[id].op->category == Category::elementwise ? values[id].inner == axis : unit) votes[axis] += weight;
       }
     }
@@ -209,7 +227,9 @@ class Placement {
     return best;
   }
 
-  constexpr int loop_inner(int id) const { return values[id].rank == 0 ? -1 : vote({id}, place(id), default_inner(values[id].rank)); }
+  constexpr int loop_inner(int id) const {
+    return values[id].rank == 0 ? -1 : vote({id}, place(id), default_inner(values[id].rank));
+  }
 
   constexpr bool owns_memory(int id) const {
     return values[id].op->category != Category::view && values[id].op->role != Role::argument;
@@ -228,7 +248,8 @@ class Placement {
   constexpr bool is_positive(Term stride) const {
     if (stride.is_constant()) return stride.value > 0;
     const Formula& formula = terms.formulas[stride.formula];
-    return formula.kind == Formula::product ? is_positive(formula.a) && is_positive(formula.b) : formula.kind == Formula::scalar || formula.kind == Formula::stride;
+    return formula.kind == Formula::product ? is_positive(formula.a) && is_positive(formula.b)
+                                            : formula.kind == Formula::scalar || formula.kind == Formula::stride;
   }
 
   constexpr int suited(int id, Needs needs) {
@@ -241,7 +262,8 @@ class Placement {
     if (needs == Needs::unit_stride) {
       int unit = 0, longer = 0;
       for (int axis = rank < 2 ? 0 : rank - 2; axis < rank; ++axis)
-        if (!at.extents[axis].is(1)) ++longer, unit += at.strides[axis].is(1) ? 1 : 0, fits = fits && is_positive(at.strides[axis]);
+        if (!at.extents[axis].is(1))
+          ++longer, unit += at.strides[axis].is(1) ? 1 : 0, fits = fits && is_positive(at.strides[axis]);
       fits = fits && (longer == 0 || unit > 0);
     }
     return fits ? id : copy(id, inner);
@@ -251,8 +273,8 @@ class Placement {
   constexpr int as_output(int id, int inner) {
     if (values[id].rank == 0) return id;
     const int home = values[id].home;
-    bool whole = values[home].rank > 0 && owns_memory(home) && place(id).offset.is(0) && place(id).is_dense(terms, inner) &&
-                 size(place(id)) == size(place(home));
+    bool whole = values[home].rank > 0 && owns_memory(home) && place(id).offset.is(0) &&
+                 place(id).is_dense(terms, inner) && size(place(id)) == size(place(home));
     for (const int earlier : outputs) whole = whole && values[earlier].home != home;
     return whole ? id : copy(id, inner);
   }

@@ -25,16 +25,29 @@ struct Access {
 
 struct Buffer {
   DType dtype = 0;
-  int access = 0;     ///< the first value that it holds
-  Index stack = -1;   ///< its offset on the stack, or -1 if it comes from the Workspace
-  int output = -1;    ///< the output whose storage it is, whenever that can be written in place
+  int access = 0;    ///< the first value that it holds
+  Index stack = -1;  ///< its offset on the stack, or -1 if it comes from the Workspace
+  int output = -1;   ///< the output whose storage it is, whenever that can be written in place
 };
 
 /// One step of a Plan, or of the body of a loop. In a body, slots are the loop's own.
 struct Step {
   enum Kind {
-    literal, argument, extent, compute, load, check, kernel, allocate, bind, fill, loop,
-    uniform, store, accumulate, reduce,  // only in a body
+    literal,
+    argument,
+    extent,
+    compute,
+    load,
+    check,
+    kernel,
+    allocate,
+    bind,
+    fill,
+    loop,
+    uniform,
+    store,
+    accumulate,
+    reduce,  // only in a body
   };
   Kind kind = literal;
   const OpInfo* op = nullptr;

@@ -53,10 +53,14 @@ class Planner {
     const int until = std::max(timing.last_read, timing.time);
     int output = -1;
     for (int k = 0; k < p_.outputs.size; ++k)
-      if (p_.values[p_.outputs[k]].home == id && timing.phase == safe_phase && !(size.is_constant() && size.value <= small_output)) output = k;
+      if (p_.values[p_.outputs[k]].home == id && timing.phase == safe_phase &&
+          !(size.is_constant() && size.value <= small_output))
+        output = k;
 
     for (int buffer = 0; output < 0 && buffer < buffers_.size; ++buffer) {
-      if (buffers_[buffer].dtype != value.dtype || tenancies_[buffer].size != size || tenancies_[buffer].until >= timing.time) continue;
+      if (buffers_[buffer].dtype != value.dtype || tenancies_[buffer].size != size ||
+          tenancies_[buffer].until >= timing.time)
+        continue;
       tenancies_[buffer].until = until, buffer_of_[id] = buffer;
       return;
     }
@@ -70,7 +74,8 @@ class Planner {
   }
 
   constexpr void allocate(int buffer) {
-    if (buffer >= 0 && !std::exchange(tenancies_[buffer].allocated, true)) steps_.push({Step::allocate, nullptr, 0, 0, 0, 0, buffer});
+    if (buffer >= 0 && !std::exchange(tenancies_[buffer].allocated, true))
+      steps_.push({Step::allocate, nullptr, 0, 0, 0, 0, buffer});
   }
 
   constexpr int run_of(const List<Term>& run) {
@@ -81,15 +86,21 @@ class Planner {
 
   constexpr int access(int home, const Place& at, Layout layout = {}) {
     const Placed& value = p_.values[home];
-    const Access::Base base = value.rank == 0 ? Access::scalar : value.op->role == Role::argument ? Access::argument : Access::buffer;
-    const int index = base == Access::scalar ? home : base == Access::argument ? static_cast<int>(value.literal) : buffer_of_[home];
+    const Access::Base base = value.rank == 0                    ? Access::scalar
+                              : value.op->role == Role::argument ? Access::argument
+                                                                 : Access::buffer;
+    const int index = base == Access::scalar     ? home
+                      : base == Access::argument ? static_cast<int>(value.literal)
+                                                 : buffer_of_[home];
     const int extents = run_of(at.extents);
     return accesses_.push({base, index, value.dtype, at.offset, at.rank(), extents, run_of(at.strides), layout});
   }
 
   constexpr int whole_access(int id) { return access(p_.values[id].home, p_.place(id), p_.layout(id)); }
 
-  constexpr Operand operand(int id) { return {p_.values.data[id].dtype, id, p_.values.data[id].rank == 0 ? -1 : whole_access(id)}; }
+  constexpr Operand operand(int id) {
+    return {p_.values.data[id].dtype, id, p_.values.data[id].rank == 0 ? -1 : whole_access(id)};
+  }
 
   constexpr void emit(int at) {
     const int id = s_.order.data[at];
@@ -105,7 +116,9 @@ class Planner {
       case Category::leaf:
         if (value.rank > 0 || value.op->role == Role::form || value.op->role == Role::result) return;
         if (value.op->role == Role::literal && !s_.timing.data[id].kept && !value.is_extent) return;
-        step.kind = value.op->role == Role::literal ? Step::literal : value.op->role == Role::extent ? Step::extent : Step::argument;
+        step.kind = value.op->role == Role::literal  ? Step::literal
+                    : value.op->role == Role::extent ? Step::extent
+                                                     : Step::argument;
         if (step.kind != Step::literal) step.index = static_cast<int>(value.literal);
         break;
       case Category::view:
@@ -122,7 +135,8 @@ class Planner {
   constexpr void check_operands(int id, Step& step) {
     for (int k = 0; k < 3; ++k) operands_.push(operand(p_.input(id, k)));
     for (int k = 3; k < 5; ++k)
-      for (int axis = 0; axis < p_.values[p_.input(id, k)].arity; ++axis) operands_.push(operand(p_.input(p_.input(id, k), axis)));
+      for (int axis = 0; axis < p_.values[p_.input(id, k)].arity; ++axis)
+        operands_.push(operand(p_.input(p_.input(id, k), axis)));
     step.kind = Step::check, step.count = operands_.size - step.first, step.index = p_.values[p_.input(id, 3)].arity;
   }
 
@@ -166,7 +180,14 @@ class Planner {
     for (int i = 0; i < body.loaded.size; ++i)
       if (body.loaded[i] == from) return body.loaded_slots[i];
     const Placed& source = p_.values[home];
-    Step step{source.op->role == Role::literal ? Step::literal : Step::uniform, nullptr, source.dtype, 0, 0, 0, home, source.literal};
+    Step step{source.op->role == Role::literal ? Step::literal : Step::uniform,
+              nullptr,
+              source.dtype,
+              0,
+              0,
+              0,
+              home,
+              source.literal};
     if (source.rank > 0) step.kind = Step::load, step.index = body.touches.push({home, p_.place(from)});
     body.loaded.push(from), body.loaded_slots.push(body_step(body, step));
     return body.loaded_slots[body.loaded.size - 1];
@@ -210,7 +231,8 @@ class Planner {
       flat = flat && (stands_still(touch.at) || touch.at.is_dense(p_.terms, inner));
     }
     const List<Term> extents = ordered(domain.extents, domain, flat ? -1 : inner, p_.size(domain));
-    const Loop loop{extents.size, run_of(extents), body.first_step, bodies_.size - body.first_step, accesses_.size, body.touches.size, body.dtypes};
+    const Loop loop{extents.size,   run_of(extents),   body.first_step, bodies_.size - body.first_step,
+                    accesses_.size, body.touches.size, body.dtypes};
     for (const Touch& touch : body.touches) {
       const List<Term> strides = ordered(touch.at.strides, domain, flat ? -1 : inner, {stands_still(touch.at) ? 0 : 1});
       access(touch.home, {touch.at.offset, extents, strides});
@@ -247,7 +269,7 @@ class Planner {
 };
 
 template <Layout... L> struct Layouts {
-  static constexpr Layout values[] = {L..., Layout{}};
+  static constexpr Layout values[sizeof...(L) + 1] = {L..., Layout{}};
 };
 
 /// The Plan of H for these layouts of its arguments, and these fastest axes of its outputs.

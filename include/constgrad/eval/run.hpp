@@ -23,7 +23,8 @@ template <class P, class Sources, class Sinks> class Runner {
   template <int K> static constexpr Operand output = P::plan.operands[P::plan.facts.outputs + K];
 
   /// The buffer that may be the storage of output K itself, or -1.
-  template <int K> static constexpr int output_buffer = [] {
+  template <int K>
+  static constexpr int output_buffer = [] {
     for (int buffer = 0; buffer < P::plan.buffers.size; ++buffer)
       if (P::plan.buffers[buffer].output == K) return buffer;
     return -1;
@@ -44,7 +45,8 @@ template <class P, class Sources, class Sinks> class Runner {
     } else if constexpr (s.kind == Step::argument) {
       frame.template scalar<s.dtype>(s.slot) = boost::hana::at_c<s.index>(frame.sources).value;
     } else if constexpr (s.kind == Step::extent) {
-      frame.template scalar<s.dtype>(s.slot) = boost::hana::at_c<s.index / max_rank>(frame.sources).extents[s.index % max_rank];
+      frame.template scalar<s.dtype>(s.slot) =
+          boost::hana::at_c<s.index / max_rank>(frame.sources).extents[s.index % max_rank];
     } else if constexpr (s.kind == Step::load) {
       frame.template scalar<s.dtype>(s.slot) = *frame.template address<s.index>();
     } else if constexpr (s.kind == Step::check) {
@@ -57,7 +59,8 @@ template <class P, class Sources, class Sinks> class Runner {
       bind(frame, outputs, Count<output_count>{});
     } else if constexpr (s.kind == Step::fill) {
       const auto view = frame.template view<s.index, false>();
-      for (Index i = 0, size = view.size(); i < size; ++i) view.data[i] = CallAt<s.op>::Op::template identity<TypeOf<s.dtype>>();
+      for (Index i = 0, size = view.size(); i < size; ++i)
+        view.data[i] = CallAt<s.op>::Op::template identity<TypeOf<s.dtype>>();
     } else {
       LoopRunner<P, s.index>::run(frame);
     }
@@ -76,7 +79,8 @@ template <class P, class Sources, class Sinks> class Runner {
     return frame.template scalar<dtype_of<Index>>(slot);
   }
 
-  template <int S, int... A, int... B> CONSTGRAD_INLINE static constexpr void check(F& frame, Ints<A...> /*left*/, Ints<B...> /*right*/) {
+  template <int S, int... A, int... B>
+  CONSTGRAD_INLINE static constexpr void check(F& frame, Ints<A...> /*left*/, Ints<B...> /*right*/) {
     constexpr Step s = P::plan.steps[S];
     using O = typename CallAt<s.op>::Op;
     const Index a = integer<s.first>(frame), b = integer<s.first + 1>(frame), c = integer<s.first + 2>(frame);
@@ -118,12 +122,15 @@ template <class P, class Sources, class Sinks> class Runner {
   }
 
   /// Checks every output and takes every temporary, and only then resizes one.
-  template <int... K> CONSTGRAD_INLINE static constexpr void bind([[maybe_unused]] F& frame, [[maybe_unused]] Outputs& outputs, Ints<K...> /*outputs*/) {
+  template <int... K>
+  CONSTGRAD_INLINE static constexpr void bind([[maybe_unused]] F& frame, [[maybe_unused]] Outputs& outputs,
+                                              Ints<K...> /*outputs*/) {
     [[maybe_unused]] const bool reserved[] = {reserve<K>(frame, outputs)..., true};
     [[maybe_unused]] const bool opened[] = {open<K>(frame, outputs)..., true};
   }
 
-  template <int K> CONSTGRAD_INLINE static constexpr bool reserve([[maybe_unused]] F& frame, [[maybe_unused]] Outputs& outputs) {
+  template <int K>
+  CONSTGRAD_INLINE static constexpr bool reserve([[maybe_unused]] F& frame, [[maybe_unused]] Outputs& outputs) {
     if constexpr (output<K>.access >= 0) {
       const auto& sink = boost::hana::at_c<K>(outputs.sinks);
       sink.check(frame.template extents<output<K>.access>());
@@ -136,22 +143,26 @@ template <class P, class Sources, class Sinks> class Runner {
     return true;
   }
 
-  template <int K> CONSTGRAD_INLINE static constexpr bool open([[maybe_unused]] F& frame, [[maybe_unused]] Outputs& outputs) {
+  template <int K>
+  CONSTGRAD_INLINE static constexpr bool open([[maybe_unused]] F& frame, [[maybe_unused]] Outputs& outputs) {
     if constexpr (output_buffer<K> >= 0) {
       if (outputs.in_place[K])
-        frame.buffers[output_buffer<K>] = boost::hana::at_c<K>(outputs.sinks).prepare(frame.template extents<output<K>.access>());
+        frame.buffers[output_buffer<K>] =
+            boost::hana::at_c<K>(outputs.sinks).prepare(frame.template extents<output<K>.access>());
     }
     return true;
   }
 
   template <int K> CONSTGRAD_INLINE static constexpr bool finish(F& frame, Outputs& outputs) {
-    if (!outputs.in_place[K]) boost::hana::at_c<K>(outputs.sinks).write(operand<P::plan.facts.outputs + K, true, Needs::anything>(frame));
+    if (!outputs.in_place[K])
+      boost::hana::at_c<K>(outputs.sinks).write(operand<P::plan.facts.outputs + K, true, Needs::anything>(frame));
     return true;
   }
 
   // An array initialiser runs in order, and unlike recursion or a fold it meets no compiler limit.
   template <int... S, int... K>
-  CONSTGRAD_INLINE static constexpr void run_steps(F& frame, Outputs& outputs, Ints<S...> /*steps*/, Ints<K...> /*outputs*/) {
+  CONSTGRAD_INLINE static constexpr void run_steps(F& frame, Outputs& outputs, Ints<S...> /*steps*/,
+                                                   Ints<K...> /*outputs*/) {
     [[maybe_unused]] const bool done[] = {step<S>(frame, outputs)..., finish<K>(frame, outputs)...};
   }
 
@@ -168,7 +179,8 @@ template <Holder H, bool Fusion, class... Out, class... In>
 struct PlanLookup<H, Fusion, boost::hana::basic_tuple<Out...>, boost::hana::basic_tuple<In...>> {
   using type = Planned<H, Layouts<In::layout...>, Ints<Out::inner...>, Fusion>;
 };
-template <Holder H, bool Fusion, class Sinks, class Sources> using PlanOf = typename PlanLookup<H, Fusion, Sinks, Sources>::type;
+template <Holder H, bool Fusion, class Sinks, class Sources>
+using PlanOf = typename PlanLookup<H, Fusion, Sinks, Sources>::type;
 
 /// Evaluates the optimised Program of H, from a tuple of sources into a tuple of Sinks.
 template <Holder H, bool Fusion, class Sinks, class Sources>

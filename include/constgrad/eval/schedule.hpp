@@ -22,7 +22,8 @@ struct Timing {
 
 class Schedule {
  public:
-  constexpr Schedule(const Placement& placement, bool fusion) : timing(placement.values.size), p_(placement), fusion_(fusion) {
+  constexpr Schedule(const Placement& placement, bool fusion)
+      : timing(placement.values.size), p_(placement), fusion_(fusion) {
     assign_phases();
     assign_levels();
     postpone();
@@ -32,12 +33,14 @@ class Schedule {
   /// Whether operand k of `id` may stay in a register of the loop that computes `id`.
   constexpr bool can_fuse(int id, int k) const {
     const int from = p_.input(id, k);
-    return fusion_ && timing[id].domain >= 0 && timing[id].domain == timing[from].domain && timing[id].phase == timing[from].phase &&
-           p_.values[from].op->category == Category::elementwise && (p_.values[id].op->category != Category::update || k == 1);
+    return fusion_ && timing[id].domain >= 0 && timing[id].domain == timing[from].domain &&
+           timing[id].phase == timing[from].phase && p_.values[from].op->category == Category::elementwise &&
+           (p_.values[id].op->category != Category::update || k == 1);
   }
 
   constexpr bool same_loop(int a, int b) const {
-    return a == b || (fusion_ && timing[a].domain >= 0 && timing[a].domain == timing[b].domain && timing[a].time == timing[b].time);
+    return a == b || (fusion_ && timing[a].domain >= 0 && timing[a].domain == timing[b].domain &&
+                      timing[a].time == timing[b].time);
   }
 
   /// The value whose extents a loop that computes `id` runs over.
@@ -60,7 +63,8 @@ class Schedule {
       int& phase = timing.data[id].phase;
       if (is_gate(value)) phase = value.early ? shapes_phase : risky_phase;
       if (phase == safe_phase) continue;
-      for (int k = 0; k < value.arity; ++k) timing[p_.input(id, k)].phase = std::min(phase, timing[p_.input(id, k)].phase);
+      for (int k = 0; k < value.arity; ++k)
+        timing[p_.input(id, k)].phase = std::min(phase, timing[p_.input(id, k)].phase);
     }
   }
 
@@ -69,8 +73,10 @@ class Schedule {
     if (p_.values[over].rank == 0) return domains_.push(id);
     for (int domain = 0; domain < domains_.size; ++domain) {
       const int other = looped(domains_[domain]);
-      bool equal = p_.values[other].rank == p_.values[over].rank && p_.values[domains_[domain]].inner == p_.values[id].inner;
-      for (int axis = 0; equal && axis < p_.values[over].rank; ++axis) equal = p_.place(other).extents[axis] == p_.place(over).extents[axis];
+      bool equal =
+          p_.values[other].rank == p_.values[over].rank && p_.values[domains_[domain]].inner == p_.values[id].inner;
+      for (int axis = 0; equal && axis < p_.values[over].rank; ++axis)
+        equal = p_.place(other).extents[axis] == p_.place(over).extents[axis];
       if (equal) return domain;
     }
     return domains_.push(id);
@@ -87,7 +93,8 @@ class Schedule {
         at = timing[p_.input(id, 0)], ready[id] = ready[p_.input(id, 0)];
         continue;
       }
-      if (category == Category::reduction || category == Category::update || (category == Category::elementwise && value.rank > 0))
+      if (category == Category::reduction || category == Category::update ||
+          (category == Category::elementwise && value.rank > 0))
         at.domain = domain_of(id);
       at.level = at.phase == risky_phase ? floor : 0;
       for (int k = 0, from = 0; k < value.arity; ++k)
@@ -105,7 +112,8 @@ class Schedule {
     List<int> latest(p_.values.size, levels_);
     for (const int id : p_.outputs) latest[id] = 0;
     for (int id = p_.values.size; id-- > 0;) {
-      if (latest[id] < levels_ && !p_.values[id].op->can_fail) timing[id].level = std::max(timing[id].level, latest[id]);
+      if (latest[id] < levels_ && !p_.values[id].op->can_fail)
+        timing[id].level = std::max(timing[id].level, latest[id]);
       for (int k = 0; k < p_.values[id].arity; ++k)
         latest[p_.input(id, k)] = can_fuse(id, k) ? std::min(latest[p_.input(id, k)], timing[id].level) : 0;
     }

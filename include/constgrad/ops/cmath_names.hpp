@@ -8,7 +8,9 @@ namespace constgrad::detail::handles {
 #define CONSTGRAD_ALIAS(name, function) \
   template <class... X>                 \
     requires Operands<X...>             \
-  constexpr auto name(const X&... x) { return constgrad::function(x...); }
+  constexpr auto name(const X&... x) {  \
+    return constgrad::function(x...);   \
+  }
 #define CONSTGRAD_NAME(name) CONSTGRAD_ALIAS(name, name)
 
 CONSTGRAD_NAME(abs)

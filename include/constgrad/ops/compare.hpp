@@ -3,16 +3,16 @@
 #include <constgrad/trace/gradient.hpp>
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and operators
-#define CONSTGRAD_PREDICATE(Name, function, Operand, takes_bool, symbol)                                            \
-  namespace op {                                                                                        \
-  struct Name : ElementwiseOp {                                                                         \
-    static constexpr std::string_view name = #Name;                                                     \
-    static constexpr detail::Role role = detail::Role::compare;                                         \
-    static constexpr bool packed = true, logical = takes_bool; \
-    template <Operand T> CONSTGRAD_INLINE static constexpr auto eval(T a, T b) { return a symbol b; }   \
-  };                                                                                                    \
-  }                                                                                                     \
-  inline constexpr Op<op::Name> function;                                                               \
+#define CONSTGRAD_PREDICATE(Name, function, Operand, takes_bool, symbol)                              \
+  namespace op {                                                                                      \
+  struct Name : ElementwiseOp {                                                                       \
+    static constexpr std::string_view name = #Name;                                                   \
+    static constexpr detail::Role role = detail::Role::compare;                                       \
+    static constexpr bool packed = true, logical = takes_bool;                                        \
+    template <Operand T> CONSTGRAD_INLINE static constexpr auto eval(T a, T b) { return a symbol b; } \
+  };                                                                                                  \
+  }                                                                                                   \
+  inline constexpr Op<op::Name> function;                                                             \
   template <> struct Gradient<op::Name> : NotDifferentiable {}
 // NOLINTEND(bugprone-macro-parentheses)
 

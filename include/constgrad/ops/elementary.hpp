@@ -5,14 +5,14 @@
 
 /// Declares the op Name and its function, whose kernel is the function of that name in the SIMD layer.
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names
-#define CONSTGRAD_SIMD_FUNCTION(Name, function)                                                                       \
-  namespace op {                                                                                                      \
-  struct Name : detail::AnalyticOp {                                                                                  \
-    static constexpr std::string_view name = #Name;                                                                   \
-    static constexpr bool floating = true;                                                                            \
-    template <detail::Inexact T> CONSTGRAD_INLINE static constexpr T eval(T x) { return detail::simd::function(x); }  \
-  };                                                                                                                  \
-  }                                                                                                                   \
+#define CONSTGRAD_SIMD_FUNCTION(Name, function)                                                                      \
+  namespace op {                                                                                                     \
+  struct Name : detail::AnalyticOp {                                                                                 \
+    static constexpr std::string_view name = #Name;                                                                  \
+    static constexpr bool floating = true;                                                                           \
+    template <detail::Inexact T> CONSTGRAD_INLINE static constexpr T eval(T x) { return detail::simd::function(x); } \
+  };                                                                                                                 \
+  }                                                                                                                  \
   inline constexpr Op<op::Name> function
 // NOLINTEND(bugprone-macro-parentheses)
 
@@ -31,7 +31,8 @@ struct TanhSlope : detail::AnalyticOp {
   static constexpr std::string_view name = "TanhSlope";
   template <detail::Real T> CONSTGRAD_INLINE static T eval(T z, T x) {
     const auto saturated = detail::simd::abs(x) > T(2);
-    return detail::simd::any(saturated) ? detail::simd::select(saturated, tail(detail::simd::abs(x)), T(1 - z * z)) : 1 - z * z;
+    return detail::simd::any(saturated) ? detail::simd::select(saturated, tail(detail::simd::abs(x)), T(1 - z * z))
+                                        : 1 - z * z;
   }
   template <detail::Complex T> static T eval(T z, T x) {
     return std::abs(x.real()) > 1 ? tail(x.real() < 0 ? -x : x) : T(1) - z * z;

@@ -131,7 +131,9 @@ template <Value X> constexpr auto unpack(const X& x) {
   } else if constexpr (detail::FormOf<X>::size < 1 || (detail::rank_of<X> != 1 && !detail::is_row<X>)) {
     return detail::refuse<detail::ShapeMisfit<op::Slice, detail::FormOf<X>>>();
   } else {
-    return [&]<int... I>(detail::Ints<I...>) { return std::array{detail::Indexing{}(x, I)...}; }(detail::Count<detail::FormOf<X>::size>{});
+    return [&]<int... I>(detail::Ints<I...>) {
+      return std::array{detail::Indexing{}(x, I)...};
+    }(detail::Count<detail::FormOf<X>::size>{});
   }
 }
 

@@ -163,16 +163,18 @@ struct EigenProduct {
 
 }  // namespace detail
 
-template <bool AdjointA = false, bool AdjointB = false, Value A, Value B> constexpr auto matmul(const A& a, const B& b) {
+template <bool AdjointA = false, bool AdjointB = false, Value A, Value B>
+constexpr auto matmul(const A& a, const B& b) {
   return detail::dispatch<detail::Product<AdjointA, AdjointB>>(a, b);
 }
 
 // For z = a b: da = g b^H and db = a^H g. An operand that was taken adjoint gets the adjoint of that.
 template <> struct Gradient<op::MatMul> {
   template <Index AdjointA, Index AdjointB>
-  static constexpr auto vjp(Attributes<AdjointA, AdjointB> /*adjoints*/, auto g, auto /*z*/, auto a, auto b, auto /*shape*/) {
-    return std::tuple{left<AdjointA != 0, AdjointB != 0>(g, b, detail::shape_of(a)),
-                      right<AdjointA != 0, AdjointB != 0>(g, a, detail::shape_of(b))};
+  static constexpr auto vjp(Attributes<AdjointA, AdjointB> /*adjoints*/, auto g, auto /*z*/, auto a, auto b,
+                            auto /*shape*/) {
+    return std::tuple{left < AdjointA != 0, AdjointB != 0 > (g, b, detail::shape_of(a)), right < AdjointA != 0,
+                      AdjointB != 0 > (g, a, detail::shape_of(b))};
   }
 
  private:

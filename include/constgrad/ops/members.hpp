@@ -2,12 +2,13 @@
 #pragma once
 #include <constgrad/ops/cmath_names.hpp>
 #include <constgrad/ops/join.hpp>
+#include <constgrad/ops/linalg/members.hpp>
 #include <constgrad/ops/operators.hpp>
 #include <constgrad/ops/vectorwise.hpp>
 
 namespace constgrad::detail::handles {
 
-template <class Self> class Members {
+template <class Self> class Members : public LinalgMembers<Self> {
  public:
   // A constant for a fixed shape, and otherwise a traced integer.
   constexpr auto size() const { return count<Axes<>>(); }
@@ -29,14 +30,19 @@ template <class Self> class Members {
 
   template <Index Size> constexpr auto head() const { return constgrad::head<Size>(self()); }
   template <Index Size> constexpr auto tail() const { return constgrad::tail<Size>(self()); }
-  template <Index Size> constexpr auto segment(const Traceable auto& start) const { return constgrad::segment<Size>(self(), start); }
+  template <Index Size> constexpr auto segment(const Traceable auto& start) const {
+    return constgrad::segment<Size>(self(), start);
+  }
   template <Index Rows, Index Cols> constexpr auto block(const Traceable auto& i, const Traceable auto& j) const {
     return constgrad::block<Rows, Cols>(self(), i, j);
   }
   constexpr auto head(const Traceable auto& n) const { return constgrad::head(self(), n); }
   constexpr auto tail(const Traceable auto& n) const { return constgrad::tail(self(), n); }
-  constexpr auto segment(const Traceable auto& start, const Traceable auto& n) const { return constgrad::segment(self(), start, n); }
-  constexpr auto block(const Traceable auto& i, const Traceable auto& j, const Traceable auto& rows, const Traceable auto& cols) const {
+  constexpr auto segment(const Traceable auto& start, const Traceable auto& n) const {
+    return constgrad::segment(self(), start, n);
+  }
+  constexpr auto block(const Traceable auto& i, const Traceable auto& j, const Traceable auto& rows,
+                       const Traceable auto& cols) const {
     return constgrad::block(self(), i, j, rows, cols);
   }
   constexpr auto row(const Traceable auto& i) const { return dispatch<Line<0>>(self(), i); }

@@ -19,7 +19,8 @@ struct Norm : OpaqueOp {
   static constexpr int square(detail::Trace& trace, int id) { return trace.input(id, 1); }
 
   template <class T> static constexpr bool is_reliable(T squares) {
-    return !(squares < std::numeric_limits<T>::min() / std::numeric_limits<T>::epsilon() || squares > std::numeric_limits<T>::max());
+    return !(squares < std::numeric_limits<T>::min() / std::numeric_limits<T>::epsilon() ||
+             squares > std::numeric_limits<T>::max());
   }
 
   template <class Z, class X, class S> CONSTGRAD_INLINE static void eval(Z& z, const X& x, const S& squares) {
@@ -41,9 +42,11 @@ struct Norm : OpaqueOp {
  private:
   template <class T, class X> CONSTGRAD_COLD static T rescaled(X x, Index start, typename X::Extents group) {
     T largest = 0, sum = 0;
-    detail::for_each_offset<X::rank>([&](Index at) { largest = std::max(largest, std::abs(x.data[start + at])); }, group, x.strides);
+    detail::for_each_offset<X::rank>([&](Index at) { largest = std::max(largest, std::abs(x.data[start + at])); },
+                                     group, x.strides);
     if (largest == 0 || std::isinf(largest)) return largest;
-    detail::for_each_offset<X::rank>([&](Index at) { sum += std::norm(x.data[start + at] / largest); }, group, x.strides);
+    detail::for_each_offset<X::rank>([&](Index at) { sum += std::norm(x.data[start + at] / largest); }, group,
+                                     x.strides);
     return largest * std::sqrt(sum);
   }
 };
@@ -112,7 +115,9 @@ inline constexpr detail::Function<detail::Normalizing> normalized;
 inline constexpr detail::Function<detail::Dot> dot;
 
 template <> struct Gradient<op::Norm> {
-  static constexpr auto vjp(auto g, auto z, auto x, auto /*squares*/) { return std::tuple{g * detail::direction(x, z), zero}; }
+  static constexpr auto vjp(auto g, auto z, auto x, auto /*squares*/) {
+    return std::tuple{g * detail::direction(x, z), zero};
+  }
 };
 
 }  // namespace constgrad

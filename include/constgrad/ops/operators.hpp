@@ -58,10 +58,12 @@ constexpr auto operator!=(const A& a, const B& b) {
   }
 }
 
-#define CONSTGRAD_OPERATOR(symbol, function) \
-  template <class A, class B>                \
-    requires Operands<A, B>                  \
-  constexpr auto operator symbol(const A& a, const B& b) { return function(a, b); }
+#define CONSTGRAD_OPERATOR(symbol, function)               \
+  template <class A, class B>                              \
+    requires Operands<A, B>                                \
+  constexpr auto operator symbol(const A& a, const B& b) { \
+    return function(a, b);                                 \
+  }
 CONSTGRAD_OPERATOR(+, add)
 CONSTGRAD_OPERATOR(-, sub)
 CONSTGRAD_OPERATOR(<, less)

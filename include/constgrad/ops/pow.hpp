@@ -4,8 +4,8 @@
 // Each derivative is an op that is given z, so that one pow serves all three. z is only a shortcut to them, so their
 // own derivatives go straight to x and y.
 #pragma once
-#include <constgrad/ops/elementary.hpp>
 #include <constgrad/ops/complex.hpp>
+#include <constgrad/ops/elementary.hpp>
 
 namespace constgrad {
 namespace op {
@@ -26,7 +26,8 @@ struct PowBaseSlope : detail::AnalyticOp {
   template <detail::Real T> CONSTGRAD_INLINE static constexpr T eval(T z, T x, T y) {
     using detail::simd::all, detail::simd::select;
     const T size = detail::simd::abs(z), ratio = z / select(x == T(0), T(1), x);
-    const auto normal = size >= T(detail::Limits<T>::min()) && detail::simd::abs(ratio) <= T(detail::Limits<T>::max()) && x != T(0);
+    const auto normal =
+        size >= T(detail::Limits<T>::min()) && detail::simd::abs(ratio) <= T(detail::Limits<T>::max()) && x != T(0);
     if (all(normal)) [[likely]]
       return y * ratio;
     return select(normal, T(y * ratio), direct(x, y));
@@ -60,7 +61,8 @@ struct Power {
   template <class X, class Y> constexpr auto operator()(const X& x, const Y& y) const {
     using Base = ElementOf<X>;
     // Float would round an exponent above 2^24, and lose its parity.
-    if constexpr (Handle<Y> && std::is_integral_v<ElementOf<Y>> && sizeof(ElementOf<Y>) > 2 && std::is_same_v<Computed<Base>, float>) {
+    if constexpr (Handle<Y> && std::is_integral_v<ElementOf<Y>> && sizeof(ElementOf<Y>) > 2 &&
+                  std::is_same_v<Computed<Base>, float>) {
       return CastTo<Base>{}(apply_elementwise<Call<op::Pow>>(CastTo<double>{}(x), y));
     } else {
       return apply_elementwise<Call<op::Pow>>(x, y);

@@ -33,7 +33,8 @@ template <class X, class F> constexpr auto reshaped(const X& x, const F& form) {
     Site site;
     consider(site, x), consider(site, form);
     const int id = node_at<ElementOf<X>>(site, x), target = node_at<NoValue>(site, form);
-    return handle_at<ElementOf<X>>(site, site.trace().with_shape<op::Reshape>(id, site.trace().extents(target)), FormOf<F>{});
+    return handle_at<ElementOf<X>>(site, site.trace().with_shape<op::Reshape>(id, site.trace().extents(target)),
+                                   FormOf<F>{});
   }
 }
 
@@ -74,7 +75,9 @@ template <Index Axis> struct NewAxis {
     const int at = static_cast<int>(Axis < 0 ? Axis + x.rank() + 1 : Axis);
     return x.axes(0, at).push_back(1).append(x.axes(at, x.rank()));
   }
-  template <class X> constexpr auto operator()(const X& x) const { return reshaped(x, derive_shape<NewAxis>(as_tensor(x))); }
+  template <class X> constexpr auto operator()(const X& x) const {
+    return reshaped(x, derive_shape<NewAxis>(as_tensor(x)));
+  }
 };
 
 /// Swaps the last two axes. An Eigen column becomes a row.
@@ -86,7 +89,9 @@ struct SwapLastAxes {
     } else if constexpr (rank < 2) {
       return lift(x);
     } else {
-      return [&]<int... A>(Ints<A...>) { return apply_shaped<op::Transpose, A..., rank - 1, rank - 2>(x); }(Count<rank - 2>{});
+      return [&]<int... A>(Ints<A...>) {
+        return apply_shaped<op::Transpose, A..., rank - 1, rank - 2>(x);
+      }(Count<rank - 2>{});
     }
   }
 };
@@ -114,12 +119,15 @@ struct Adjoint {
 template <Index... Extents, Value X> constexpr auto reshape(const X& x) {
   return detail::dispatch<detail::Reshaping<Extents...>>(x);
 }
-template <Value X, Value First, Value... Rest> constexpr auto reshape(const X& x, const First& first, const Rest&... rest) {
+template <Value X, Value First, Value... Rest>
+constexpr auto reshape(const X& x, const First& first, const Rest&... rest) {
   return detail::dispatch<detail::Reshaping<>>(x, first, rest...);
 }
 
 /// A tensor with a new axis of 1 at position Axis.
-template <Index Axis, Value X> constexpr auto expand_dims(const X& x) { return detail::dispatch<detail::NewAxis<Axis>>(x); }
+template <Index Axis, Value X> constexpr auto expand_dims(const X& x) {
+  return detail::dispatch<detail::NewAxis<Axis>>(x);
+}
 
 /// With no permutation, reverses the axes.
 template <Index... Permutation, Value X> constexpr auto transpose(const X& x) {
@@ -130,12 +138,15 @@ template <Index... Permutation, Value X> constexpr auto transpose(const X& x) {
 inline constexpr detail::Function<detail::Adjoint> adjoint;
 
 template <> struct Gradient<op::Reshape> {
-  static constexpr auto vjp(auto g, auto /*z*/, auto x, auto /*shape*/) { return detail::reshaped(g, detail::shape_of(x)); }
+  static constexpr auto vjp(auto g, auto /*z*/, auto x, auto /*shape*/) {
+    return detail::reshaped(g, detail::shape_of(x));
+  }
 };
 
 template <> struct Gradient<op::Transpose> {
   template <Index... P> static constexpr auto vjp(Attributes<P...> /*permutation*/, auto g, auto /*z*/, auto /*x*/) {
-    return [&]<int... A>(detail::Ints<A...>) { return transpose<position<P...>(A)...>(g); }(detail::Count<sizeof...(P)>{});
+    return
+        [&]<int... A>(detail::Ints<A...>) { return transpose<position<P...>(A)...>(g); }(detail::Count<sizeof...(P)>{});
   }
   template <Index... P> static constexpr Index position(Index axis) {
     Index at = 0;

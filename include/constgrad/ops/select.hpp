@@ -124,7 +124,9 @@ template <> struct Gradient<op::MulNoNan> {
   static constexpr auto partials(auto /*z*/, auto a, auto b) { return std::tuple{detail::masking(b), a}; }
 };
 template <> struct Gradient<op::MulEitherZero> {
-  static constexpr auto partials(auto /*z*/, auto a, auto b) { return std::tuple{detail::masking(b), detail::masking(a)}; }
+  static constexpr auto partials(auto /*z*/, auto a, auto b) {
+    return std::tuple{detail::masking(b), detail::masking(a)};
+  }
 };
 template <> struct Gradient<op::DivGuarded> {
   static constexpr auto partials(auto z, auto /*a*/, auto b) {

@@ -44,7 +44,8 @@ constexpr auto embedded(const B& base, const P& part, const I&... integers) {
     return Refused<B>{};
   } else {
     using T = ElementOf<B>;
-    return apply_as<Call<Embed<Window, Overwrites>>>(Types<T>{}, Types<T, T, Repeat<Index, I>...>{}, base, part, integers...);
+    return apply_as<Call<Embed<Window, Overwrites>>>(Types<T>{}, Types<T, T, Repeat<Index, I>...>{}, base, part,
+                                                     integers...);
   }
 }
 
@@ -54,7 +55,7 @@ inline constexpr Index whole_axis = -1, one_index = -2, given_size = -3;
 template <Index... Take> struct Window {
   static constexpr std::string_view name = "Slice";
   static constexpr int rank = sizeof...(Take);
-  static constexpr Index takes[] = {Take..., 0};
+  static constexpr Index takes[sizeof...(Take) + 1] = {Take..., 0};
 
   /// `bounds` has a start for each axis, and then a size for each that takes a `given_size`.
   static constexpr Shape shape(const Shape& x, const auto&... bounds) {
@@ -63,7 +64,9 @@ template <Index... Take> struct Window {
     if (!x.require(x.rank() == rank)) return window;
     for (int axis = 0, next = rank; axis < rank; ++axis) {
       const Index take = takes[axis];
-      const Extent size = take == whole_axis ? x[axis] : take == given_size ? values[next++] : Extent(take < 0 ? 1 : take);
+      const Extent size = take == whole_axis   ? x[axis]
+                          : take == given_size ? values[next++]
+                                               : Extent(take < 0 ? 1 : take);
       if (take != whole_axis) within(values[axis], size, x[axis]);
       if (take != one_index) window.push_back(size);
     }
@@ -79,23 +82,27 @@ template <Index... Take> struct Window {
   template <class X, class... B> constexpr auto operator()(const X& x, const B&... bounds) const {
     const auto all = boost::hana::make_basic_tuple(&bounds...);
     return [&]<int... Axis>(Ints<Axis...>) {
-      return apply_shaped<op::Slice, dropped()>(x, derive_shape<Window>(x, bounds...), *boost::hana::at_c<Axis>(all)...);
+      return apply_shaped<op::Slice, dropped()>(x, derive_shape<Window>(x, bounds...),
+                                                *boost::hana::at_c<Axis>(all)...);
     }(Count<rank>{});
   }
 };
 
 /// Takes `Take` along Axis, and the whole of the other axes. `size` is given if Take is `given_size`.
-template <int Axis, Index Take, class X, class S, class... N> constexpr auto along(const X& x, const S& start, const N&... size) {
+template <int Axis, Index Take, class X, class S, class... N>
+constexpr auto along(const X& x, const S& start, const N&... size) {
   if constexpr (Axis < 0 || Axis >= rank_of<X>) {
     return refuse<ShapeMisfit<op::Slice, FormOf<X>>>();
   } else {
     return [&]<int... Before, int... After>(Ints<Before...>, Ints<After...>) {
-      return Window<(Before * 0 + whole_axis)..., Take, (After * 0 + whole_axis)...>{}(x, Before * 0 ..., start, After * 0 ..., size...);
+      return Window<(Before * 0 + whole_axis)..., Take, (After * 0 + whole_axis)...>{}(x, Before * 0 ..., start,
+                                                                                       After * 0 ..., size...);
     }(Count<Axis>{}, Count<rank_of<X> - Axis - 1>{});
   }
 }
 
-template <class X> inline constexpr bool is_row = kind_of<X> != Kind::tensor && rank_of<X> == 2 && FormOf<X>::extents[0] == 1;
+template <class X>
+inline constexpr bool is_row = kind_of<X> != Kind::tensor && rank_of<X> == 2 && FormOf<X>::extents[0] == 1;
 
 /// The axis that a vector's members act on.
 template <class X> inline constexpr int long_axis = is_row<X> ? 1 : 0;
@@ -184,7 +191,8 @@ template <Index Size, Value X> constexpr auto tail(const X& x) { return detail::
 template <Value X, Value N> constexpr auto tail(const X& x, const N& size) {
   return detail::dispatch<detail::Tail<detail::given_size>>(x, size);
 }
-template <Index Rows, Index Cols, Value X, Value I, Value J> constexpr auto block(const X& x, const I& row, const J& col) {
+template <Index Rows, Index Cols, Value X, Value I, Value J>
+constexpr auto block(const X& x, const I& row, const J& col) {
   return detail::dispatch<detail::Block<Rows, Cols>>(x, row, col);
 }
 template <Value X, Value I, Value J, Value R, Value C>
@@ -194,8 +202,10 @@ constexpr auto block(const X& x, const I& row, const J& col, const R& rows, cons
 
 template <> struct Gradient<op::Slice> {
   template <Index Dropped>
-  static constexpr auto vjp(Attributes<Dropped> /*dropped*/, auto g, auto /*z*/, auto x, auto /*window*/, auto... starts) {
-    return detail::embedded<detail::Call<op::Slice, Dropped>>(detail::filled_like<typename decltype(x)::Scalar>(x, 0), g, starts...);
+  static constexpr auto vjp(Attributes<Dropped> /*dropped*/, auto g, auto /*z*/, auto x, auto /*window*/,
+                            auto... starts) {
+    return detail::embedded<detail::Call<op::Slice, Dropped>>(detail::filled_like<typename decltype(x)::Scalar>(x, 0),
+                                                              g, starts...);
   }
 };
 

@@ -127,7 +127,8 @@ template <Index... E> struct Broadcasting {
   }
   template <class X, class... N> constexpr auto operator()(const X& x, const N&... extents) const {
     const auto tensor = as_tensor(x);
-    return apply_shaped<op::Broadcast>(tensor, derive_shape<Stretched>(tensor, derive_shape<Broadcasting>(tensor, extents...)));
+    return apply_shaped<op::Broadcast>(tensor,
+                                       derive_shape<Stretched>(tensor, derive_shape<Broadcasting>(tensor, extents...)));
   }
 };
 

@@ -20,7 +20,8 @@ class Simplifier {
       case Role::neg: return neg(in[0]);
       case Role::square: return mul(in[0], in[0]);
       case Role::mul_no_nan: return mul_no_nan(in[0], in[1]);
-      case Role::pow: return is_small_whole(in[1]) ? power(in[0], static_cast<int>(to_.value(in[1]))) : plain(op, dtype, in, 2);
+      case Role::pow:
+        return is_small_whole(in[1]) ? power(in[0], static_cast<int>(to_.value(in[1]))) : plain(op, dtype, in, 2);
       case Role::pow_slope: return is_small_whole(in[2]) ? power_slope(in[1], in[2]) : plain(op, dtype, in, 3);
       case Role::extent_arithmetic: return to_.extent_arithmetic(op->attributes[0], in[0], in[1]);
       case Role::mul_either_zero:
@@ -28,11 +29,14 @@ class Simplifier {
         return is_finite(in[1]) ? mul_no_nan(in[0], in[1]) : plain(op, dtype, in, 2);
       case Role::div_guarded:
         if (to_.is(in[0], 0)) return in[0];
-        return to_.is_literal(in[0]) || (is_finite(in[1]) && !to_.is(in[1], 0)) ? div(in[0], in[1]) : plain(op, dtype, in, 2);
+        return to_.is_literal(in[0]) || (is_finite(in[1]) && !to_.is(in[1], 0)) ? div(in[0], in[1])
+                                                                                : plain(op, dtype, in, 2);
       case Role::where:
         if (to_.is_literal(in[0])) return in[to_.is(in[0], 0) ? 2 : 1];
         return in[1] == in[2] ? in[1] : plain(op, dtype, in, 3);
-      case Role::cast: return to_.is_literal(in[0]) && op->attributes[1] == 0 && !is_half(dtype) ? to_.convert(in[0], dtype) : plain(op, dtype, in, 1);
+      case Role::cast:
+        return to_.is_literal(in[0]) && op->attributes[1] == 0 && !is_half(dtype) ? to_.convert(in[0], dtype)
+                                                                                  : plain(op, dtype, in, 1);
       default: return plain(op, dtype, in, arity);
     }
   }
@@ -42,7 +46,8 @@ class Simplifier {
     if (is_neutral_zero(a) || is_neutral_zero(b)) return is_neutral_zero(a) ? b : a;
     if (to_.role(b) == Role::neg) return sub(a, to_.input(b, 0));
     if (to_.role(a) == Role::neg) return sub(b, to_.input(a, 0));
-    if (to_.rank(a) > 0 && to_.rank(b) > 0 && (is_sparse(b) || is_sparse(a))) return is_sparse(b) ? rebased(b, a) : rebased(a, b);
+    if (to_.rank(a) > 0 && to_.rank(b) > 0 && (is_sparse(b) || is_sparse(a)))
+      return is_sparse(b) ? rebased(b, a) : rebased(a, b);
     return to_.emit<op::Add>(a, b);
   }
 
@@ -84,13 +89,17 @@ class Simplifier {
   /// Each multiplication may add half an ulp, so larger powers are left to pow.
   static constexpr int largest_unrolled_power = 8;
 
-  constexpr int plain(const OpInfo* op, DType dtype, int* in, int arity) { return to_.elementwise(op, dtype, in, arity); }
+  constexpr int plain(const OpInfo* op, DType dtype, int* in, int arity) {
+    return to_.elementwise(op, dtype, in, arity);
+  }
 
   /// A literal that any two of can be combined without overflow, which would not be a constant expression.
   constexpr bool is_finite(int id) const {
     if (!to_.is_literal(id)) return false;
     const long double size = to_.value(id) < 0 ? -to_.value(id) : to_.value(id);
-    const long double bound = real_of(to_.dtype(id)) == dtype_of<float> ? 1e18L : is_floating(to_.dtype(id)) ? 1e150L : 1e9L;
+    const long double bound = real_of(to_.dtype(id)) == dtype_of<float> ? 1e18L
+                              : is_floating(to_.dtype(id))              ? 1e150L
+                                                                        : 1e9L;
     return size == 0 || (size < bound && size > 1 / bound);
   }
 
@@ -108,7 +117,9 @@ class Simplifier {
   }
 
   /// Adding 0 can turn -0 into 0, and so change the sign of a later infinity. A derivative's zeros have no sign.
-  constexpr bool is_neutral_zero(int id) const { return to_.is(id, 0) && (to_.in_gradient || !is_floating(to_.dtype(id))); }
+  constexpr bool is_neutral_zero(int id) const {
+    return to_.is(id, 0) && (to_.in_gradient || !is_floating(to_.dtype(id)));
+  }
 
   constexpr bool is_small_whole(int id) const {
     return is_finite(id) && to_.value(id) >= -largest_unrolled_power && to_.value(id) <= largest_unrolled_power &&
@@ -139,7 +150,9 @@ class Simplifier {
     return mul(root, root);
   }
 
-  constexpr int power_slope(int x, int n) { return to_.is(n, 0) ? n : mul(n, power(x, static_cast<int>(to_.value(n)) - 1)); }
+  constexpr int power_slope(int x, int n) {
+    return to_.is(n, 0) ? n : mul(n, power(x, static_cast<int>(to_.value(n)) - 1));
+  }
 
   /// Whether the node is zeros with a few parts added into them.
   constexpr bool is_sparse(int id) const {
@@ -170,9 +183,12 @@ struct Simplification {
       to.in_gradient = node.in_gradient;
       if (node.op->category != Category::elementwise) return whole(from, to, id, map);
       if (node.arity > inputs.size) inputs = List<int>(node.arity);
-      for (int k = 0; k < node.arity; ++k) inputs.data[k] = node.rank == 0 ? map[from.links[node.inputs + k]] : uniform(to, map[from.links[node.inputs + k]]);
+      for (int k = 0; k < node.arity; ++k)
+        inputs.data[k] =
+            node.rank == 0 ? map[from.links[node.inputs + k]] : uniform(to, map[from.links[node.inputs + k]]);
       const int result = simplifier.apply(node.op, node.dtype, inputs.data, node.arity);
-      return node.rank == 0 || to.rank(result) > 0 ? result : to.with_shape<op::Broadcast>(result, shape(from, id, map));
+      return node.rank == 0 || to.rank(result) > 0 ? result
+                                                   : to.with_shape<op::Broadcast>(result, shape(from, id, map));
     });
   }
 
@@ -193,9 +209,12 @@ struct Simplification {
     if (op.category != Category::view && op.category != Category::reduction) return to.copy(from, id, map);
     const int x = map[from.input(id, 0)];
     const List<int> extents = shape(from, id, map);
-    if (op.category == Category::view && to.rank(uniform(to, x)) == 0) return to.with_shape<op::Broadcast>(uniform(to, x), extents);
-    if (op.role == Role::reshape) return to.with_shape<op::Reshape>(to.role(x) == Role::reshape ? to.input(x, 0) : x, extents);
-    const bool idle = (op.role == Role::broadcast || op.category == Category::reduction) && to.same_shape(x, to.form(extents));
+    if (op.category == Category::view && to.rank(uniform(to, x)) == 0)
+      return to.with_shape<op::Broadcast>(uniform(to, x), extents);
+    if (op.role == Role::reshape)
+      return to.with_shape<op::Reshape>(to.role(x) == Role::reshape ? to.input(x, 0) : x, extents);
+    const bool idle =
+        (op.role == Role::broadcast || op.category == Category::reduction) && to.same_shape(x, to.form(extents));
     return idle ? x : to.copy(from, id, map);
   }
 };

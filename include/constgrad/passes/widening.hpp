@@ -15,7 +15,8 @@ struct Widening {
     rewrite(from, to, [&](int id, const int* map) { return widened(from, to, id, map); });
     for (int k = 0; k < from.output_count; ++k) {
       const DType dtype = from.nodes[from.outputs[k]].dtype;
-      if (is_half(dtype)) to.outputs[k] = to.elementwise(implicit_cast_info(dtype, Count<dtype_count>{}), dtype, &to.outputs[k], 1);
+      if (is_half(dtype))
+        to.outputs[k] = to.elementwise(implicit_cast_info(dtype, Count<dtype_count>{}), dtype, &to.outputs[k], 1);
     }
   }
 
@@ -23,7 +24,8 @@ struct Widening {
   static constexpr int widened(const Program& from, Trace& to, int id, const int* map) {
     Node node = from.nodes[id];
     const bool rounds = node.op->role == Role::cast && node.op->attributes[1] != 0;
-    if (rounds || (node.op->role == Role::argument && is_half(node.dtype))) return to.convert(to.copy(from, id, map), dtype_of<float>);
+    if (rounds || (node.op->role == Role::argument && is_half(node.dtype)))
+      return to.convert(to.copy(from, id, map), dtype_of<float>);
     if (node.op->role == Role::cast) return to.convert(map[from.input(id, 0)], computed(node.dtype));
 
     List<int> inputs(node.arity), shape(node.rank);

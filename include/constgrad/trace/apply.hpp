@@ -19,7 +19,8 @@ template <int Results> struct Inference {
 };
 
 template <class Rule, int... K>
-constexpr auto run_shape_rule(ShapeContext& context, const OperandType* types, const int* ids, Index loose, Ints<K...> /*operands*/) {
+constexpr auto run_shape_rule(ShapeContext& context, const OperandType* types, const int* ids, Index loose,
+                              Ints<K...> /*operands*/) {
   const Shape shapes[] = {ShapeAccess::of(context, types[K], ids[K], loose)...};
   if constexpr (std::is_same_v<decltype(Rule::shape(shapes[K]...)), Shape>) {
     return std::array<Shape, 1>{Rule::shape(shapes[K]...)};
@@ -31,7 +32,7 @@ constexpr auto run_shape_rule(ShapeContext& context, const OperandType* types, c
 /// The shape rule of Rule, a Call, on operands of the types X.
 template <class Rule, class... X> struct Shaping {
   using Named = typename Rule::Op;
-  static constexpr OperandType types[] = {type_of<X>...};
+  static constexpr OperandType types[sizeof...(X)] = {type_of<X>...};
   static constexpr Kind kind = result_kind<X...>();
   static constexpr Index loose = kind == Kind::matrix || kind == Kind::array ? dyn : any;
 
@@ -58,7 +59,9 @@ template <class Rule, class... X> struct Shaping {
   template <int K, int... Axis> static auto form(Ints<Axis...>) {
     constexpr int rank = sizeof...(Axis);
     constexpr Kind result = rank == 0 ? Kind::scalar : rank > 2 || kind == Kind::scalar ? Kind::tensor : kind;
-    return Form<result, (result != Kind::tensor && inferred.shapes[K].extents[Axis] < 0 ? dyn : inferred.shapes[K].extents[Axis])...>{};
+    return Form<result, (result != Kind::tensor && inferred.shapes[K].extents[Axis] < 0
+                             ? dyn
+                             : inferred.shapes[K].extents[Axis])...>{};
   }
   template <int K = 0> using Result = decltype(form<K>(Count<inferred.shapes[K].rank>{}));
 };
@@ -66,8 +69,10 @@ template <class Rule, class... X> struct Shaping {
 /// The node `id` as a handle. An Eigen result with one column by type is rank 1.
 template <class T, Kind K, Index... E> constexpr auto handle_at(Site& site, int id, Form<K, E...> /*form*/) {
   using F = Form<K, E...>;
-  if constexpr (K != Kind::tensor && F::rank == 2 && F::extents[F::rank - (F::rank > 0)] == 1 && !std::is_same_v<T, NoValue>) {
-    return Expr<T, Form<K, F::extents[0]>>(site.ref(site.trace().with_shape<op::Reshape>(id, {site.trace().extent(id, 0)})));
+  if constexpr (K != Kind::tensor && F::rank == 2 && F::extents[F::rank - (F::rank > 0)] == 1 &&
+                !std::is_same_v<T, NoValue>) {
+    return Expr<T, Form<K, F::extents[0]>>(
+        site.ref(site.trace().with_shape<op::Reshape>(id, {site.trace().extent(id, 0)})));
   } else {
     return Expr<T, F>(site.ref(id));
   }
@@ -101,13 +106,15 @@ constexpr int aligned(Trace& trace, int id, const OperandType& type, const Fixed
 }
 
 /// Applies the elementwise Call C to operands converted to the dtypes In, for a result of dtype Out.
-template <class C, class Out, class... In, class... X> constexpr auto elementwise_as(Types<In...> /*dtypes*/, const X&... x) {
+template <class C, class Out, class... In, class... X>
+constexpr auto elementwise_as(Types<In...> /*dtypes*/, const X&... x) {
   constexpr Kind kind = result_kind<X...>();
   if constexpr (kind == Kind::scalar) {
     Site site;
     (consider(site, x), ...);
     int ids[] = {node_at<In>(site, x)...};
-    return Expr<Out, ScalarForm>(site.ref(site.trace().elementwise(info_of<C>, stored(dtype_of<Out>), ids, sizeof...(X))));
+    return Expr<Out, ScalarForm>(
+        site.ref(site.trace().elementwise(info_of<C>, stored(dtype_of<Out>), ids, sizeof...(X))));
   } else if constexpr (kind != Kind::tensor && ((rank_of<X> == 1) || ...) && ((rank_of<X> == 2) || ...)) {
     return refuse<ColumnMeetsMatrix<typename C::Op, FormOf<X>...>>();
   } else {
@@ -122,9 +129,11 @@ template <class C, class Out, class... In, class... X> constexpr auto elementwis
       if constexpr (((rank_of<X> > 0) + ...) > 1) {
         const List<List<int>> shape = S::record(trace, ids);
         if constexpr (kind == Kind::tensor)
-          for (std::size_t k = 0; k < sizeof...(X); ++k) ids[k] = aligned(trace, ids[k], S::types[k], S::inferred.shapes[0], shape[0]);
+          for (std::size_t k = 0; k < sizeof...(X); ++k)
+            ids[k] = aligned(trace, ids[k], S::types[k], S::inferred.shapes[0], shape[0]);
       }
-      return Expr<Out, typename S::template Result<>>(site.ref(trace.elementwise(info_of<C>, stored(dtype_of<Out>), ids, sizeof...(X))));
+      return Expr<Out, typename S::template Result<>>(
+          site.ref(trace.elementwise(info_of<C>, stored(dtype_of<Out>), ids, sizeof...(X))));
     }
   }
 }
@@ -168,7 +177,8 @@ template <class C, class... X> constexpr auto apply_elementwise(const X&... x) {
 }
 
 /// Records the op and its results. Returns the node of the first result, which the others follow.
-constexpr int record_op(Trace& trace, const OpInfo* op, const List<int>& inputs, const DType* dtypes, const List<List<int>>& shapes) {
+constexpr int record_op(Trace& trace, const OpInfo* op, const List<int>& inputs, const DType* dtypes,
+                        const List<List<int>>& shapes) {
   if (op->results == 1) return trace.add(op, dtypes[0], inputs, shapes[0]);
   const int id = trace.add(op, dtype_of<NoValue>, inputs, {});
   for (int k = 0; k < op->results; ++k) trace.add(op_info<Result>, dtypes[k], {id}, shapes[k], k);
@@ -193,7 +203,7 @@ constexpr auto apply_as(Types<Out...> results, Types<In...> /*dtypes*/, const X&
     Site site;
     (consider(site, x), ...);
     const List<int> ids{node_at<In>(site, x)...};
-    const DType dtypes[] = {stored(dtype_of<Out>)...};
+    const DType dtypes[sizeof...(X)] = {stored(dtype_of<Out>)...};
     const int first = record_op(site.trace(), info_of<C>, ids, dtypes, S::record(site.trace(), ids.data));
     return [&]<int... K>(Ints<K...>) {
       if constexpr (sizeof...(K) == 1) {
@@ -206,7 +216,8 @@ constexpr auto apply_as(Types<Out...> results, Types<In...> /*dtypes*/, const X&
 }
 
 /// What an operand after the value becomes: a shape stays one, and an integer becomes an Index.
-template <class X> using Parameter = std::conditional_t<std::is_integral_v<ElementOf<X>> && rank_of<X> == 0, Index, ElementOf<X>>;
+template <class X>
+using Parameter = std::conditional_t<std::is_integral_v<ElementOf<X>> && rank_of<X> == 0, Index, ElementOf<X>>;
 
 /// Applies an op of one value and some shapes and integers, whose result has the value's dtype.
 template <class O, Index... A, class X, class... P> constexpr auto apply_shaped(const X& x, const P&... parameters) {
@@ -219,7 +230,9 @@ template <class O, Index... A, class X, class... P> constexpr auto apply_shaped(
 
 template <class O, class T, int... K> auto result_dtypes(Ints<K...>) {
   if constexpr (requires { typename O::template Results<T>; }) {
-    return []<class... R>(std::tuple<R...>* /*dtypes*/) { return Types<R...>{}; }(static_cast<typename O::template Results<T>*>(nullptr));
+    return []<class... R>(std::tuple<R...>* /*dtypes*/) {
+      return Types<R...>{};
+    }(static_cast<typename O::template Results<T>*>(nullptr));
   } else {
     return Types<Repeat<T, Ints<K>>...>{};
   }
@@ -233,15 +246,17 @@ template <class O, class T> constexpr bool accepts() {
 /// An opaque op's operands widen to one dtype, which its results have too, unless it declares `Results<T>`.
 template <class C, class... X> constexpr auto apply_opaque(const X&... x) {
   using O = typename C::Op;
-  constexpr DType working = working_dtype<O, std::conditional_t<std::is_same_v<ElementOf<X>, NoValue>, bool, ElementOf<X>>...>();
-  using T = TypeOf<working < 0 ? dtype_of<double> : working>;
+  constexpr DType working =
+      working_dtype<O, std::conditional_t<std::is_same_v<ElementOf<X>, NoValue>, bool, ElementOf<X>>...>();
+  using T = TypeOf < working<0 ? dtype_of<double> : working>;
   using Results = decltype(result_dtypes<O, T>(Count<O::results>{}));
   if constexpr (working < 0) {
     return refuse_results<MixedPrecision<O, ElementOf<X>...>>(Results{});
   } else if constexpr (!accepts<O, Computed<T>>()) {
     return refuse_results<UnsupportedDtype<O, ElementOf<X>...>>(Results{});
   } else {
-    return apply_as<C>(Results{}, Types<std::conditional_t<std::is_same_v<ElementOf<X>, NoValue>, NoValue, T>...>{}, x...);
+    return apply_as<C>(Results{}, Types<std::conditional_t<std::is_same_v<ElementOf<X>, NoValue>, NoValue, T>...>{},
+                       x...);
   }
 }
 

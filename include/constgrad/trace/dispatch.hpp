@@ -62,6 +62,7 @@ struct ApplyOp<C> {
 }  // namespace detail
 
 /// The function that applies the op O, with these attributes.
-template <Operation O, Index... Attribute> struct Op : detail::Function<detail::ApplyOp<detail::Call<O, Attribute...>>> {};
+template <Operation O, Index... Attribute>
+struct Op : detail::Function<detail::ApplyOp<detail::Call<O, Attribute...>>> {};
 
 }  // namespace constgrad

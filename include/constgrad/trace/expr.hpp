@@ -42,7 +42,8 @@ template <class X> inline constexpr Kind kind_of = FormOf<X>::kind;
 template <class X, int Axis> inline constexpr Index extent_of = FormOf<X>::extents[Axis < 0 ? Axis + rank_of<X> : Axis];
 
 template <class X>
-inline constexpr OperandType type_of{kind_of<X>, rank_of<X>, FormOf<X>::extents, family(dtype_of<ElementOf<X>>) == Family::integer};
+inline constexpr OperandType type_of{kind_of<X>, rank_of<X>, FormOf<X>::extents,
+                                     family(dtype_of<ElementOf<X>>) == Family::integer};
 
 /// What a refused operation returns. Every op and transform accepts it in silence, so one mistake gives one error.
 template <class Dependent = void> using Refused = Expr<std::conditional_t<never<Dependent>, void, Poison>, ScalarForm>;
@@ -72,7 +73,8 @@ template <class To, Traceable X> constexpr int node_at(Site& site, const X& x) {
     int parts[] = {site.trace().literal(x.real(), real_of(to)), site.trace().literal(x.imag(), real_of(to))};
     return site.trace().elementwise(op_info<op::Complex>, to, parts, 2);
   } else {
-    return site.trace().literal(static_cast<long double>(static_cast<std::conditional_t<std::is_integral_v<To>, To, X>>(x)), to);
+    return site.trace().literal(
+        static_cast<long double>(static_cast<std::conditional_t<std::is_integral_v<To>, To, X>>(x)), to);
   }
 }
 
@@ -89,8 +91,9 @@ template <class To, class From> constexpr bool forms_can_match() {
 
 /// Whether a From becomes a To by itself, as when it is assigned to one.
 template <class To, class From>
-inline constexpr bool widens_to = (std::is_integral_v<To> && std::is_integral_v<From>) || common_dtype<To, From>() == dtype_of<To> ||
-                                  stored(dtype_of<To>) == stored(dtype_of<From>);
+inline constexpr bool widens_to =
+    (std::is_integral_v<To> && std::is_integral_v<From>) || common_dtype<To, From>() == dtype_of<To> ||
+    stored(dtype_of<To>) == stored(dtype_of<From>);
 
 /// `x` as a handle of dtype T and form F. Extents that only F fixes are checked at run time.
 template <class T, class F, class X> constexpr Ref conformed(const X& x) {
@@ -112,7 +115,8 @@ template <class T, class F, class X> constexpr Ref conformed(const X& x) {
       if (F::extents[axis] >= 0) wanted[axis] = trace.index(F::extents[axis]);
     for (int axis = 0; axis < F::rank; ++axis)
       if (wanted[axis] != trace.extent(id, axis))
-        trace.require(checks_for<Assignment>[0], {wanted[axis], trace.extent(id, axis), trace.index(0), trace.form(wanted), trace.form_of(id)});
+        trace.require(checks_for<Assignment>[0],
+                      {wanted[axis], trace.extent(id, axis), trace.index(0), trace.form(wanted), trace.form_of(id)});
     return site.ref(id);
   }
 }

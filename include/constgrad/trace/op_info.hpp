@@ -11,7 +11,7 @@ namespace constgrad {
 /// An op's flags and axes. An op that declares `attributed` gets them first in each of its functions and rules.
 template <Index... Values> struct Attributes {
   static constexpr int size = sizeof...(Values);
-  static constexpr Index values[] = {Values..., 0};
+  static constexpr Index values[sizeof...(Values) + 1] = {Values..., 0};
 };
 
 namespace detail {
@@ -31,8 +31,35 @@ enum class Category {
 
 /// The few ops that the engine and the passes must recognise.
 enum class Role {
-  none, argument, extent, literal, form, result, match, identity, cast, broadcast, reshape, add, sub, mul, div, neg,
-  square, pow, pow_slope, mul_no_nan, mul_either_zero, div_guarded, where, sum, embed, compare, extent_arithmetic, matmul, norm
+  none,
+  argument,
+  extent,
+  literal,
+  form,
+  result,
+  match,
+  identity,
+  cast,
+  broadcast,
+  reshape,
+  add,
+  sub,
+  mul,
+  div,
+  neg,
+  square,
+  pow,
+  pow_slope,
+  mul_no_nan,
+  mul_either_zero,
+  div_guarded,
+  where,
+  sum,
+  embed,
+  compare,
+  extent_arithmetic,
+  matmul,
+  norm
 };
 
 /// How an opaque op wants its operands laid out. Any that is not gets copied.
@@ -48,16 +75,16 @@ struct OpDefaults {
   static constexpr Needs needs = Needs::dense;
   static constexpr int results = 1;
   static constexpr bool attributed = false;
-  static constexpr bool packed = false;       ///< `eval` also takes SIMD packs
-  static constexpr bool floating = false;     ///< integer operands become floating first
-  static constexpr bool logical = false;      ///< bool operands stay bool, and do not become int
+  static constexpr bool packed = false;    ///< `eval` also takes SIMD packs
+  static constexpr bool floating = false;  ///< integer operands become floating first
+  static constexpr bool logical = false;   ///< bool operands stay bool, and do not become int
   static constexpr bool commutes = false;
-  static constexpr bool holomorphic = false;  ///< `partials` also holds for complex dtypes
-  static constexpr bool can_fail = false;     ///< `eval` may raise an error, so it runs before any output is written
-  static constexpr bool guarded = false;      ///< a zero cotangent beats an infinite partial, marked or not
-  static constexpr bool masks = false;        ///< the cotangents that `vjp` returns are marked
-  static constexpr bool overwrites = false;   ///< of an update: the view is known to hold zeros
-  static constexpr bool selective = false;    ///< the rules first get an Activity, which says what is asked of them
+  static constexpr bool holomorphic = false;     ///< `partials` also holds for complex dtypes
+  static constexpr bool can_fail = false;        ///< `eval` may raise an error, so it runs before any output is written
+  static constexpr bool guarded = false;         ///< a zero cotangent beats an infinite partial, marked or not
+  static constexpr bool masks = false;           ///< the cotangents that `vjp` returns are marked
+  static constexpr bool overwrites = false;      ///< of an update: the view is known to hold zeros
+  static constexpr bool selective = false;       ///< the rules first get an Activity, which says what is asked of them
   static constexpr bool uses_workspace = false;  ///< `eval` first gets the Workspace
 };
 
@@ -85,16 +112,16 @@ template <class O, Index... A> struct Call {
   using Op = O;
   using Attrs = Attributes<A...>;
 
-#define CONSTGRAD_WITH_ATTRIBUTES(function)                                                \
-  template <class... X, class P = O> \
-    requires(O::attributed)                                                                \
+#define CONSTGRAD_WITH_ATTRIBUTES(function)                                                           \
+  template <class... X, class P = O>                                                                  \
+    requires(O::attributed)                                                                           \
   CONSTGRAD_INLINE static constexpr auto function(X&&... x) -> decltype(P::function(Attrs{}, x...)) { \
-    return O::function(Attrs{}, x...);                                                     \
-  }                                                                                        \
-  template <class... X, class P = O> \
-    requires(!O::attributed)                                                               \
-  CONSTGRAD_INLINE static constexpr auto function(X&&... x) -> decltype(P::function(x...)) { \
-    return O::function(x...);                                                              \
+    return O::function(Attrs{}, x...);                                                                \
+  }                                                                                                   \
+  template <class... X, class P = O>                                                                  \
+    requires(!O::attributed)                                                                          \
+  CONSTGRAD_INLINE static constexpr auto function(X&&... x) -> decltype(P::function(x...)) {          \
+    return O::function(x...);                                                                         \
   }
   CONSTGRAD_WITH_ATTRIBUTES(eval)
   CONSTGRAD_WITH_ATTRIBUTES(shape)
@@ -114,9 +141,9 @@ struct OpInfo {
   const char* family;  ///< the same for every Call of one op
   const Index* attributes;
   int attribute_count;
-  bool (*view)(const Viewing&);            ///< false if the operand must be made row-major first
+  bool (*view)(const Viewing&);              ///< false if the operand must be made row-major first
   bool (*holds)(Index a, Index b, Index c);  ///< of a check
-  int (*square)(Trace&, int node);         ///< the node's square as a smooth expression, or -1
+  int (*square)(Trace&, int node);           ///< the node's square as a smooth expression, or -1
 };
 
 template <class O> inline constexpr char family_key = 0;
@@ -145,10 +172,23 @@ constexpr unsigned hash_of(std::string_view name, const Index* attributes, int c
 }
 
 template <class C, class O = typename C::Op, class A = typename C::Attrs>
-inline constexpr OpInfo info_key{O::name, hash_of(O::name, A::values, A::size), O::category, O::role, O::needs,
-                                 O::results, O::commutes, O::can_fail, O::overwrites, O::selective,
-                                 Hooks<C>::has_square, &family_key<O>, A::values, A::size, &Hooks<C>::view,
-                                 &Hooks<C>::holds, &Hooks<C>::square};
+inline constexpr OpInfo info_key{O::name,
+                                 hash_of(O::name, A::values, A::size),
+                                 O::category,
+                                 O::role,
+                                 O::needs,
+                                 O::results,
+                                 O::commutes,
+                                 O::can_fail,
+                                 O::overwrites,
+                                 O::selective,
+                                 Hooks<C>::has_square,
+                                 &family_key<O>,
+                                 A::values,
+                                 A::size,
+                                 &Hooks<C>::view,
+                                 &Hooks<C>::holds,
+                                 &Hooks<C>::square};
 
 /// Under GCC's -fsanitize=undefined, only equal addresses compare as a constant.
 template <class T> constexpr bool same(const T* a, const T* b) { return __builtin_constant_p(a == b) && a == b; }

@@ -17,8 +17,8 @@ struct Term {
 
 struct Formula {
   enum Kind {
-    scalar,   ///< the register `a.value`
-    stride,   ///< of the axis `b.value` of the argument `a.value`
+    scalar,  ///< the register `a.value`
+    stride,  ///< of the axis `b.value` of the argument `a.value`
     sum,
     product,
     stretch,  ///< 0 if the extent `a` is 1, and else the stride `b`

@@ -61,7 +61,9 @@ struct ExtentArithmetic : ElementwiseOp {
     if (what == div) return b == 0 ? 0 : a / b;
     if (what == min) return a < b ? a : b;
     if (what == broadcast) return a == 1 ? b : a;
-    if (what == add ? __builtin_add_overflow(a, b, &z) : what == sub ? __builtin_sub_overflow(a, b, &z) : __builtin_mul_overflow(a, b, &z))
+    if (what == add   ? __builtin_add_overflow(a, b, &z)
+        : what == sub ? __builtin_sub_overflow(a, b, &z)
+                      : __builtin_mul_overflow(a, b, &z))
       raise_too_large("shape");
     return z;
   }

@@ -74,7 +74,9 @@ using ProgramSizes = std::array<int, 3>;
 
 template <ProgramSizes Sizes> struct StoredProgram {
   constexpr ProgramSizes sizes() const { return {nodes.size, links.size, outputs.size}; }
-  constexpr Program view() const { return {nodes.data, links.data, outputs.data, nodes.size, links.size, outputs.size}; }
+  constexpr Program view() const {
+    return {nodes.data, links.data, outputs.data, nodes.size, links.size, outputs.size};
+  }
 
   FixedList<Node, Sizes[0]> nodes;
   FixedList<int, Sizes[1]> links;

@@ -16,7 +16,7 @@ struct ShapeContext {
 };
 
 template <class O>
-inline constexpr const OpInfo* checks_for[] = {
+inline constexpr const OpInfo* checks_for[5] = {
     op_info<Check<O, Relation::equal>>, op_info<Check<O, Relation::broadcasts>>, op_info<Check<O, Relation::stretches>>,
     op_info<Check<O, Relation::nonnegative>>, op_info<Check<O, Relation::within>>};
 
@@ -110,7 +110,8 @@ class Extent {
       context.misfit = context.misfit || !check->holds(a.fixed_, b.fixed_, c.fixed_);
     } else if (context.traced) {
       detail::Trace& trace = *context.trace;
-      trace.require(check, {a.id_in(trace), b.id_in(trace), c.id_in(trace), trace.form_of(context.left), trace.form_of(context.right)});
+      trace.require(check, {a.id_in(trace), b.id_in(trace), c.id_in(trace), trace.form_of(context.left),
+                            trace.form_of(context.right)});
     }
   }
 
@@ -226,7 +227,8 @@ struct ShapeAccess {
     for (int axis = 0; axis < type.rank; ++axis)
       shape.push_back(bound(context, type.extents[axis], context.traced ? context.trace->extent(id, axis) : -1));
     shape.has_value_ = type.integer && type.rank == 0;
-    if (shape.has_value_) shape.value_ = bound(context, loose, context.traced ? context.trace->convert(id, dtype_of<Index>) : -1);
+    if (shape.has_value_)
+      shape.value_ = bound(context, loose, context.traced ? context.trace->convert(id, dtype_of<Index>) : -1);
     return shape;
   }
 

@@ -26,13 +26,16 @@ template <char... C> constexpr auto member_named(boost::hana::string<C...> /*nam
 
 template <class S> struct StructParts {
   template <class X, class F> CONSTGRAD_INLINE static constexpr auto unpack(X& x, const F& f) {
-    return boost::hana::unpack(boost::hana::accessors<S>(), [&](const auto&... member) { return f(boost::hana::second(member)(x)...); });
+    return boost::hana::unpack(boost::hana::accessors<S>(),
+                               [&](const auto&... member) { return f(boost::hana::second(member)(x)...); });
   }
   struct TypesOf {
     template <class... C> constexpr Types<C...> operator()(const C&... /*children*/) const { return {}; }
   };
   struct NamesOf {
-    constexpr auto operator()(const auto&... member) const { return Types<decltype(member_named(boost::hana::first(member)))...>{}; }
+    constexpr auto operator()(const auto&... member) const {
+      return Types<decltype(member_named(boost::hana::first(member)))...>{};
+    }
   };
   using Children = decltype(unpack(std::declval<S&>(), TypesOf{}));
   using Names = decltype(boost::hana::unpack(boost::hana::accessors<S>(), NamesOf{}));

@@ -20,7 +20,9 @@ class Trace {
   Trace& operator=(const Trace&) = delete;
   constexpr ~Trace() = default;
 
-  constexpr Program view() const { return {nodes.data, links.data, outputs.data, nodes.size, links.size, outputs.size}; }
+  constexpr Program view() const {
+    return {nodes.data, links.data, outputs.data, nodes.size, links.size, outputs.size};
+  }
   template <ProgramSizes Sizes> constexpr StoredProgram<Sizes> store() const { return {nodes, links, outputs}; }
 
   constexpr int input(int id, int k) const { return links.data[nodes.data[id].inputs + k]; }
@@ -49,7 +51,9 @@ class Trace {
 
   /// `node.inputs` is ignored: the operands are `inputs`, which must not point into this trace.
   constexpr int add(const Node& node, const int* inputs) {
-    unsigned hash = node.op->hash + (node.literal < 1e6L && node.literal > -1e6L ? static_cast<unsigned>(static_cast<int>(node.literal * 1021)) : 0U);
+    unsigned hash = node.op->hash + (node.literal < 1e6L && node.literal > -1e6L
+                                         ? static_cast<unsigned>(static_cast<int>(node.literal * 1021))
+                                         : 0U);
     for (int k = 0; k < node.arity; ++k) hash = (hash + static_cast<unsigned>(inputs[k])) * 2654435761U;
     int& bucket = table_.data[hash % static_cast<unsigned>(table_.size)];
     for (int at = bucket; at != 0; at = chain_.data[at - 1].next)
@@ -63,7 +67,8 @@ class Trace {
     return id;
   }
 
-  constexpr int add(const OpInfo* op, DType type, const List<int>& inputs, const List<int>& shape, long double literal = 0) {
+  constexpr int add(const OpInfo* op, DType type, const List<int>& inputs, const List<int>& shape,
+                    long double literal = 0) {
     const int known = nodes.size;
     const int id = add({op, type, inputs.size, 0, shape.size, 0, literal}, inputs.data);
     if (id < known) return id;
@@ -72,7 +77,9 @@ class Trace {
     return id;
   }
 
-  constexpr int literal(long double constant, DType type) { return add({op_info<Literal>, type, 0, 0, 0, 0, constant}, nullptr); }
+  constexpr int literal(long double constant, DType type) {
+    return add({op_info<Literal>, type, 0, 0, 0, 0, constant}, nullptr);
+  }
   constexpr int index(Index constant) { return literal(static_cast<long double>(constant), dtype_of<Index>); }
   constexpr int form(const List<int>& shape) { return add(op_info<FormOp>, dtype_of<NoValue>, shape, shape); }
   constexpr int form_of(int id) { return form(extents(id)); }
@@ -81,7 +88,9 @@ class Trace {
   constexpr int argument(int position, DType type, const Index* fixed, int axes) {
     List<int> shape(axes);
     for (int axis = 0; axis < axes; ++axis)
-      shape[axis] = fixed[axis] >= 0 ? index(fixed[axis]) : add(op_info<ArgumentExtent>, dtype_of<Index>, {}, {}, position * max_rank + axis);
+      shape[axis] = fixed[axis] >= 0
+                        ? index(fixed[axis])
+                        : add(op_info<ArgumentExtent>, dtype_of<Index>, {}, {}, position * max_rank + axis);
     return add(op_info<Argument>, type, {}, shape, position);
   }
 
@@ -122,7 +131,8 @@ class Trace {
 
   constexpr int extent_arithmetic(Index what, int a, int b) {
     using E = ExtentArithmetic;
-    if (is_literal(a) && is_literal(b)) return index(E::apply(what, static_cast<Index>(value(a)), static_cast<Index>(value(b))));
+    if (is_literal(a) && is_literal(b))
+      return index(E::apply(what, static_cast<Index>(value(a)), static_cast<Index>(value(b))));
     const long double neutral = what == E::add || what == E::sub ? 0 : 1;
     if (what != E::min && is(b, neutral)) return a;
     if ((what == E::add || what == E::mul || what == E::broadcast) && is(a, neutral)) return b;
@@ -168,7 +178,8 @@ class Trace {
 
   /// A node like `node`, with other operands and extents.
   constexpr int rebuild(const Node& node, List<int>& inputs, const List<int>& shape) {
-    if (node.op->role == Role::extent_arithmetic) return extent_arithmetic(node.op->attributes[0], inputs[0], inputs[1]);
+    if (node.op->role == Role::extent_arithmetic)
+      return extent_arithmetic(node.op->attributes[0], inputs[0], inputs[1]);
     if (node.op->category == Category::elementwise) return elementwise(node.op, node.dtype, inputs.data, inputs.size);
     if (node.op->category == Category::check) return require(node.op, inputs), -1;
     return add(node.op, node.dtype, inputs, shape, node.literal);

@@ -42,7 +42,8 @@ struct TupleLike {
     return each(x, f, std::make_index_sequence<std::tuple_size_v<std::remove_const_t<X>>>{});
   }
   template <class X, class F, std::size_t... I>
-  CONSTGRAD_INLINE static constexpr auto each([[maybe_unused]] X& x, const F& f, std::index_sequence<I...> /*children*/) {
+  CONSTGRAD_INLINE static constexpr auto each([[maybe_unused]] X& x, const F& f,
+                                              std::index_sequence<I...> /*children*/) {
     return f(std::get<I>(x)...);
   }
 };
@@ -172,7 +173,8 @@ template <> struct Concatenated<> {
 template <class... A> struct Concatenated<Types<A...>> {
   using type = Types<A...>;
 };
-template <class... A, class... B, class... Rest> struct Concatenated<Types<A...>, Types<B...>, Rest...> : Concatenated<Types<A..., B...>, Rest...> {};
+template <class... A, class... B, class... Rest>
+struct Concatenated<Types<A...>, Types<B...>, Rest...> : Concatenated<Types<A..., B...>, Rest...> {};
 
 template <class T> struct LeafList {
   using type = Types<T>;

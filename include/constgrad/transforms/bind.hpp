@@ -43,7 +43,9 @@ template <template <class> class Make, class G, class... Data> constexpr auto tr
   return Bound<decltype(transform<Make>(G{})), Data...>{f.data};
 }
 
-template <Passes P, class F> constexpr auto with_passes(const F& /*f*/) { return Transformed<typename Compiled<F>::Body, P>{}; }
+template <Passes P, class F> constexpr auto with_passes(const F& /*f*/) {
+  return Transformed<typename Compiled<F>::Body, P>{};
+}
 template <Passes P, class G, class... Data> constexpr auto with_passes(const Bound<G, Data...>& f) {
   return Bound<decltype(with_passes<P>(G{})), Data...>{f.data};
 }
@@ -52,7 +54,8 @@ struct Bind {
   template <Transformable F, class... Data> constexpr auto operator()(const F& /*f*/, const Data&... data) const {
     return Bound<Compiled<F>, typename KeptAs<Data>::type...>{{data...}};
   }
-  template <class G, class... Last, class... Data> constexpr auto operator()(const Bound<G, Last...>& f, const Data&... data) const {
+  template <class G, class... Last, class... Data>
+  constexpr auto operator()(const Bound<G, Last...>& f, const Data&... data) const {
     return TupleLike::unpack(f.data, [&](const Last&... last) { return (*this)(G{}, data..., last...); });
   }
 };

@@ -43,12 +43,19 @@ template <class Objection, class Hint> constexpr auto raise_objection() {
 }
 
 template <class... Tuple> CONSTGRAD_INLINE constexpr auto join_tuples() { return boost::hana::basic_tuple<>{}; }
-template <class... A> CONSTGRAD_INLINE constexpr auto join_tuples(const boost::hana::basic_tuple<A...>& only) { return only; }
+template <class... A> CONSTGRAD_INLINE constexpr auto join_tuples(const boost::hana::basic_tuple<A...>& only) {
+  return only;
+}
 template <class... A, class... B, class... Rest>
-CONSTGRAD_INLINE constexpr auto join_tuples(const boost::hana::basic_tuple<A...>& a, const boost::hana::basic_tuple<B...>& b, const Rest&... rest) {
-  return join_tuples(boost::hana::unpack(a, [&](const A&... first) {
-    return boost::hana::unpack(b, [&](const B&... second) { return boost::hana::basic_tuple<A..., B...>{first..., second...}; });
-  }), rest...);
+CONSTGRAD_INLINE constexpr auto join_tuples(const boost::hana::basic_tuple<A...>& a,
+                                            const boost::hana::basic_tuple<B...>& b, const Rest&... rest) {
+  return join_tuples(boost::hana::unpack(a,
+                                         [&](const A&... first) {
+                                           return boost::hana::unpack(b, [&](const B&... second) {
+                                             return boost::hana::basic_tuple<A..., B...>{first..., second...};
+                                           });
+                                         }),
+                     rest...);
 }
 
 /// A flat tuple of `f(leaf)` for each leaf of the trees.
@@ -56,7 +63,8 @@ template <class F, class... T> CONSTGRAD_INLINE constexpr auto map_leaves([[mayb
   if constexpr ((!IsBranch<std::remove_const_t<T>> && ...)) {
     return boost::hana::basic_tuple<decltype(f(trees))...>{f(trees)...};
   } else if constexpr (sizeof...(T) == 1) {
-    return (Branch<std::remove_const_t<T>>::unpack(trees, [&](auto&&... child) { return map_leaves(f, child...); }), ...);
+    return (Branch<std::remove_const_t<T>>::unpack(trees, [&](auto&&... child) { return map_leaves(f, child...); }),
+            ...);
   } else {
     return join_tuples(map_leaves(f, trees)...);
   }
@@ -81,11 +89,13 @@ template <class S, class H> constexpr bool can_hold() {
   if constexpr (std::is_same_v<S, Empty>) {
     return false;
   } else {
-    return S::writable && std::is_same_v<typename S::Element, Stored<ElementOf<H>>> && forms_can_match<typename S::Shape, FormOf<H>>();
+    return S::writable && std::is_same_v<typename S::Element, Stored<ElementOf<H>>> &&
+           forms_can_match<typename S::Shape, FormOf<H>>();
   }
 }
 
-template <class... S, class... H> constexpr bool can_hold(Verdict<boost::hana::basic_tuple<S...>> /*sinks*/, Types<H...> /*results*/) {
+template <class... S, class... H>
+constexpr bool can_hold(Verdict<boost::hana::basic_tuple<S...>> /*sinks*/, Types<H...> /*results*/) {
   if constexpr (sizeof...(S) == sizeof...(H)) return (can_hold<S, H>() && ...);
   return false;
 }
@@ -102,11 +112,13 @@ template <class Body, Passes P, class... A> struct Invocation {
   using Objection = typename decltype(verdict())::type;
   using Hint = typename HintOf<Body, A...>::type;
 
-  template <class Self = Invocation> using Source = ProgramOf<Body, HandlesOf<std::conditional_t<never<Self>, void, A>>...>;
+  template <class Self = Invocation>
+  using Source = ProgramOf<Body, HandlesOf<std::conditional_t<never<Self>, void, A>>...>;
   template <class Self = Invocation> using Final = Optimised<Source<Self>, P>;
 
   /// Returns nothing, but its type is deduced so that a refusal is raised on the caller's line.
-  template <bool Fresh, class Out> CONSTGRAD_INLINE static constexpr auto run(Workspace& workspace, Out& out, const A&... arguments) {
+  template <bool Fresh, class Out>
+  CONSTGRAD_INLINE static constexpr auto run(Workspace& workspace, Out& out, const A&... arguments) {
     using Sinks = decltype(map_leaves(MakeSink<Fresh>{}, out));
     using Sources = decltype(map_leaves(std::declval<MakeSource>(), arguments...));
     if constexpr (!can_hold(Verdict<Sinks>{}, Leaves<typename Source<Out>::Result>{})) {
@@ -115,7 +127,8 @@ template <class Body, Passes P, class... A> struct Invocation {
       refuse<ConstantMisfit<typename CallAt<Plan::plan.facts.failed_check>::Op::Culprit>>();
     } else {
       const Scratch scratch(workspace);
-      detail::run<Final<Out>, P.fusion>(workspace, map_leaves(MakeSink<Fresh>{}, out), map_leaves(MakeSource{scratch}, arguments...));
+      detail::run<Final<Out>, P.fusion>(workspace, map_leaves(MakeSink<Fresh>{}, out),
+                                        map_leaves(MakeSource{scratch}, arguments...));
     }
   }
 };
@@ -195,8 +208,11 @@ template <class Body, bool... IsNumber> struct Loosened : BuiltIn {
 template <> struct Dispatch<Eager> {
   template <class Body, class... X> static constexpr auto call(const X&... x) {
     // A double follows the arrays, halves and floats beside it.
-    constexpr bool guided = ((is_floating_v<typename Storage<X>::Element> && (!Number<X> || std::is_same_v<RealOf<typename Storage<X>::Element>, float>)) || ...);
-    return Transformed<Loosened<Body, (guided && (std::is_same_v<X, double> || std::is_same_v<X, std::complex<double>>))...>>{}(x...);
+    constexpr bool guided = ((is_floating_v<typename Storage<X>::Element> &&
+                              (!Number<X> || std::is_same_v<RealOf<typename Storage<X>::Element>, float>)) ||
+                             ...);
+    return Transformed<
+        Loosened<Body, (guided && (std::is_same_v<X, double> || std::is_same_v<X, std::complex<double>>))...>>{}(x...);
   }
 };
 

@@ -8,7 +8,7 @@ namespace constgrad::detail {
 /// A flag for each argument or output of a Program.
 template <class Mask> struct Flags;
 template <int... On> struct Flags<Ints<On...>> {
-  static constexpr bool values[] = {(On != 0)..., false};
+  static constexpr bool values[sizeof...(On) + 1] = {(On != 0)..., false};
   static constexpr int size = sizeof...(On);
 };
 
@@ -34,29 +34,37 @@ template <int Nodes> struct Reach {
 };
 
 /// `passes(id, k)` says whether a derivative can pass between a node and its input k.
-template <int Nodes, class Arguments, class Outputs> constexpr Reach<Nodes> reach(const Program& program, bool (*passes)(int, int)) {
+template <int Nodes, class Arguments, class Outputs>
+constexpr Reach<Nodes> reach(const Program& program, bool (*passes)(int, int)) {
   Reach<Nodes> r;
   for (int id = 0; id < Nodes; ++id) {
     const Node& node = program.nodes[id];
     if (node.op->category == Category::leaf) {
-      r.varied[id] = node.op->role == Role::argument ? is_floating(node.dtype) && node.literal < Flags<Arguments>::size && Flags<Arguments>::values[program.position(id)]
-                                                     : node.op->role == Role::result && is_floating(node.dtype) && r.varied[program.input(id, 0)];
+      r.varied[id] = node.op->role == Role::argument
+                         ? is_floating(node.dtype) && node.literal < Flags<Arguments>::size &&
+                               Flags<Arguments>::values[program.position(id)]
+                         : node.op->role == Role::result && is_floating(node.dtype) && r.varied[program.input(id, 0)];
     } else if (node.op->category != Category::check) {
-      for (int k = 0; k < node.arity && !r.varied[id]; ++k) r.varied[id] = r.varied[program.links[node.inputs + k]] && passes(id, k);
+      for (int k = 0; k < node.arity && !r.varied[id]; ++k)
+        r.varied[id] = r.varied[program.links[node.inputs + k]] && passes(id, k);
     }
   }
   for (int k = 0; k < program.output_count; ++k)
-    if (k >= Flags<Outputs>::size || Flags<Outputs>::values[k]) r.active[program.outputs[k]] = r.varied[program.outputs[k]];
+    if (k >= Flags<Outputs>::size || Flags<Outputs>::values[k])
+      r.active[program.outputs[k]] = r.varied[program.outputs[k]];
   for (int id = Nodes; id-- > 0;) {
     if (!r.active[id]) continue;
     for (int k = 0, from = 0; k < program.nodes[id].arity; ++k)
-      from = program.links[program.nodes[id].inputs + k], r.active[from] = r.active[from] || (r.varied[from] && (program.nodes[id].op->role == Role::result || passes(id, k)));
+      from = program.links[program.nodes[id].inputs + k],
+      r.active[from] =
+          r.active[from] || (r.varied[from] && (program.nodes[id].op->role == Role::result || passes(id, k)));
   }
   return r;
 }
 
 constexpr bool same_type(const Program& program, int a, int b, bool shaped) {
-  if (program.nodes[a].dtype != program.nodes[b].dtype || (shaped && program.nodes[a].rank != program.nodes[b].rank)) return false;
+  if (program.nodes[a].dtype != program.nodes[b].dtype || (shaped && program.nodes[a].rank != program.nodes[b].rank))
+    return false;
   for (int axis = 0; shaped && axis < program.nodes[a].rank; ++axis)
     if (program.fixed_extent(a, axis) != program.fixed_extent(b, axis)) return false;
   return true;
@@ -68,7 +76,9 @@ constexpr bool same_signature(const Program& program, int a, int b, const bool* 
   if (node.arity != program.nodes[b].arity) return false;
   if (node.op->category == Category::elementwise) {
     for (int k = 0; k < node.arity; ++k)
-      if (program.nodes[program.links[node.inputs + k]].dtype != program.nodes[program.links[program.nodes[b].inputs + k]].dtype) return false;
+      if (program.nodes[program.links[node.inputs + k]].dtype !=
+          program.nodes[program.links[program.nodes[b].inputs + k]].dtype)
+        return false;
     return true;
   }
   for (int k = 0; k < node.arity; ++k) {
@@ -97,17 +107,26 @@ constexpr Obstacle find_obstacle(const Derivation& d) {
     const Rule& rule = *d.rules[d.rule_of[id]];
     if (rule.kind == Rule::none && node.op->results == 1 && !is_floating(node.dtype)) return {Obstacle::integer, id};
     if (found.kind != Obstacle::none) continue;
-    if (rule.fault != Rule::sound) found = {rule.fault == Rule::misfit ? Obstacle::misfit : rule.fault == Rule::not_linear ? Obstacle::not_linear : Obstacle::untraceable, id};
+    if (rule.fault != Rule::sound)
+      found = {rule.fault == Rule::misfit       ? Obstacle::misfit
+               : rule.fault == Rule::not_linear ? Obstacle::not_linear
+                                                : Obstacle::untraceable,
+               id};
     for (int k = 0; k < node.arity && rule.kind != Rule::jvp && found.kind == Obstacle::none; ++k)
-      if (d.active[d.program.links[node.inputs + k]] && (k >= rule.entry_count || rule.entries[k].kind == Entry::unregistered)) found = {Obstacle::unregistered, id};
+      if (d.active[d.program.links[node.inputs + k]] &&
+          (k >= rule.entry_count || rule.entries[k].kind == Entry::unregistered))
+        found = {Obstacle::unregistered, id};
   }
   return found;
 }
 
 /// In a rule every value is a tensor, so `*` is elementwise. Its run-time extents are `dyn`: operands already agree.
-template <Holder H, int Id, int... Axis> auto rule_handle(Ints<Axis...>)
-    -> Expr<TypeOf<H::program.nodes[Id].dtype>, Form<sizeof...(Axis) == 0 ? Kind::scalar : Kind::tensor, H::program.fixed_extent(Id, Axis)...>>;
-template <Holder H, int Id, bool Shaped> using RuleHandle = decltype(rule_handle<H, Id>(Count<Shaped ? H::program.nodes[Id].rank : 0>{}));
+template <Holder H, int Id, int... Axis>
+auto rule_handle(Ints<Axis...>)
+    -> Expr<TypeOf<H::program.nodes[Id].dtype>,
+            Form<sizeof...(Axis) == 0 ? Kind::scalar : Kind::tensor, H::program.fixed_extent(Id, Axis)...>>;
+template <Holder H, int Id, bool Shaped>
+using RuleHandle = decltype(rule_handle<H, Id>(Count<Shaped ? H::program.nodes[Id].rank : 0>{}));
 
 /// The Derivation of H in the flagged Arguments, of the flagged Outputs. Outputs past the flags count as flagged.
 template <Mode M, Holder H, class Arguments, class Outputs> class Derived {
@@ -116,7 +135,8 @@ template <Mode M, Holder H, class Arguments, class Outputs> class Derived {
 
   static constexpr Sorts<size> ops = sort_by_op<size>(H::program);
   static constexpr auto stops = []<int... K>(Ints<K...>) {
-    return std::array<bool, sizeof...(K)>{std::is_base_of_v<NotDifferentiable, Gradient<typename CallOf<ops.first[K]>::Op>>...};
+    return std::array<bool, sizeof...(K)>{
+        std::is_base_of_v<NotDifferentiable, Gradient<typename CallOf<ops.first[K]>::Op>>...};
   }(Count<ops.count>{});
 
   static constexpr bool may_pass(int id, int /*k*/) { return !stops.data()[ops.of[id]]; }
@@ -127,23 +147,30 @@ template <Mode M, Holder H, class Arguments, class Outputs> class Derived {
     for (int id = 0, k = 0; id < size; ++id) {
       sorts.of[id] = -1;
       if (!coarse.active[id] || H::program.nodes[id].op->category == Category::leaf) continue;
-      for (k = 0; k < sorts.count && !(ops.of[sorts.first[k]] == ops.of[id] && same_signature(H::program, sorts.first[k], id, coarse.varied, coarse.active));) ++k;
+      for (k = 0; k < sorts.count && !(ops.of[sorts.first[k]] == ops.of[id] &&
+                                       same_signature(H::program, sorts.first[k], id, coarse.varied, coarse.active));)
+        ++k;
       if ((sorts.of[id] = k) == sorts.count) sorts.first[sorts.count++] = id;
     }
     return sorts;
   }();
 
-  template <int Id, int... R, int... K> static constexpr const Rule* rule_at(Ints<R...> /*results*/, Ints<K...> /*inputs*/) {
+  template <int Id, int... R, int... K>
+  static constexpr const Rule* rule_at(Ints<R...> /*results*/, Ints<K...> /*inputs*/) {
     using O = typename CallOf<Id>::Op;
     constexpr bool shaped = O::category != Category::elementwise;
-    using Asked = std::conditional_t<O::selective, Activity<Ints<coarse.varied[H::program.input(Id, K)]...>, Ints<coarse.active[H::program.result(Id, R)]...>>, Empty>;
+    using Asked = std::conditional_t<
+        O::selective,
+        Activity<Ints<coarse.varied[H::program.input(Id, K)]...>, Ints<coarse.active[H::program.result(Id, R)]...>>,
+        Empty>;
     return &RuleFor<M, CallOf<Id>, Asked, Types<RuleHandle<H, H::program.result(Id, R), shaped>...>,
                     Types<RuleHandle<H, H::program.input(Id, K), shaped>...>>::rule;
   }
 
   static constexpr auto rules = []<int... S>(Ints<S...>) {
-    return std::array<const Rule*, sizeof...(S) + 1>{rule_at<signatures.first[S]>(
-        Count<H::program.nodes[signatures.first[S]].op->results>{}, Count<H::program.nodes[signatures.first[S]].arity>{})...};
+    return std::array<const Rule*, sizeof...(S) + 1>{
+        rule_at<signatures.first[S]>(Count<H::program.nodes[signatures.first[S]].op->results>{},
+                                     Count<H::program.nodes[signatures.first[S]].arity>{})...};
   }(Count<signatures.count>{});
 
   static constexpr bool passes(int id, int k) {
@@ -159,7 +186,8 @@ template <Mode M, Holder H, class Arguments, class Outputs> class Derived {
     } else {
       using O = typename CallOf<obstacle.node>::Op;
       using T = TypeOf<H::program.nodes[H::program.result(obstacle.node, 0)].dtype>;
-      return Verdict<Nth<obstacle.kind, void, IntegerOnThePath<O, T>, NoGradientFor<O, T>, RuleMisfit<O>, NotLinear<O>, AlreadyRefused>>{};
+      return Verdict<Nth<obstacle.kind, void, IntegerOnThePath<O, T>, NoGradientFor<O, T>, RuleMisfit<O>, NotLinear<O>,
+                         AlreadyRefused>>{};
     }
   }
 
@@ -203,7 +231,8 @@ constexpr bool is_linear(const Derivation& d, int count) {
     if (!d.active[id]) return false;
     for (int k = 0; k < node.arity; ++k) {
       const int from = program.input(id, k);
-      const bool added = role == Role::add || role == Role::sub || (role == Role::where && k > 0) || (role == Role::embed && k < 2);
+      const bool added =
+          role == Role::add || role == Role::sub || (role == Role::where && k > 0) || (role == Role::embed && k < 2);
       if (depends[from] ? reads_dependent(d, id, k, depends.data) : added && !is_zeros(program, from)) return false;
     }
   }

@@ -23,7 +23,8 @@ template <class R, class Extra> struct AuxSplit<std::tuple<R, Aux<Extra>>> {
 /// The first leaf of the tree T that is an integer and not frozen, as Types<where it is, its dtype>, or else void.
 template <class T, class Where> constexpr auto first_integer() {
   if constexpr (!IsBranch<T>) {
-    return Verdict<std::conditional_t<is_frozen<T> || IsRefused<T> || is_floating_v<ElementOf<T>>, void, Types<Where, ElementOf<T>>>>{};
+    return Verdict<std::conditional_t<is_frozen<T> || IsRefused<T> || is_floating_v<ElementOf<T>>, void,
+                                      Types<Where, ElementOf<T>>>>{};
   } else {
     constexpr auto first_of = []<class... Found>(Verdict<Found>...) {
       int at = 0;
@@ -31,13 +32,15 @@ template <class T, class Where> constexpr auto first_integer() {
       return at;
     };
     const auto among = [&]<class... C, class... N>(Types<C...>, Types<N...>) {
-      return Verdict<Nth<first_of(decltype(first_integer<C, N>()){}...), typename decltype(first_integer<C, N>())::type..., void>>{};
+      return Verdict<Nth<first_of(decltype(first_integer<C, N>()){}...),
+                         typename decltype(first_integer<C, N>())::type..., void>>{};
     };
     using Children = typename Branch<T>::Children;
     if constexpr (HasNames<T>) {
       return among(Children{}, typename Branch<T>::Names{});
     } else {
-      return [&]<class... C>(Types<C...> children) { return among(children, Types<Repeat<Where, C>...>{}); }(Children{});
+      return
+          [&]<class... C>(Types<C...> children) { return among(children, Types<Repeat<Where, C>...>{}); }(Children{});
     }
   }
 }
@@ -62,7 +65,8 @@ template <int... I> constexpr bool valid_positions(int count) {
 /// The hint for derivatives that have the types of the arguments I of A, after the first Skip.
 template <int Skip, class Chosen, class... A> struct LikeArguments;
 template <int Skip, int... I, class... A> struct LikeArguments<Skip, Ints<I...>, A...> {
-  template <int At> using One = Nth<(At >= 0 && At + Skip < int{sizeof...(A)} ? At + Skip : int{sizeof...(A)}), Like<A>..., Natural>;
+  template <int At>
+  using One = Nth<(At >= 0 && At + Skip < int{sizeof...(A)} ? At + Skip : int{sizeof...(A)}), Like<A>..., Natural>;
   using type = OneOrTuple<One<I>...>;
 };
 
@@ -74,11 +78,13 @@ template <class F, int... I, class... In> struct Differentiation<F, Ints<I...>, 
   static constexpr auto verdict() {
     if constexpr (!valid_positions<I...>(sizeof...(In))) {
       return Verdict<BadPosition<Ints<I...>, In...>>{};
-    } else if constexpr (typedef typename FirstOf<FirstInteger<Nth<I, In...>, ArgumentAt<I>>...>::type Integer; !std::is_void_v<Integer>) {
+    } else if constexpr (typedef typename FirstOf<FirstInteger<Nth<I, In...>, ArgumentAt<I>>...>::type Integer;
+                         !std::is_void_v<Integer>) {
       return Verdict<IntegerArgument<Integer>>{};
     } else if constexpr (!std::is_void_v<TraceObjection<F, In...>>) {
       return trace_verdict<F, In...>();
-    } else if constexpr (typedef FirstInteger<typename AuxSplit<typename Traced<F, In...>::Result>::Main, F> Bad; !std::is_void_v<Bad>) {
+    } else if constexpr (typedef FirstInteger<typename AuxSplit<typename Traced<F, In...>::Result>::Main, F> Bad;
+                         !std::is_void_v<Bad>) {
       return Verdict<IntegerResult<Bad>>{};
     } else {
       return Verdict<>{};
@@ -110,9 +116,11 @@ template <class F, int... I, class... In> struct Selection<F, Ints<I...>, In...>
     return leaves;
   }();
 
-  template <class... L, int... K> static auto argument_flags(Types<L...>, Ints<K...>)
+  template <class... L, int... K>
+  static auto argument_flags(Types<L...>, Ints<K...>)
       -> Ints<(!is_frozen<L> && std::find(chosen.begin(), chosen.end(), K) != chosen.end())...>;
-  template <class... L, int... K> static auto output_flags(Types<L...>, Ints<K...>) -> Ints<(!is_frozen<L> && K < main_leaves)...>;
+  template <class... L, int... K>
+  static auto output_flags(Types<L...>, Ints<K...>) -> Ints<(!is_frozen<L> && K < main_leaves)...>;
 
   using ArgumentFlags = decltype(argument_flags(Leaves<In...>{}, Count<argument_leaves>{}));
   using OutputFlags = decltype(output_flags(Leaves<typename P::Result>{}, Count<P::program.output_count>{}));
@@ -124,7 +132,8 @@ template <class F, int... I, class... In> struct Selection<F, Ints<I...>, In...>
     return tree_of<Value>(site, ids);
   }
 
-  template <bool WithValue, class D> static constexpr auto result(const Site& site, const Sweep& sweep, const D& derivative) {
+  template <bool WithValue, class D>
+  static constexpr auto result(const Site& site, const Sweep& sweep, const D& derivative) {
     if constexpr (WithValue) {
       return std::tuple<Value, D>{value(site, sweep), derivative};
     } else {
@@ -135,13 +144,15 @@ template <class F, int... I, class... In> struct Selection<F, Ints<I...>, In...>
   /// The chosen arguments' cotangents. One that is zero by structure becomes zeros only now.
   static constexpr Derivative cotangents(Site& site, const List<Flow>& flows, const List<int>& arguments) {
     List<int> ids;
-    for (const int leaf : chosen) ids.push(flows[leaf].id >= 0 ? flows[leaf].id : site.trace().zeros_like(arguments[leaf]));
+    for (const int leaf : chosen)
+      ids.push(flows[leaf].id >= 0 ? flows[leaf].id : site.trace().zeros_like(arguments[leaf]));
     return tree_of<Derivative>(site, ids);
   }
 };
 
 /// The objection, if any, to `Given` as a derivative of the tree `For`.
-template <class Name, class... Given, class... For> constexpr auto seed_verdict(Types<Given...> /*given*/, Types<For...> /*primal*/) {
+template <class Name, class... Given, class... For>
+constexpr auto seed_verdict(Types<Given...> /*given*/, Types<For...> /*primal*/) {
   if constexpr (sizeof...(Given) != sizeof...(For)) {
     return Verdict<StructureMisfit<Name, Types<Given...>, Types<For...>>>{};
   } else if constexpr (!(forms_can_match<FormOf<For>, FormOf<Given>>() && ...)) {
@@ -152,7 +163,8 @@ template <class Name, class... Given, class... For> constexpr auto seed_verdict(
     return Verdict<>{};
   }
 }
-template <class Name, class Given, class For> using SeedObjection = typename decltype(seed_verdict<Name>(Leaves<Given>{}, Leaves<For>{}))::type;
+template <class Name, class Given, class For>
+using SeedObjection = typename decltype(seed_verdict<Name>(Leaves<Given>{}, Leaves<For>{}))::type;
 
 /// A derivative from outside, for the node `primal`. It is marked, as its zeros may be masks.
 template <class Name> constexpr Flow outside_seed(Trace& trace, int given, int primal) {
@@ -160,6 +172,7 @@ template <class Name> constexpr Flow outside_seed(Trace& trace, int given, int p
   return {trace.convert(given, trace.dtype(primal)), true};
 }
 
-template <bool WithValue, class Derivative> using ValueAnd = std::conditional_t<WithValue, std::tuple<Natural, Derivative>, Derivative>;
+template <bool WithValue, class Derivative>
+using ValueAnd = std::conditional_t<WithValue, std::tuple<Natural, Derivative>, Derivative>;
 
 }  // namespace constgrad::detail

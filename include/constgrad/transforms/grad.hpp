@@ -49,7 +49,8 @@ template <class F, class Chosen, class Cotangent, class... In> constexpr auto vj
     return Differentiation<F, Chosen, In...>::verdict();
   } else {
     using S = Selection<F, Chosen, In...>;
-    return FirstOf<SeedObjection<VjpName, Cotangent, typename S::Main>, typename S::template InMode<Mode::reverse>::template Objection<>>{};
+    return FirstOf<SeedObjection<VjpName, Cotangent, typename S::Main>,
+                   typename S::template InMode<Mode::reverse>::template Objection<>>{};
   }
 }
 
@@ -57,7 +58,8 @@ template <class Chosen, bool WithValue> struct Vjp {
   template <class F> struct Of : BuiltIn {
     template <class... A> using Hint = ValueAnd<WithValue, typename LikeArguments<1, Chosen, A...>::type>;
 
-    template <class Cotangent, class... In> constexpr auto operator()(const Cotangent& cotangent, const In&... in) const {
+    template <class Cotangent, class... In>
+    constexpr auto operator()(const Cotangent& cotangent, const In&... in) const {
       using Objection = typename decltype(vjp_verdict<F, Chosen, Cotangent, In...>())::type;
       if constexpr (!std::is_void_v<Objection>) {
         return refuse<Objection>();
@@ -69,7 +71,8 @@ template <class Chosen, bool WithValue> struct Vjp {
         Sweep sweep(site.trace(), S::template InMode<Mode::reverse>::derivation, arguments.data);
         List<Flow> seeds(given.size);
         for (int k = 0; k < given.size; ++k) seeds[k] = outside_seed<VjpName>(site.trace(), given[k], sweep.output(k));
-        return S::template result<WithValue>(site, sweep, S::cotangents(site, sweep.reverse(seeds, arguments.size), arguments));
+        return S::template result<WithValue>(site, sweep,
+                                             S::cotangents(site, sweep.reverse(seeds, arguments.size), arguments));
       }
     }
   };
@@ -77,7 +80,8 @@ template <class Chosen, bool WithValue> struct Vjp {
 
 template <class F, class... A> constexpr bool is_differentiable() {
   if constexpr (all_plain(Leaves<A...>{})) {
-    return std::is_void_v<typename decltype(grad_verdict<typename Compiled<F>::Body, Ints<0>, HandlesOf<A>...>())::type>;
+    return std::is_void_v<
+        typename decltype(grad_verdict<typename Compiled<F>::Body, Ints<0>, HandlesOf<A>...>())::type>;
   }
   return false;
 }

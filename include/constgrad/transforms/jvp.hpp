@@ -14,7 +14,8 @@ template <class F, class Chosen, class Tangents, class... In> constexpr auto jvp
     return Differentiation<F, Chosen, In...>::verdict();
   } else {
     using S = Selection<F, Chosen, In...>;
-    return FirstOf<SeedObjection<JvpName, Tangents, typename S::Derivative>, typename S::template InMode<Mode::forward>::template Objection<>>{};
+    return FirstOf<SeedObjection<JvpName, Tangents, typename S::Derivative>,
+                   typename S::template InMode<Mode::forward>::template Objection<>>{};
   }
 }
 
@@ -35,7 +36,8 @@ constexpr auto push_forward(const Tangents& tangents, const In&... in) {
     const List<Flow> flows = sweep.forward(seeds);
     List<int> ids(S::main_leaves);
     for (int k = 0; k < ids.size; ++k)
-      ids[k] = flows[k].id >= 0 && Flags<typename S::OutputFlags>::values[k] ? flows[k].id : trace.zeros_like(sweep.output(k));
+      ids[k] = flows[k].id >= 0 && Flags<typename S::OutputFlags>::values[k] ? flows[k].id
+                                                                             : trace.zeros_like(sweep.output(k));
     return S::template result<WithValue>(site, sweep, tree_of<typename S::Main>(site, ids));
   }
 }
@@ -55,7 +57,9 @@ template <class Chosen, bool WithValue> struct Jvp {
     template <class... A>
       requires(sizeof...(A) >= Chosen::size())
     constexpr auto operator()(const A&... arguments) const {
-      return split_arguments<Chosen::size()>([](const auto& tangents, const auto&... in) { return push_forward<F, Chosen, WithValue>(tangents, in...); }, arguments...);
+      return split_arguments<Chosen::size()>(
+          [](const auto& tangents, const auto&... in) { return push_forward<F, Chosen, WithValue>(tangents, in...); },
+          arguments...);
     }
   };
 };
@@ -78,6 +82,8 @@ template <int... I, Transformable F> constexpr auto value_and_jvp(const F& f) {
 }
 
 /// `hvp(f)(v, args...)` is the Hessian in the argument I, times v.
-template <int I = 0, Transformable F> constexpr auto hvp(const F& f) { return detail::transform<detail::Hvp<I>::template Of>(f); }
+template <int I = 0, Transformable F> constexpr auto hvp(const F& f) {
+  return detail::transform<detail::Hvp<I>::template Of>(f);
+}
 
 }  // namespace constgrad

@@ -47,7 +47,8 @@ struct Derivation {
 };
 
 /// Calls a rule with what its op declares: an Activity if it is selective, and Attributes if it has them.
-template <class C, class Asked, class F, class... X> constexpr auto call_rule(const F& rule, const X&... x)
+template <class C, class Asked, class F, class... X>
+constexpr auto call_rule(const F& rule, const X&... x)
   requires(!C::Op::selective && !C::Op::attributed && requires { rule(x...); }) ||
           (!C::Op::selective && C::Op::attributed && requires { rule(typename C::Attrs{}, x...); }) ||
           (C::Op::selective && !C::Op::attributed && requires { rule(Asked{}, x...); }) ||
@@ -67,19 +68,19 @@ template <class C, class Asked, class F, class... X> constexpr auto call_rule(co
 template <class T> constexpr auto as_tuple(const T& entries) { return std::tuple<T>{entries}; }
 template <class... T> constexpr auto as_tuple(const std::tuple<T...>& entries) { return entries; }
 
-#define CONSTGRAD_RULE_FUNCTION(Name, function)                                                       \
-  template <class C, class Asked> struct Name {                                                       \
-    using Registered = Gradient<typename C::Op>;                                                      \
-    struct Call {                                                                                     \
-      template <class... X, class G = Registered>                                                     \
-      constexpr auto operator()(const X&... x) const -> decltype(G::function(x...)) {                 \
-        return G::function(x...);                                                                     \
-      }                                                                                               \
-    };                                                                                                \
-    template <class... X>                                                                             \
+#define CONSTGRAD_RULE_FUNCTION(Name, function)                                                               \
+  template <class C, class Asked> struct Name {                                                               \
+    using Registered = Gradient<typename C::Op>;                                                              \
+    struct Call {                                                                                             \
+      template <class... X, class G = Registered>                                                             \
+      constexpr auto operator()(const X&... x) const -> decltype(G::function(x...)) {                         \
+        return G::function(x...);                                                                             \
+      }                                                                                                       \
+    };                                                                                                        \
+    template <class... X>                                                                                     \
     constexpr auto operator()(const X&... x) const -> decltype(as_tuple(call_rule<C, Asked>(Call{}, x...))) { \
-      return as_tuple(call_rule<C, Asked>(Call{}, x...));                                             \
-    }                                                                                                 \
+      return as_tuple(call_rule<C, Asked>(Call{}, x...));                                                     \
+    }                                                                                                         \
   }
 CONSTGRAD_RULE_FUNCTION(PartialsOf, partials);
 CONSTGRAD_RULE_FUNCTION(VjpOf, vjp);
@@ -125,7 +126,10 @@ template <class P> struct RuleTables {
   }
 
   template <class O, class Targets> static constexpr Rule rule(Rule::Kind kind) {
-    return {kind, fits(Targets{}) ? Rule::sound : Rule::misfit, P::program, entries.data(), count, needs.data(), O::guarded, O::masks};
+    return {kind,       fits(Targets{}) ? Rule::sound : Rule::misfit,
+            P::program, entries.data(),
+            count,      needs.data(),
+            O::guarded, O::masks};
   }
 };
 
@@ -137,7 +141,8 @@ template <class P, int Cotangents> struct Transposition;
 /// The rule of the Call C, in the Mode M, between handles of the types Out and In.
 template <Mode M, class C, class Asked, class Results, class Inputs> struct RuleFor;
 
-template <Mode M, class C, class Asked, class... Out, class... In> struct RuleFor<M, C, Asked, Types<Out...>, Types<In...>> {
+template <Mode M, class C, class Asked, class... Out, class... In>
+struct RuleFor<M, C, Asked, Types<Out...>, Types<In...>> {
   using O = typename C::Op;
   using Z = OneOrTuple<Out...>;
 
@@ -174,7 +179,8 @@ template <Mode M, class C, class Asked, class... Out, class... In> struct RuleFo
       return traced_rule<JvpOf<C, Asked>, Types<Out...>, OneOrTuple<In...>, Z, In...>(Rule::jvp);
     } else if constexpr (!std::is_invocable_v<VjpOf<C, Asked>, Z, Z, In...>) {
       return {};
-    } else if constexpr (constexpr Rule vjp = traced_rule<VjpOf<C, Asked>, Types<In...>, Z, Z, In...>(Rule::vjp); M == Mode::reverse || vjp.fault != Rule::sound) {
+    } else if constexpr (constexpr Rule vjp = traced_rule<VjpOf<C, Asked>, Types<In...>, Z, Z, In...>(Rule::vjp);
+                         M == Mode::reverse || vjp.fault != Rule::sound) {
       return vjp;
     } else {
       return Transposition<ProgramOf<VjpOf<C, Asked>, Z, Z, In...>, sizeof...(Out)>::rule(vjp);

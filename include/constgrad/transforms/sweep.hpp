@@ -19,14 +19,19 @@ struct GradientRule {
 template <class O> constexpr void require_same_shape(Trace& trace, int a, int b) {
   for (int axis = 0; axis < trace.rank(a); ++axis)
     if (trace.extent(a, axis) != trace.extent(b, axis))
-      trace.require(checks_for<O>[0], {trace.extent(a, axis), trace.extent(b, axis), trace.index(0), trace.form_of(a), trace.form_of(b)});
+      trace.require(checks_for<O>[0],
+                    {trace.extent(a, axis), trace.extent(b, axis), trace.index(0), trace.form_of(a), trace.form_of(b)});
 }
 
 /// One replay of a Program in a trace, which any number of sweeps may follow.
 class Sweep {
  public:
   constexpr Sweep(Trace& trace, const Derivation& derivation, const int* arguments)
-      : trace_(trace), d_(derivation), primal_(trace.splice(d_.program, arguments, d_.program.live_nodes())), arguments_(8), map_(32) {}
+      : trace_(trace),
+        d_(derivation),
+        primal_(trace.splice(d_.program, arguments, d_.program.live_nodes())),
+        arguments_(8),
+        map_(32) {}
 
   constexpr int output(int k) const { return primal_[d_.program.outputs[k]]; }
 
@@ -71,15 +76,18 @@ class Sweep {
 
  private:
   constexpr void accumulate(Flow& total, Flow more) {
-    if (more.id >= 0) total = {total.id < 0 ? more.id : trace_.emit<op::Add>(total.id, more.id), total.marked || more.marked};
+    if (more.id >= 0)
+      total = {total.id < 0 ? more.id : trace_.emit<op::Add>(total.id, more.id), total.marked || more.marked};
   }
 
   /// A derivative in the dtype and shape of the node `like`.
   constexpr Flow fitted(Flow flow, int like) {
     const int rank = trace_.nodes.data[like].rank;
     if (trace_.nodes.data[flow.id].rank > rank) flow.id = trace_.with_shape<op::Sum>(flow.id, {});
-    if (trace_.nodes.data[flow.id].dtype != trace_.nodes.data[like].dtype) flow.id = trace_.convert(flow.id, trace_.dtype(like));
-    if (trace_.nodes.data[flow.id].rank < rank) flow.id = trace_.with_shape<op::Broadcast>(flow.id, trace_.extents(like));
+    if (trace_.nodes.data[flow.id].dtype != trace_.nodes.data[like].dtype)
+      flow.id = trace_.convert(flow.id, trace_.dtype(like));
+    if (trace_.nodes.data[flow.id].rank < rank)
+      flow.id = trace_.with_shape<op::Broadcast>(flow.id, trace_.extents(like));
     return flow;
   }
 
@@ -100,7 +108,8 @@ class Sweep {
     arguments_.reserve(node.arity + 1), map_.reserve(program.size), arguments_.data[0] = primal_.data[id];
     for (int i = 0; i < node.arity; ++i) arguments_.data[i + 1] = primal_.data[d_.program.links[node.inputs + i]];
     const bool* const needed = rule.needed_by(rule.entries[k].output);
-    for (int at = 0; at <= last; ++at) map_.data[at] = needed[at] ? trace_.call_node(program, at, map_.data, arguments_.data) : -1;
+    for (int at = 0; at <= last; ++at)
+      map_.data[at] = needed[at] ? trace_.call_node(program, at, map_.data, arguments_.data) : -1;
     return map_.data[last];
   }
 
@@ -112,10 +121,13 @@ class Sweep {
       return {last.literal == 1 ? flow.id : trace_.emit<op::Neg>(flow.id), flow.marked};
     const DType dtype = trace_.nodes.data[flow.id].dtype;
     int factor = partial(id, rule, k);
-    if (masks && last.dtype == dtype_of<bool>) return {trace_.emit<op::Where>(factor, flow.id, trace_.literal(0, dtype)), true};
+    if (masks && last.dtype == dtype_of<bool>)
+      return {trace_.emit<op::Where>(factor, flow.id, trace_.literal(0, dtype)), true};
     if (mode == Mode::reverse && is_complex(last.dtype)) factor = trace_.emit<op::Conj>(factor);
     factor = trace_.convert(factor, dtype);
-    if (masks) return {guards ? trace_.emit<op::MulEitherZero>(flow.id, factor) : trace_.emit<op::MulNoNan>(flow.id, factor), true};
+    if (masks)
+      return {guards ? trace_.emit<op::MulEitherZero>(flow.id, factor) : trace_.emit<op::MulNoNan>(flow.id, factor),
+              true};
     return {guards ? trace_.emit<op::MulNoNan>(factor, flow.id) : trace_.emit<op::Mul>(factor, flow.id), flow.marked};
   }
 
@@ -168,31 +180,37 @@ class Sweep {
     List<bool> live(program.size), guarded(program.size);
     for (int k = 0; k < targets.size; ++k)
       if (d_.active[targets[k]] && rule.entry(k).output >= 0)
-        for (int at = 0; at < program.size; ++at) live.data[at] = live.data[at] || rule.needed_by(rule.entries[k].output)[at];
+        for (int at = 0; at < program.size; ++at)
+          live.data[at] = live.data[at] || rule.needed_by(rule.entries[k].output)[at];
     List<int> map(program.size);
     for (int at = 0; at < program.size; ++at) {
       if (!live[at]) continue;
       guarded[at] = marked && program.role(at) == Role::argument && program.position(at) < seeds.size;
       for (int k = 0; k < program.nodes[at].arity; ++k) guarded[at] = guarded[at] || guarded[program.input(at, k)];
-      map[at] = guarded[at] && program.nodes[at].arity == 2 ? guard(program, at, map.data, guarded.data) : trace_.call_node(program, at, map.data, arguments.data);
+      map[at] = guarded[at] && program.nodes[at].arity == 2 ? guard(program, at, map.data, guarded.data)
+                                                            : trace_.call_node(program, at, map.data, arguments.data);
     }
     for (int k = 0; k < targets.size; ++k)
       if (d_.active[targets[k]] && rule.entry(k).output >= 0)
-        accumulate(flows[targets[k]], checked({map[program.outputs[rule.entries[k].output]], marked || rule.masks}, primal_[targets[k]]));
+        accumulate(flows[targets[k]],
+                   checked({map[program.outputs[rule.entries[k].output]], marked || rule.masks}, primal_[targets[k]]));
   }
 
   /// Copies a binary node of a rule, so that the zeros of a marked flow survive it.
   constexpr int guard(const Program& program, int at, const int* map, const bool* guarded) {
     const int a = program.input(at, 0), b = program.input(at, 1);
     if (guarded[a] != guarded[b] && is_floating(program.nodes[at].dtype)) {
-      if (program.role(at) == Role::mul) return trace_.emit<op::MulNoNan>(map[guarded[a] ? b : a], map[guarded[a] ? a : b]);
+      if (program.role(at) == Role::mul)
+        return trace_.emit<op::MulNoNan>(map[guarded[a] ? b : a], map[guarded[a] ? a : b]);
       if (program.role(at) == Role::div && guarded[a]) return trace_.emit<op::DivGuarded>(map[a], map[b]);
       if (program.role(at) == Role::mul_no_nan && guarded[a]) return trace_.emit<op::MulEitherZero>(map[a], map[b]);
     }
     return trace_.copy(program, at, map);
   }
 
-  constexpr void pull_vjp(int id, const Rule& rule, Flow* flows) { run_rule(id, rule, results_of(id), inputs_of(id), flows); }
+  constexpr void pull_vjp(int id, const Rule& rule, Flow* flows) {
+    run_rule(id, rule, results_of(id), inputs_of(id), flows);
+  }
 
   /// Without a jvp rule, the tangents go backward through the vjp rule, which is linear in its cotangents.
   constexpr void push_whole(int id, const Rule& rule, Flow* flows) {
@@ -212,7 +230,8 @@ class Sweep {
     }
     const List<Flow> tangents = transposed.reverse(seeds, results.size);
     for (int k = 0; k < results.size; ++k)
-      if (tangents[k].id >= 0) flows[results[k]] = fitted({tangents[k].id, tangents[k].marked || rule.masks}, primal_[results[k]]);
+      if (tangents[k].id >= 0)
+        flows[results[k]] = fitted({tangents[k].id, tangents[k].marked || rule.masks}, primal_[results[k]]);
   }
 
   Trace& trace_;

@@ -22,8 +22,10 @@ template <class F> constexpr F stateless() {
 }
 
 template <class F>
-concept Stateless = std::is_class_v<F> && ((std::is_empty_v<F> && std::is_default_constructible_v<F>) ||
-                                           (std::is_trivially_copyable_v<F> && requires { typename std::bool_constant<(stateless<F>(), true)>; }));
+concept Stateless =
+    std::is_class_v<F> &&
+    ((std::is_empty_v<F> && std::is_default_constructible_v<F>) ||
+     (std::is_trivially_copyable_v<F> && requires { typename std::bool_constant<(stateless<F>(), true)>; }));
 
 /// The objection to something that has been refused already.
 struct AlreadyRefused {};
@@ -35,7 +37,8 @@ template <class Objection = void> using Verdict = std::type_identity<Objection>;
 struct BuiltIn {};
 
 template <class T> inline constexpr bool is_scalar_array = false;
-template <Traceable H, std::size_t N> inline constexpr bool is_scalar_array<std::array<H, N>> = N > 0 && rank_of<H> == 0;
+template <Traceable H, std::size_t N>
+inline constexpr bool is_scalar_array<std::array<H, N>> = N > 0 && rank_of<H> == 0;
 
 /// A user's result with its numbers as handles, and its arrays of scalars as columns.
 template <class T> constexpr auto returned(const T& result) {

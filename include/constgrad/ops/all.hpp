@@ -1,0 +1,3 @@
+// Every op but those of linear algebra.
+#pragma once
+#include <constgrad/ops/members.hpp>

@@ -1,0 +1,3 @@
+// Linear algebra and rotations.
+#pragma once
+#include <constgrad/ops/linalg/members.hpp>
