@@ -41,7 +41,6 @@ struct Direction : ElementwiseOp {
 }  // namespace op
 
 inline constexpr Op<op::Abs> abs;
-inline constexpr Op<op::Sign> sign;
 
 namespace detail {
 
@@ -53,6 +52,17 @@ template <Handle X> constexpr auto direction(const X& x, const auto& length) {
     return traced<op::Direction>(x, length);
   }
 }
+
+/// A complex sign, x / |x|, turns with x, so unlike a real one it has a derivative.
+struct Signum {
+  template <class X> constexpr auto operator()(const X& x) const {
+    if constexpr (is_complex_v<ElementOf<X>>) {
+      return direction(x, constgrad::abs(x));
+    } else {
+      return traced<op::Sign>(x);
+    }
+  }
+};
 
 struct SquaredMagnitude {
   template <class X> constexpr auto operator()(const X& x) const {
@@ -66,6 +76,7 @@ struct SquaredMagnitude {
 
 }  // namespace detail
 
+inline constexpr detail::Function<detail::Signum> sign;
 /// |x|^2.
 inline constexpr detail::Function<detail::SquaredMagnitude> abs2;
 

@@ -1,7 +1,9 @@
 // Eigen's members, on handles.
 #pragma once
+#include <constgrad/ops/activation.hpp>
+#include <constgrad/ops/as_diagonal.hpp>
 #include <constgrad/ops/cmath_names.hpp>
-#include <constgrad/ops/join.hpp>
+#include <constgrad/ops/gather.hpp>
 #include <constgrad/ops/linalg/members.hpp>
 #include <constgrad/ops/operators.hpp>
 #include <constgrad/ops/vectorwise.hpp>
@@ -11,9 +13,11 @@ namespace constgrad::detail::handles {
 template <class Self> class Members : public LinalgMembers<Self> {
  public:
   // A constant for a fixed shape, and otherwise a traced integer.
-  constexpr auto size() const { return count<Axes<>>(); }
+  constexpr auto size() const { return count_over<Axes<>>(); }
   constexpr auto rows() const { return extent_or_one<0>(); }
   constexpr auto cols() const { return extent_or_one<1>(); }
+  template <Index Axis> constexpr auto extent() const { return constgrad::extent<Axis>(self()); }
+  static constexpr int rank() { return rank_of<Self>; }
 
   constexpr auto matrix() const { return as_kind<Kind::matrix>(self()); }
   constexpr auto array() const { return as_kind<Kind::array>(self()); }
@@ -21,8 +25,15 @@ template <class Self> class Members : public LinalgMembers<Self> {
   constexpr auto eval() const { return self(); }
   template <constgrad::Scalar T> constexpr auto cast() const { return constgrad::cast<T>(self()); }
 
-  template <Traceable I> constexpr auto operator[](const I& i) const { return dispatch<Indexing>(self(), i); }
-  template <Traceable... I> constexpr auto operator()(const I&... i) const { return dispatch<Indexing>(self(), i...); }
+  template <Traceable I> constexpr auto operator[](const I& i) const { return (*this)(i); }
+  template <Traceable... I> constexpr auto operator()(const I&... i) const {
+    if constexpr (sizeof...(I) == 1 && ((rank_of<I> > 0) && ...)) {
+      return gather<long_axis<Self>>(self(), i...);
+    } else {
+      return dispatch<Indexing>(self(), i...);
+    }
+  }
+  constexpr auto value() const { return dispatch<Reshaping<>>(self()); }
   constexpr auto x() const { return (*this)[0]; }
   constexpr auto y() const { return (*this)[1]; }
   constexpr auto z() const { return (*this)[2]; }
@@ -47,6 +58,50 @@ template <class Self> class Members : public LinalgMembers<Self> {
   }
   constexpr auto row(const Traceable auto& i) const { return dispatch<Line<0>>(self(), i); }
   constexpr auto col(const Traceable auto& j) const { return dispatch<Line<1>>(self(), j); }
+
+#define CONSTGRAD_SIZED_MEMBER(name)                                                   \
+  template <Index... Sizes, Traceable... N> constexpr auto name(const N&... n) const { \
+    return constgrad::name<Sizes...>(self(), n...);                                    \
+  }
+  CONSTGRAD_SIZED_MEMBER(topRows)
+  CONSTGRAD_SIZED_MEMBER(bottomRows)
+  CONSTGRAD_SIZED_MEMBER(middleRows)
+  CONSTGRAD_SIZED_MEMBER(leftCols)
+  CONSTGRAD_SIZED_MEMBER(rightCols)
+  CONSTGRAD_SIZED_MEMBER(middleCols)
+  CONSTGRAD_SIZED_MEMBER(topLeftCorner)
+  CONSTGRAD_SIZED_MEMBER(topRightCorner)
+  CONSTGRAD_SIZED_MEMBER(bottomLeftCorner)
+  CONSTGRAD_SIZED_MEMBER(bottomRightCorner)
+  CONSTGRAD_SIZED_MEMBER(replicate)
+#undef CONSTGRAD_SIZED_MEMBER
+
+  constexpr auto reverse() const { return constgrad::reverse(self()); }
+  constexpr auto diagonal() const { return constgrad::diagonal(self()); }
+  constexpr auto asDiagonal() const {
+    const auto column = Dot::entries(self());
+    if constexpr (rank_of<decltype(Dot::entries(self()))> == 1) {
+      return AsDiagonal<decltype(column.matrix())>(column.matrix());
+    } else if constexpr (IsRefused<Self>) {
+      return column;
+    } else {
+      return refuse<ShapeMisfit<op::Diagonal, FormOf<Self>>>();
+    }
+  }
+  // Column-major, as in Eigen.
+  constexpr auto reshaped() const { return reshape<-1>(transpose()); }
+  constexpr auto reshaped(const Traceable auto& rows, const Traceable auto& cols) const {
+    return reshape(transpose(), cols, rows).transpose();
+  }
+  constexpr auto homogeneous() const { return as_kind<kind_of<Self>>(vector(self(), 1)); }
+  constexpr auto hnormalized() const {
+    constexpr Index n = extent_of<Self, 0>;
+    if constexpr (n > 0) {
+      return constgrad::div(head<n - 1>(), (*this)[n - 1]);
+    } else {
+      return constgrad::div(head(size() - 1), (*this)[size() - 1]);
+    }
+  }
   constexpr auto colwise() const { return Vectorwise<Self, 0>(self()); }
   constexpr auto rowwise() const { return Vectorwise<Self, 1>(self()); }
 
@@ -58,6 +113,15 @@ template <class Self> class Members : public LinalgMembers<Self> {
 
   constexpr auto sum() const { return constgrad::sum(self()); }
   constexpr auto mean() const { return constgrad::div(sum(), size()); }
+  constexpr auto prod() const { return constgrad::prod(self()); }
+  constexpr auto minCoeff() const { return reduce_min(self()); }
+  constexpr auto maxCoeff() const { return reduce_max(self()); }
+  constexpr auto all() const { return all_of(self()); }
+  constexpr auto any() const { return any_of(self()); }
+  constexpr auto count() const { return count_nonzero(self()); }
+  constexpr auto allFinite() const { return all_of(isFinite()); }
+  constexpr auto hasNaN() const { return any_of(isNaN()); }
+  template <int P> constexpr auto lpNorm() const { return constgrad::lpNorm<P>(self()); }
   constexpr auto dot(const Handle auto& other) const { return constgrad::dot(self(), other); }
   constexpr auto squaredNorm() const { return squared_norm(self()); }
   constexpr auto norm() const { return constgrad::norm(self()); }
@@ -72,24 +136,56 @@ template <class Self> class Members : public LinalgMembers<Self> {
   constexpr auto cwiseAbs2() const { return constgrad::abs2(self()); }
   constexpr auto cwiseSqrt() const { return constgrad::sqrt(self()); }
   constexpr auto cwiseInverse() const { return constgrad::div(1, self()); }
+  constexpr auto cwiseSign() const { return constgrad::sign(self()); }
+  constexpr auto cwiseEqual(const Traceable auto& other) const { return equal(self(), other); }
+  constexpr auto cwiseNotEqual(const Traceable auto& other) const { return not_equal(self(), other); }
+  constexpr auto isNaN() const { return constgrad::isnan(self()); }
+  constexpr auto isInf() const { return constgrad::isinf(self()); }
+  constexpr auto isFinite() const { return constgrad::isfinite(self()); }
   constexpr auto select(const Traceable auto& a, const Traceable auto& b) const { return where(self(), a, b); }
 
 #define CONSTGRAD_ARRAY_MEMBER(name) \
   template <Traceable... X> constexpr auto name(const X&... x) const { return constgrad::name(entries(), x...); }
   CONSTGRAD_ARRAY_MEMBER(abs)
   CONSTGRAD_ARRAY_MEMBER(abs2)
+  CONSTGRAD_ARRAY_MEMBER(acos)
+  CONSTGRAD_ARRAY_MEMBER(acosh)
+  CONSTGRAD_ARRAY_MEMBER(arg)
+  CONSTGRAD_ARRAY_MEMBER(asin)
+  CONSTGRAD_ARRAY_MEMBER(asinh)
+  CONSTGRAD_ARRAY_MEMBER(atan)
+  CONSTGRAD_ARRAY_MEMBER(atanh)
+  CONSTGRAD_ARRAY_MEMBER(cbrt)
+  CONSTGRAD_ARRAY_MEMBER(ceil)
   CONSTGRAD_ARRAY_MEMBER(cos)
+  CONSTGRAD_ARRAY_MEMBER(cosh)
+  CONSTGRAD_ARRAY_MEMBER(digamma)
+  CONSTGRAD_ARRAY_MEMBER(erf)
+  CONSTGRAD_ARRAY_MEMBER(erfc)
   CONSTGRAD_ARRAY_MEMBER(exp)
+  CONSTGRAD_ARRAY_MEMBER(exp2)
+  CONSTGRAD_ARRAY_MEMBER(expm1)
+  CONSTGRAD_ARRAY_MEMBER(floor)
+  CONSTGRAD_ARRAY_MEMBER(lgamma)
   CONSTGRAD_ARRAY_MEMBER(log)
+  CONSTGRAD_ARRAY_MEMBER(log10)
+  CONSTGRAD_ARRAY_MEMBER(log1p)
+  CONSTGRAD_ARRAY_MEMBER(log2)
   CONSTGRAD_ARRAY_MEMBER(max)
   CONSTGRAD_ARRAY_MEMBER(min)
   CONSTGRAD_ARRAY_MEMBER(pow)
+  CONSTGRAD_ARRAY_MEMBER(round)
+  CONSTGRAD_ARRAY_MEMBER(rsqrt)
   CONSTGRAD_ARRAY_MEMBER(sign)
   CONSTGRAD_ARRAY_MEMBER(sin)
+  CONSTGRAD_ARRAY_MEMBER(sinh)
   CONSTGRAD_ARRAY_MEMBER(sqrt)
   CONSTGRAD_ARRAY_MEMBER(square)
+  CONSTGRAD_ARRAY_MEMBER(tan)
   CONSTGRAD_ARRAY_MEMBER(tanh)
+  CONSTGRAD_ARRAY_MEMBER(trunc)
 #undef CONSTGRAD_ARRAY_MEMBER
+  constexpr auto logistic() const { return sigmoid(entries()); }
   constexpr auto cube() const { return mul(constgrad::square(entries()), self()); }
 
   // Not templates, so that they beat std::min and std::max.
@@ -107,7 +203,7 @@ template <class Self> class Members : public LinalgMembers<Self> {
     }
   }
 
-  template <class Over> constexpr auto count() const {
+  template <class Over> constexpr auto count_over() const {
     using Group = decltype(derive_shape<typename Over::Group>(self()));
     if constexpr (!IsRefused<Self> && FormOf<Group>::fixed) {
       return FormOf<Group>::size;
@@ -121,7 +217,7 @@ template <class Self> class Members : public LinalgMembers<Self> {
     if constexpr (Axis >= rank_of<Self> && !IsRefused<Self>) {
       return Index{1};
     } else {
-      return count<Axes<(rank_of<Self> > 2 ? rank_of<Self> - 2 + Axis : Axis)>>();
+      return count_over<Axes<(rank_of<Self> > 2 ? rank_of<Self> - 2 + Axis : Axis)>>();
     }
   }
 };

@@ -37,6 +37,12 @@ constexpr auto operator/(const A& a, const B& b) {
   }
 }
 
+template <class A, class B>
+  requires Operands<A, B> && std::is_integral_v<ElementOf<A>> && std::is_integral_v<ElementOf<B>>
+constexpr auto operator%(const A& a, const B& b) {
+  return sub(a, mul(constgrad::div(a, b), b));
+}
+
 // As in Eigen, two matrices are equal if all their entries are.
 template <class A, class B>
   requires Operands<A, B>

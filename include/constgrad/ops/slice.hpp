@@ -10,6 +10,7 @@ namespace op {
 struct Slice : detail::OpOf<detail::Category::view> {
   static constexpr std::string_view name = "Slice";
   static constexpr bool attributed = true;
+  static constexpr bool masks = true;  // the entries outside the window were not chosen
 
   static constexpr Shape shape(auto /*dropped*/, const Shape& /*x*/, const Shape& window, const auto&... /*starts*/) {
     return window;

@@ -1,7 +1,7 @@
 // What `m.colwise()` and `m.rowwise()` return.
 #pragma once
-#include <constgrad/ops/norm.hpp>
-#include <constgrad/ops/slice.hpp>
+#include <constgrad/ops/blocks.hpp>
+#include <constgrad/ops/cumulative.hpp>
 
 namespace constgrad::detail::handles {
 
@@ -12,8 +12,23 @@ template <class M, int Axis> class Vectorwise {
 
   constexpr auto sum() const { return back(constgrad::sum<Axis, keep>(grid())); }
   constexpr auto mean() const { return back(constgrad::mean<Axis, keep>(grid())); }
+  constexpr auto prod() const { return back(constgrad::prod<Axis, keep>(grid())); }
+  constexpr auto minCoeff() const { return back(reduce_min<Axis, keep>(grid())); }
+  constexpr auto maxCoeff() const { return back(reduce_max<Axis, keep>(grid())); }
+  constexpr auto all() const { return back(all_of<Axis, keep>(grid())); }
+  constexpr auto any() const { return back(any_of<Axis, keep>(grid())); }
+  constexpr auto count() const { return back(count_nonzero<Axis, keep>(grid())); }
   constexpr auto squaredNorm() const { return back(squared_norm<Axis, keep>(grid())); }
   constexpr auto norm() const { return back(constgrad::norm<Axis, keep>(grid())); }
+  constexpr auto stableNorm() const { return norm(); }
+  constexpr auto reverse() const { return back(constgrad::reverse<Axis>(grid())); }
+  constexpr auto replicate(const Traceable auto& times) const {
+    if constexpr (Axis == 0) {
+      return back(tile(grid(), times, 1));
+    } else {
+      return back(tile(grid(), 1, times));
+    }
+  }
   constexpr auto normalized() const { return back(direction(grid(), constgrad::norm<Axis, keep>(grid()))); }
 
   template <Handle V> constexpr auto operator+(const V& v) const { return back(add(grid(), line(v))); }

@@ -1,0 +1,85 @@
+// Roots, and the other exponentials and logarithms.
+#pragma once
+#include <constgrad/ops/scalar_op.hpp>
+#include <numbers>
+
+namespace constgrad {
+
+CONSTGRAD_SIMD_FUNCTION(Expm1, expm1);
+CONSTGRAD_SIMD_FUNCTION(Log1p, log1p);
+CONSTGRAD_STD_FUNCTION(Log10, log10, Inexact);
+CONSTGRAD_STD_FUNCTION(Cbrt, cbrt, Real);
+
+namespace op {
+
+struct Exp2 : ElementwiseOp {
+  static constexpr std::string_view name = "Exp2";
+  static constexpr bool floating = true, holomorphic = true;
+  template <std::floating_point T> static T eval(T x) { return std::exp2(x); }
+  template <class T> static std::complex<T> eval(std::complex<T> x) { return std::exp(x * std::numbers::ln2_v<T>); }
+};
+
+struct Log2 : ElementwiseOp {
+  static constexpr std::string_view name = "Log2";
+  static constexpr bool floating = true, holomorphic = true;
+  template <std::floating_point T> static T eval(T x) { return std::log2(x); }
+  template <class T> static std::complex<T> eval(std::complex<T> x) { return std::log(x) / std::numbers::ln2_v<T>; }
+};
+
+struct Rsqrt : detail::AnalyticOp {
+  static constexpr std::string_view name = "Rsqrt";
+  static constexpr bool floating = true;
+  template <detail::Inexact T> CONSTGRAD_INLINE static constexpr T eval(T x) { return T(1) / detail::simd::sqrt(x); }
+};
+
+}  // namespace op
+
+namespace detail {
+
+/// Runs Body on operands of one floating dtype, so that no step of it works in integers or misses a complex branch.
+template <class Body> struct Widened {
+  template <class... X> constexpr auto operator()(const X&... x) const {
+    constexpr DType dtype = working_dtype<op::Exp, ElementOf<X>...>();
+    if constexpr (dtype < 0) {
+      return refuse<MixedPrecision<Body, ElementOf<X>...>>();
+    } else {
+      return Body{}(Expr<TypeOf<dtype>, FormOf<X>>(x)...);
+    }
+  }
+};
+
+struct Reciprocal {
+  constexpr auto operator()(const auto& x) const { return constgrad::div(1, x); }
+};
+struct DivNoNan {
+  constexpr auto operator()(const auto& x, const auto& y) const {
+    return where(not_equal(y, 0), constgrad::div(x, y), 0);
+  }
+};
+struct XLogY {
+  template <class X, class Y> constexpr auto operator()(const X& x, const Y& y) const {
+    return as_kind<result_kind<X, Y>()>(mul_no_nan(constgrad::log(y), x));
+  }
+};
+
+}  // namespace detail
+
+inline constexpr Op<op::Exp2> exp2;
+inline constexpr Op<op::Log2> log2;
+inline constexpr Op<op::Rsqrt> rsqrt;
+inline constexpr detail::Function<detail::Widened<detail::Reciprocal>> reciprocal;
+/// x / y, but 0 wherever y is.
+inline constexpr detail::Function<detail::Widened<detail::DivNoNan>> div_no_nan;
+/// x log y, but 0 wherever x is.
+inline constexpr detail::Function<detail::Widened<detail::XLogY>> xlogy;
+
+// z + 1 would cancel for a very negative x.
+CONSTGRAD_DERIVATIVE(Expm1, exp(x));
+CONSTGRAD_DERIVATIVE(Log1p, 1 / (1 + x));
+CONSTGRAD_DERIVATIVE(Exp2, mul(std::numbers::ln2_v<long double>, z));
+CONSTGRAD_DERIVATIVE(Log2, std::numbers::log2e_v<long double> / x);
+CONSTGRAD_DERIVATIVE(Log10, std::numbers::log10e_v<long double> / x);
+CONSTGRAD_DERIVATIVE(Cbrt, square(1 / z) / 3);
+CONSTGRAD_DERIVATIVE(Rsqrt, -0.5 * z * square(z));
+
+}  // namespace constgrad

@@ -1,0 +1,157 @@
+// Reading slices at given indices, and its transpose: adding into them.
+#pragma once
+#include <constgrad/core/view.hpp>
+#include <constgrad/ops/ranges.hpp>
+#include <constgrad/ops/sum.hpp>
+
+namespace constgrad {
+namespace detail {
+
+/// Attribute: the axis of the whole that the indices count along. In the parts, their axes replace it.
+struct IndexedOp : OpaqueOp {
+  static constexpr Needs needs = Needs::anything;
+  static constexpr bool attributed = true, can_fail = true;
+
+  static constexpr Shape parts_shape(int axis, const Shape& whole, const Shape& indices) {
+    return whole.axes(0, axis).append(indices).append(whole.axes(axis + 1, whole.rank()));
+  }
+
+  /// Checks every index, and then calls `visit(entry of the whole, entry of the parts)`.
+  template <int Axis, class I, class P>
+  static void pair_up(std::string_view name, const auto& whole, const I& indices, const P& parts, auto visit) {
+    for_each_offset<I::rank>(
+        [&](Index at) {
+          const auto index = static_cast<Index>(indices.data[at]);
+          if (index < 0 || index >= whole.extent(Axis)) raise_out_of_range(name, index, 1, whole.extent(Axis));
+        },
+        indices.extents, indices.strides);
+    typename P::Extents in_whole{}, in_indices{};
+    for (int axis = 0; axis < P::rank; ++axis) {
+      const bool indexed = axis >= Axis && axis < Axis + I::rank;
+      (indexed ? in_indices : in_whole)[static_cast<std::size_t>(axis)] =
+          indexed ? indices.stride(axis - Axis) : whole.stride(axis < Axis ? axis : axis - I::rank + 1);
+    }
+    for_each_offset<P::rank>(
+        [&](Index part, Index rest, Index at) {
+          visit(whole.data[rest + static_cast<Index>(indices.data[at]) * whole.stride(Axis)], parts.data[part]);
+        },
+        parts.extents, parts.strides, in_whole, in_indices);
+  }
+};
+
+}  // namespace detail
+
+namespace op {
+
+struct Gather : detail::IndexedOp {
+  static constexpr std::string_view name = "Gather";
+  template <Index Axis> static constexpr Shape shape(Attributes<Axis> /*axis*/, const Shape& x, const Shape& indices) {
+    return parts_shape(Axis, x, indices);
+  }
+  template <Index Axis> static void eval(Attributes<Axis> /*axis*/, const auto& z, const auto& x, const auto& indices) {
+    pair_up<Axis>(name, x, indices, z, [](auto from, auto& to) { to = from; });
+  }
+};
+
+struct ScatterAdd : detail::IndexedOp {
+  static constexpr std::string_view name = "ScatterAdd";
+  static constexpr Shape shape(auto /*axis*/, const Shape& x, const Shape& /*indices*/, const Shape& /*updates*/) {
+    return x;
+  }
+  template <Index Axis>
+  static void eval(Attributes<Axis> /*axis*/, const auto& z, const auto& x, const auto& indices, const auto& updates) {
+    detail::copy_view(z, x);
+    pair_up<Axis>(name, z, indices, updates, []<class T>(T& to, T more) { to = static_cast<T>(to + more); });
+  }
+};
+
+}  // namespace op
+
+namespace detail {
+
+template <class X> inline constexpr bool is_indices = family(dtype_of<ElementOf<X>>) == Family::integer;
+
+template <Index Axis> struct Gathering {
+  template <class X, class I> constexpr auto operator()(const X& x, const I& indices) const {
+    using T = ElementOf<X>;
+    if constexpr (!is_indices<I>) {
+      return refuse<UnsupportedDtype<op::Gather, T, ElementOf<I>>>();
+    } else if constexpr (rank_of<I> == 0 || !has_axis<X, Axis>) {
+      return along<axis_in<X, Axis>, one_index>(x, indices);
+    } else {
+      return apply_as<Call<op::Gather, axis_in<X, Axis>>>(Types<T>{}, Types<T, ElementOf<I>>{}, x, indices);
+    }
+  }
+};
+
+/// The shape of the updates. Those that are given must have it, or else stretch to it if they Broadcast.
+template <int Axis, bool Broadcast> struct Updates {
+  static constexpr std::string_view name = "ScatterAdd";
+  static constexpr Shape shape(const Shape& /*updates*/, const Shape& x, const Shape& indices) {
+    return IndexedOp::parts_shape(Axis, x, indices);
+  }
+  static constexpr Shape shape(const Shape& updates, const Shape& wanted) {
+    if (Broadcast) return stretch(updates, wanted);
+    return match(wanted, updates);
+  }
+};
+
+template <Index Axis> struct Scattering {
+  template <class X, class I, class U> constexpr auto operator()(const X& x, const I& indices, const U& updates) const {
+    constexpr DType dtype = common_dtype<ElementOf<X>, ElementOf<U>>();
+    using Rule = Updates<axis_in<X, Axis>, kind_of<U> == Kind::tensor || rank_of<U> == 0>;
+    if constexpr (!is_indices<I>) {
+      return refuse<UnsupportedDtype<op::ScatterAdd, ElementOf<X>, ElementOf<I>>>();
+    } else if constexpr (dtype < 0) {
+      return refuse<MixedPrecision<op::ScatterAdd, ElementOf<X>, ElementOf<U>>>();
+    } else if constexpr (const auto form =
+                             derive_shape<Rule>(updates, derive_shape<Rule>(updates, as_tensor(x), indices));
+                         IsRefused<decltype(form)>) {
+      return form;
+    } else if constexpr (rank_of<I> == 0) {
+      return (*this)(x, NewAxis<0>{}(indices), NewAxis<axis_in<X, Axis>>{}(spread(updates, form)));
+    } else {
+      using T = TypeOf<dtype>;
+      return as_kind<kind_of<X>>(apply_as<Call<op::ScatterAdd, axis_in<X, Axis>>>(
+          Types<T>{}, Types<T, ElementOf<I>, T>{}, x, indices, spread(updates, form)));
+    }
+  }
+
+  template <class U, class F> static constexpr auto spread(const U& updates, const F& form) {
+    if constexpr (rank_of<F> == 0 || (rank_of<U> > 0 && kind_of<U> != Kind::tensor)) {
+      return as_tensor(updates);
+    } else {
+      return apply_shaped<op::Broadcast>(updates, form);
+    }
+  }
+};
+
+}  // namespace detail
+
+/// NumPy's take: the axes of `indices` replace Axis.
+template <Index Axis = 0, Value X, Value I> constexpr auto gather(const X& x, const I& indices) {
+  return detail::dispatch<detail::Gathering<Axis>>(x, indices);
+}
+
+/// x, with each slice of `updates` added to the slice that its index names. Repeated indices add up.
+template <Index Axis = 0, Value X, Value I, Value U>
+constexpr auto scatter_add(const X& x, const I& indices, const U& updates) {
+  return detail::dispatch<detail::Scattering<Axis>>(x, indices, updates);
+}
+
+template <> struct Gradient<op::Gather> {
+  template <Index Axis> static constexpr auto vjp(Attributes<Axis> /*axis*/, auto g, auto /*z*/, auto x, auto indices) {
+    using T = typename decltype(g)::Scalar;
+    return detail::apply_as<detail::Call<op::ScatterAdd, Axis>>(
+        detail::Types<T>{}, detail::Types<T, typename decltype(indices)::Scalar, T>{}, zeros_like(x), indices, g);
+  }
+};
+
+template <> struct Gradient<op::ScatterAdd> {
+  template <Index Axis>
+  static constexpr auto vjp(Attributes<Axis> /*axis*/, auto g, auto /*z*/, auto /*x*/, auto indices, auto /*updates*/) {
+    return std::tuple{g, unregistered, gather<Axis>(g, indices)};
+  }
+};
+
+}  // namespace constgrad

@@ -1,0 +1,88 @@
+// The length and the angle of a point, without forming squares that overflow or underflow.
+#pragma once
+#include <cmath>
+#include <constgrad/ops/abs.hpp>
+
+namespace constgrad {
+namespace op {
+
+struct Hypot : ElementwiseOp {
+  static constexpr std::string_view name = "Hypot";
+  static constexpr bool floating = true;
+  template <std::floating_point T> static T eval(T x, T y) { return std::hypot(x, y); }
+  // libstdc++'s own gives NaN for an infinite operand.
+  template <std::floating_point T> static T eval(T x, T y, T z) { return std::hypot(std::hypot(x, y), z); }
+
+  static constexpr int square(detail::Trace& trace, int id) {
+    int sum = trace.emit<Square>(trace.input(id, 0));
+    for (int k = 1; k < trace.nodes[id].arity; ++k) sum = trace.emit<Add>(sum, trace.emit<Square>(trace.input(id, k)));
+    return sum;
+  }
+};
+
+/// x / z, given z = hypot(x, y). Its derivatives go straight to x and y, since through z they would cancel.
+struct HypotSlope : ElementwiseOp {
+  static constexpr std::string_view name = "HypotSlope";
+  template <std::floating_point T> static T eval(T z, T x, T y) {
+    if (!std::isinf(z)) return z == 0 ? 0 : x / z;
+    return std::isinf(x) && std::isfinite(y) ? std::copysign(T(1), x) : x / 2 / std::hypot(x / 2, y / 2);
+  }
+};
+
+struct Atan2 : ElementwiseOp {
+  static constexpr std::string_view name = "Atan2";
+  static constexpr bool floating = true;
+  template <std::floating_point T> static T eval(T y, T x) { return std::atan2(y, x); }
+};
+
+/// a / (a^2 + b^2).
+struct Atan2Slope : ElementwiseOp {
+  static constexpr std::string_view name = "Atan2Slope";
+  template <std::floating_point T> static T eval(T a, T b) {
+    if (const T squares = a * a + b * b; std::isnormal(squares)) return a / squares;
+    const T length = std::hypot(a, b);
+    return std::isinf(length) && !std::isnan(a) && !std::isnan(b) ? 0 : a / length / length;
+  }
+};
+
+}  // namespace op
+
+/// Of two or three operands.
+inline constexpr Op<op::Hypot> hypot;
+inline constexpr Op<op::Atan2> atan2;
+
+namespace detail {
+struct Angle {
+  constexpr auto operator()(const auto& z) const { return constgrad::atan2(imag(z), real(z)); }
+};
+}  // namespace detail
+
+inline constexpr detail::Function<detail::Angle> arg;
+
+template <> struct Gradient<op::Hypot> {
+  static constexpr auto partials(auto z, auto x, auto y) {
+    return std::tuple{detail::traced<op::HypotSlope>(z, x, y), detail::traced<op::HypotSlope>(z, y, x)};
+  }
+  static constexpr auto partials(auto z, auto a, auto b, auto c) {
+    return std::tuple{detail::direction(a, z), detail::direction(b, z), detail::direction(c, z)};
+  }
+};
+template <> struct Gradient<op::HypotSlope> {
+  static constexpr auto partials(auto cosine, auto z, auto x, auto y) {
+    const auto sine = detail::traced<op::HypotSlope>(z, y, x);
+    return std::tuple{zero, sine * (sine / z), -cosine * (sine / z)};
+  }
+};
+template <> struct Gradient<op::Atan2> {
+  static constexpr auto partials(auto /*z*/, auto y, auto x) {
+    return std::tuple{detail::traced<op::Atan2Slope>(x, y), -detail::traced<op::Atan2Slope>(y, x)};
+  }
+};
+template <> struct Gradient<op::Atan2Slope> {
+  static constexpr auto partials(auto p, auto a, auto b) {
+    const auto q = detail::traced<op::Atan2Slope>(b, a);
+    return std::tuple{(q - p) * (q + p), -2 * p * q};
+  }
+};
+
+}  // namespace constgrad

@@ -1,0 +1,109 @@
+// The error and gamma functions.
+#pragma once
+#include <constgrad/ops/scalar_op.hpp>
+#include <numbers>
+
+namespace constgrad {
+
+CONSTGRAD_STD_FUNCTION(Erf, erf, Real);
+CONSTGRAD_STD_FUNCTION(Erfc, erfc, Real);
+CONSTGRAD_STD_FUNCTION(Tgamma, tgamma, Real);
+
+namespace op {
+
+/// 2 exp(-x^2) / sqrt(pi). It is an op so that its own derivative is 0, not NaN, at infinity.
+struct ErfSlope : detail::AnalyticOp {
+  static constexpr std::string_view name = "ErfSlope";
+  template <detail::Real T> CONSTGRAD_INLINE static T eval(T x) {
+    return 2 * std::numbers::inv_sqrtpi_v<typename detail::EntryOf<T>::type> * detail::simd::exp(T(-x * x));
+  }
+};
+
+struct Lgamma : ElementwiseOp {
+  static constexpr std::string_view name = "Lgamma";
+  static constexpr bool floating = true;
+  template <std::floating_point T> static T eval(T x) {
+#ifdef __GLIBC__  // std::lgamma writes the global signgam, on which threads would race
+    int sign = 0;
+    if constexpr (std::is_same_v<T, long double>) {
+      return ::lgammal_r(x, &sign);
+    } else {
+      return static_cast<T>(::lgamma_r(x, &sign));
+    }
+#else
+    return std::lgamma(x);
+#endif
+  }
+};
+
+/// psi(n, x), the n-th derivative of digamma. NaN unless n is a whole number from 0 to 170.
+struct Polygamma : ElementwiseOp {
+  static constexpr std::string_view name = "Polygamma";
+  static constexpr bool floating = true;
+
+  // A wider type absorbs the cancellation near the roots.
+  template <std::floating_point T> static T eval(T order, T x) {
+    if (!(order >= 0 && order <= 170) || order != std::floor(order)) return std::numeric_limits<T>::quiet_NaN();
+    const int n = static_cast<int>(order);
+    const auto psi = [&](long double at) { return positive(n, at, (sizeof(T) > sizeof(double) ? 20 : 10) + 2 * n); };
+    const long double wide = x;
+    if (!(x < 0)) return static_cast<T>(psi(wide));
+    // Reflection, with psi(r) and psi(1 - r) for the cotangent's derivative, where r is the fractional part of x.
+    const long double mirrored = psi(std::ceil(wide) - wide) - psi(1 - wide);
+    return static_cast<T>(psi(wide - std::floor(wide)) + (n % 2 == 0 ? -mirrored : mirrored));
+  }
+
+ private:
+  /// The recurrence up to `large`, and then the asymptotic series.
+  static long double positive(int n, long double x, int large) {
+    constexpr long double bernoulli[] = {1.0L / 6,  -1.0L / 30,     1.0L / 42, -1.0L / 30,
+                                         5.0L / 66, -691.0L / 2730, 7.0L / 6,  -3617.0L / 510};
+    const auto scaled_power = [n](long double inverse) {  // n! / x^n
+      long double power = 1;
+      for (int k = 1; k <= n; ++k) power *= k * inverse;
+      return power;
+    };
+    long double sum = 0;
+    for (; x < large; x += 1) sum += scaled_power(1 / x) * (1 / x);
+    const long double inverse = 1 / x;
+    long double series = (n == 0 ? -std::log(x) : 1.0L / n) + inverse / 2, factor = (n + 1) * inverse * inverse / 2;
+    for (int k = 2; const long double number : bernoulli) {
+      series += number * factor;
+      factor *= inverse * inverse * ((k + n) * (k + n + 1)) / ((k + 1) * (k + 2));
+      k += 2;
+    }
+    sum += scaled_power(inverse) * series;
+    return n % 2 == 0 ? -sum : sum;
+  }
+};
+
+}  // namespace op
+
+inline constexpr Op<op::Lgamma> lgamma;
+
+namespace detail {
+template <Index N> struct FixedPolygamma {
+  constexpr auto operator()(const auto& x) const { return traced<op::Polygamma>(N, x); }
+};
+}  // namespace detail
+
+inline constexpr detail::Function<detail::FixedPolygamma<0>> digamma;
+
+template <Index N, Value X>
+  requires(N >= 0)
+constexpr auto polygamma(const X& x) {
+  return detail::dispatch<detail::FixedPolygamma<N>>(x);
+}
+template <Value N, Value X> constexpr auto polygamma(const N& n, const X& x) { return Op<op::Polygamma>{}(n, x); }
+
+CONSTGRAD_DERIVATIVE(Erf, detail::traced<op::ErfSlope>(x));
+CONSTGRAD_DERIVATIVE(Erfc, -detail::traced<op::ErfSlope>(x));
+CONSTGRAD_DERIVATIVE(ErfSlope, -2 * mul_no_nan(x, z));
+CONSTGRAD_DERIVATIVE(Lgamma, digamma(x));
+CONSTGRAD_DERIVATIVE(Tgamma, digamma(x) * z);
+
+template <> struct Gradient<op::Polygamma> {
+  static constexpr auto partials(auto /*z*/, auto n, auto x) { return std::tuple{unregistered, polygamma(n + 1, x)}; }
+};
+
+}  // namespace constgrad

@@ -1,0 +1,103 @@
+// tan, sinh, cosh, the inverse circular and hyperbolic functions, and sinc.
+// The slope of each inverse is an op, since its formula, differentiated as written, cancels at 0 or overflows.
+#pragma once
+#include <constgrad/ops/complex.hpp>
+#include <constgrad/ops/scalar_op.hpp>
+
+namespace constgrad {
+
+CONSTGRAD_STD_FUNCTION(Tan, tan, Inexact);
+CONSTGRAD_STD_FUNCTION(Sinh, sinh, Inexact);
+CONSTGRAD_STD_FUNCTION(Cosh, cosh, Inexact);
+CONSTGRAD_STD_FUNCTION(Asin, asin, Inexact);
+CONSTGRAD_STD_FUNCTION(Acos, acos, Inexact);
+CONSTGRAD_STD_FUNCTION(Atan, atan, Inexact);
+CONSTGRAD_STD_FUNCTION(Asinh, asinh, Inexact);
+CONSTGRAD_STD_FUNCTION(Acosh, acosh, Inexact);
+CONSTGRAD_STD_FUNCTION(Atanh, atanh, Inexact);
+
+CONSTGRAD_SCALAR_OP(AsinSlope, Inexact, T(1) / (std::sqrt(T(1) - x) * std::sqrt(T(1) + x)));
+CONSTGRAD_SCALAR_OP(AcoshSlope, Inexact, T(1) / (std::sqrt(x - T(1)) * std::sqrt(x + T(1))));
+CONSTGRAD_SCALAR_OP(AtanhSlope, Inexact, T(1) / (T(1) - x) / (T(1) + x));
+
+namespace op {
+
+struct AsinhSlope : ElementwiseOp {
+  static constexpr std::string_view name = "AsinhSlope";
+  static constexpr bool holomorphic = true;
+  template <std::floating_point T> static T eval(T x) { return 1 / std::hypot(T(1), x); }
+  template <detail::Complex T> static T eval(T x) { return AsinSlope::eval(T(-x.imag(), x.real())); }
+};
+
+struct AtanSlope : detail::AnalyticOp {
+  static constexpr std::string_view name = "AtanSlope";
+  template <detail::Real T> CONSTGRAD_INLINE static constexpr T eval(T x) { return 1 / (1 + x * x); }
+  template <detail::Complex T> static T eval(T x) { return AtanhSlope::eval(T(-x.imag(), x.real())); }
+};
+
+/// Attribute: n. The n-th derivative s(n) of sin(x) / x.
+struct Sinc : ElementwiseOp {
+  static constexpr std::string_view name = "Sinc";
+  static constexpr bool attributed = true, floating = true, holomorphic = true;
+
+  // x s(n) + n s(n - 1) is the n-th derivative of sin. That recurrence cancels where |x| < n.
+  template <Index N, detail::Inexact T> static T eval(Attributes<N> /*order*/, T x) {
+    if (std::abs(x) <= N) return series<N>(x);
+    if (std::isinf(std::real(x)) && std::imag(x) == 0) return T(0);
+    const T sine = std::sin(x), cosine = N > 0 ? std::cos(x) : T(0), turns[] = {sine, cosine, -sine, -cosine};
+    T s = sine / x;
+    for (int n = 1; n <= N; ++n) s = (turns[n % 4] - static_cast<detail::RealOf<T>>(n) * s) / x;
+    return s;
+  }
+
+ private:
+  /// The sum of (-1)^((m + n) / 2) x^m / (m! (m + n + 1)), over the m of the parity of n.
+  template <Index N, class T> static T series(T x) {
+    using R = detail::RealOf<T>;
+    T power = ((N + 1) / 2 % 2 == 0 ? R(1) : R(-1)) * (N % 2 == 0 ? T(1) : x), sum = 0;
+    for (R m = N % 2; sum + power != sum; m += 2) {
+      sum += power / (m + N + 1);
+      power *= -x * x / ((m + 1) * (m + 2));
+    }
+    return sum;
+  }
+};
+
+}  // namespace op
+
+/// sin(x) / x, with no factor of pi.
+inline constexpr Op<op::Sinc, 0> sinc;
+
+template <> struct Gradient<op::Tan> {
+  template <class X> static constexpr auto partials(X z, [[maybe_unused]] X x) {
+    // 1 + z^2 cancels far from the real axis.
+    if constexpr (detail::is_complex_v<detail::ElementOf<X>>) {
+      return detail::traced<op::TanhSlope>(complex(-imag(z), real(z)), complex(-imag(x), real(x)));
+    } else {
+      return 1 + square(z);
+    }
+  }
+};
+CONSTGRAD_DERIVATIVE(Sinh, cosh(x));
+CONSTGRAD_DERIVATIVE(Cosh, sinh(x));
+CONSTGRAD_DERIVATIVE(Asin, detail::traced<op::AsinSlope>(x));
+CONSTGRAD_DERIVATIVE(Acos, -detail::traced<op::AsinSlope>(x));
+CONSTGRAD_DERIVATIVE(Atan, detail::traced<op::AtanSlope>(x));
+CONSTGRAD_DERIVATIVE(Asinh, detail::traced<op::AsinhSlope>(x));
+CONSTGRAD_DERIVATIVE(Acosh, detail::traced<op::AcoshSlope>(x));
+CONSTGRAD_DERIVATIVE(Atanh, detail::traced<op::AtanhSlope>(x));
+
+// x z is bounded, so it is formed first. At an infinite x, z is 0, and so is its derivative.
+CONSTGRAD_DERIVATIVE(AsinSlope, square(z) * (x * z));
+CONSTGRAD_DERIVATIVE(AsinhSlope, -square(z) * mul_no_nan(x, z));
+CONSTGRAD_DERIVATIVE(AcoshSlope, -square(z) * mul_no_nan(x, z));
+CONSTGRAD_DERIVATIVE(AtanSlope, -2 * z * mul_no_nan(x, z));
+CONSTGRAD_DERIVATIVE(AtanhSlope, 2 * z * (x * z));
+
+template <> struct Gradient<op::Sinc> {
+  template <Index N> static constexpr auto partials(Attributes<N> /*order*/, auto /*z*/, auto x) {
+    return detail::traced<op::Sinc, N + 1>(x);
+  }
+};
+
+}  // namespace constgrad
