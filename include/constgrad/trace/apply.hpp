@@ -203,7 +203,7 @@ constexpr auto apply_as(Types<Out...> results, Types<In...> /*dtypes*/, const X&
     Site site;
     (consider(site, x), ...);
     const List<int> ids{node_at<In>(site, x)...};
-    const DType dtypes[sizeof...(X)] = {stored(dtype_of<Out>)...};
+    const DType dtypes[sizeof...(Out)] = {stored(dtype_of<Out>)...};
     const int first = record_op(site.trace(), info_of<C>, ids, dtypes, S::record(site.trace(), ids.data));
     return [&]<int... K>(Ints<K...>) {
       if constexpr (sizeof...(K) == 1) {
