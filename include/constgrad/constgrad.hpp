@@ -1,7 +1,13 @@
 // constgrad: differentiation at compile time.
 #pragma once
+#include <constgrad/debug/check_gradient.hpp>
 #include <constgrad/debug/explain.hpp>
 #include <constgrad/ops/all.hpp>
 #include <constgrad/ops/linalg/all.hpp>
+#include <constgrad/transforms/cond.hpp>
+#include <constgrad/transforms/custom_gradient.hpp>
 #include <constgrad/transforms/grad.hpp>
+#include <constgrad/transforms/jacobian.hpp>
 #include <constgrad/transforms/jvp.hpp>
+#include <constgrad/transforms/pullback.hpp>
+#include <constgrad/transforms/scan.hpp>

@@ -57,6 +57,6 @@ TEST_CASE("pow: an integer exponent is data, and keeps its parity in float") {
 
 TEMPLATE_TEST_CASE("pow: every trainable real dtype", "", Eigen::half, Eigen::bfloat16, float, long double) {
   const auto [dx, dy] = cg::grad<0, 1>(power)(TestType(2), TestType(3));
-  const auto epsilon = static_cast<double>(Eigen::NumTraits<TestType>::epsilon());
+  const double epsilon = std::ldexp(1.0, 1 - std::numeric_limits<TestType>::digits);
   CHECK(near_relative(std::tuple(dx, dy), std::tuple(12.0, 8 * std::log(2.0)), std::max(2 * epsilon, 3e-16)));
 }

@@ -43,6 +43,7 @@ template <> struct Stack<0> {};
 
 /// P has a `plan`. Sources has a Single or a View for each argument.
 template <class P, class Sources> struct Frame {
+  using Memory = Stack<P::plan.facts.stack_bytes>;
   using Registers = Banks<TypeOf, P::plan.facts.dtypes, P::plan.facts.registers + 1>;
 
   template <DType D> CONSTGRAD_INLINE constexpr TypeOf<D>& scalar(int slot) {
@@ -74,7 +75,7 @@ template <class P, class Sources> struct Frame {
   template <int B> CONSTGRAD_INLINE auto* buffer() {
     constexpr Buffer b = P::plan.buffers[B];
     if constexpr (b.stack >= 0 && b.output < 0) {
-      return reinterpret_cast<TypeOf<b.dtype>*>(stack.bytes + b.stack);
+      return reinterpret_cast<TypeOf<b.dtype>*>(stack->bytes + b.stack);
     } else {
       return static_cast<TypeOf<b.dtype>*>(buffers[B]);
     }
@@ -109,13 +110,14 @@ template <class P, class Sources> struct Frame {
   }
 
   // Nothing is zeroed: the plan writes each register and buffer before it reads it.
-  constexpr Frame(Workspace& from, const Sources& given) : sources(given), scratch(from) {}
+  constexpr Frame(Workspace& from, const Sources& given, Memory& memory)
+      : sources(given), scratch(from), stack(&memory) {}
 
-  Sources sources;
+  const Sources& sources;
   Scratch scratch;
+  Memory* stack;  ///< apart from the registers, whose address must not escape
   Registers registers;
   void* buffers[P::plan.buffers.size + 1];
-  Stack<P::plan.facts.stack_bytes> stack;
 };
 
 }  // namespace constgrad::detail

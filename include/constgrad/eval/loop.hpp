@@ -33,19 +33,22 @@ template <class P, int N> class LoopRunner {
   using Slots = Banks<L::template Of, loop.dtypes, loop.steps>;
   using Steps = Count<loop.steps>;
 
-  /// A light body waits on the latency of its sums, so it takes turns over several of them, and is unrolled.
+  /// A light body waits on the latency of its sums, so it is unrolled, and each copy has totals of its own.
   static constexpr bool light =
       loop.steps <= 12 && L::width > 1 && !(length.is_constant() && length.value <= 4 * L::width);
-  static constexpr int turns = light ? 4 : 1;
   /// A heavy body is not worth a second copy for the tail.
   static constexpr bool heavy = loop.steps > 48;
 
+  // The compiler keeps a struct in registers only if every index into it is a constant. Rows has the others.
   struct State {
     Slots slots;
-    Slots totals[turns];
-    void* first[loop.accesses + 1];
     void* row[loop.accesses + 1];
+    Index stride[loop.accesses + 1];
+  };
+  struct Rows {
+    void* first[loop.accesses + 1];
     std::array<Index, loop.rank> strides[loop.accesses + 1];
+    std::array<Index, loop.rank> index{};
   };
 
   template <int I> static constexpr Step step = P::plan.bodies[loop.first_step + I];
@@ -60,10 +63,11 @@ template <class P, int N> class LoopRunner {
 
   template <int A> CONSTGRAD_INLINE static Index stride(const State& state) {
     if constexpr (row_stride<A>.is_constant()) return row_stride<A>.value;
-    return state.strides[A][last];
+    return state.stride[A];
   }
 
-  template <int I, class F> CONSTGRAD_INLINE static bool begin_loop(State& state, F& frame) {
+  template <int I, class F>
+  CONSTGRAD_INLINE static bool begin_loop(State& state, [[maybe_unused]] Rows& rows, F& frame) {
     constexpr Step s = step<I>;
     if constexpr (s.kind == Step::literal) {
       constexpr auto value = from_literal<TypeOf<s.dtype>>(s.value);
@@ -72,24 +76,41 @@ template <class P, int N> class LoopRunner {
       at<s.dtype>(state.slots, I) = L::repeat(frame.template scalar<s.dtype>(s.index));
     } else if constexpr (s.kind != Step::compute) {
       constexpr int access = loop.first_access + s.index;
-      state.first[s.index] = const_cast<TypeOf<s.dtype>*>(frame.template address<access>());
-      state.strides[s.index] = frame.template terms<P::plan.accesses[access].strides>(Count<loop.rank>{});
+      rows.first[s.index] = const_cast<TypeOf<s.dtype>*>(frame.template address<access>());
+      if constexpr (last > 0)
+        rows.strides[s.index] = frame.template terms<P::plan.accesses[access].strides>(Count<loop.rank>{});
+      state.stride[s.index] = frame.template term<row_stride<s.index>>();
     }
     return true;
   }
 
   template <int I>
-  CONSTGRAD_INLINE static bool begin_row(State& state, [[maybe_unused]] const std::array<Index, loop.rank>& index) {
+  CONSTGRAD_INLINE static bool begin_row([[maybe_unused]] State& state, [[maybe_unused]] Slots& totals,
+                                         [[maybe_unused]] const Rows& rows) {
     constexpr Step s = step<I>;
     using T = TypeOf<s.dtype>;
     if constexpr (s.kind != Step::literal && s.kind != Step::uniform && s.kind != Step::compute) {
-      T* row = static_cast<T*>(state.first[s.index]);
-      for (std::size_t axis = 0; axis != last; ++axis) row += index[axis] * state.strides[s.index][axis];
+      T* row = static_cast<T*>(rows.first[s.index]);
+      if constexpr (last > 0)
+        for (std::size_t axis = 0; axis != last; ++axis) row += rows.index[axis] * rows.strides[s.index][axis];
       state.row[s.index] = row;
       if constexpr (s.kind == Step::load && row_stride<s.index>.is(0)) at<s.dtype>(state.slots, I) = L::repeat(*row);
-      if constexpr (s.kind == Step::reduce)
-        for (Slots& totals : state.totals) at<s.dtype>(totals, I) = L::repeat(CallAt<s.op>::Op::template identity<T>());
+      clear<I>(totals);
     }
+    return true;
+  }
+
+  template <int I> CONSTGRAD_INLINE static bool clear([[maybe_unused]] Slots& totals) {
+    constexpr Step s = step<I>;
+    if constexpr (s.kind == Step::reduce)
+      at<s.dtype>(totals, I) = L::repeat(CallAt<s.op>::Op::template identity<TypeOf<s.dtype>>());
+    return true;
+  }
+
+  template <int I> CONSTGRAD_INLINE static bool merge([[maybe_unused]] Slots& totals, [[maybe_unused]] Slots& more) {
+    constexpr Step s = step<I>;
+    if constexpr (s.kind == Step::reduce)
+      at<s.dtype>(totals, I) = combine<I>(at<s.dtype>(totals, I), at<s.dtype>(more, I));
     return true;
   }
 
@@ -102,7 +123,8 @@ template <class P, int N> class LoopRunner {
   }
 
   template <int I>
-  CONSTGRAD_INLINE static bool run_step(State& state, [[maybe_unused]] Index i, [[maybe_unused]] int count) {
+  CONSTGRAD_INLINE static bool run_step(State& state, [[maybe_unused]] Slots& totals, [[maybe_unused]] Index i,
+                                        [[maybe_unused]] int count) {
     constexpr Step s = step<I>;
     using T = TypeOf<s.dtype>;
     if constexpr (s.kind == Step::compute) {
@@ -121,11 +143,8 @@ template <class P, int N> class LoopRunner {
           L::store(entry, by, count,
                    L::template apply<Adding, true, s.dtype, s.dtype, s.dtype>(L::load(entry, by, count), value));
         } else if (by == 0) {
-          const auto next = combine<I>(at<s.dtype>(state.totals[0], I),
-                                       L::first(value, count, CallAt<s.op>::Op::template identity<T>()));
-          for (int turn = 1; turn < turns; ++turn)
-            at<s.dtype>(state.totals[turn - 1], I) = at<s.dtype>(state.totals[turn], I);
-          at<s.dtype>(state.totals[turns - 1], I) = next;
+          auto& total = at<s.dtype>(totals, I);
+          total = combine<I>(total, L::first(value, count, CallAt<s.op>::Op::template identity<T>()));
         } else {
           L::store(entry, by, count, combine<I>(L::load(entry, by, count), value));
         }
@@ -140,53 +159,61 @@ template <class P, int N> class LoopRunner {
     return L::template apply<Combining<O>, O::packed, s.dtype, s.dtype, s.dtype>(a, b);
   }
 
-  template <int I> CONSTGRAD_INLINE static bool end_row([[maybe_unused]] State& state) {
+  template <int I> CONSTGRAD_INLINE static bool end_row([[maybe_unused]] State& state, [[maybe_unused]] Slots& totals) {
     constexpr Step s = step<I>;
     if constexpr (s.kind == Step::reduce) {
       using T = TypeOf<s.dtype>;
       using O = typename CallAt<s.op>::Op;
-      if (stride<s.index>(state) != 0) return true;
-      auto all = at<s.dtype>(state.totals[0], I);
-      for (int turn = 1; turn < turns; ++turn) all = combine<I>(all, at<s.dtype>(state.totals[turn], I));
       T& result = *static_cast<T*>(state.row[s.index]);
-      result = O::combine(result, L::template fold<Combining<O>, T>(all));
+      if (stride<s.index>(state) == 0)
+        result = O::combine(result, L::template fold<Combining<O>, T>(at<s.dtype>(totals, I)));
     }
     return true;
   }
 
-  template <int... I> CONSTGRAD_INLINE static void body(State& state, Index i, int count, Ints<I...> /*steps*/) {
-    [[maybe_unused]] const bool done[] = {run_step<I>(state, i, count)...};
+  template <int... I>
+  CONSTGRAD_INLINE static void body(State& state, Slots& totals, Index i, int count, Ints<I...> /*steps*/) {
+    [[maybe_unused]] const bool done[] = {run_step<I>(state, totals, i, count)...};
   }
 
-  CONSTGRAD_INLINE static void run_row(State& state, Index n) {
+  template <int... I> CONSTGRAD_INLINE static void run_row(State& state, Slots& totals, Index n, Ints<I...> steps) {
     constexpr int width = L::width;
-    if constexpr (heavy) {
-      for (Index i = 0; i < n; i += width) body(state, i, n - i < width ? static_cast<int>(n - i) : width, Steps{});
-    } else {
-      const Index whole = n - n % width;
-      if constexpr (light) {
-#pragma GCC unroll 4
-        for (Index i = 0; i < whole; i += width) body(state, i, width, Steps{});
-      } else {
-        for (Index i = 0; i < whole; i += width) body(state, i, width, Steps{});
+    Index i = 0;
+    if constexpr (light) {
+      Slots second, third, fourth;
+      [[maybe_unused]] const bool cleared[] = {(clear<I>(second) && clear<I>(third) && clear<I>(fourth))...};
+      for (; i + Index{4} * width <= n; i += Index{4} * width) {
+        body(state, totals, i, width, steps), body(state, second, i + width, width, steps);
+        body(state, third, i + Index{2} * width, width, steps), body(state, fourth, i + Index{3} * width, width, steps);
       }
-      if (whole < n) body(state, whole, static_cast<int>(n - whole), Steps{});
+      [[maybe_unused]] const bool merged[] = {
+          (merge<I>(totals, second) && merge<I>(third, fourth) && merge<I>(totals, third))...};
+    }
+    if constexpr (light || heavy) {
+      for (; i < n; i += width) body(state, totals, i, n - i < width ? static_cast<int>(n - i) : width, steps);
+    } else {
+      for (; i + width <= n; i += width) body(state, totals, i, width, steps);
+      if (width > 1 && i < n) body(state, totals, i, static_cast<int>(n - i), steps);
     }
   }
 
-  template <class F, int... I> CONSTGRAD_INLINE static void run_rows(F& frame, Ints<I...> /*steps*/) {
-    const auto extents = frame.template terms<loop.extents>(Count<loop.rank>{});
-    Index rows = 1;
-    for (std::size_t axis = 0; axis != last; ++axis) rows *= extents[axis];
-    if (extents[last] <= 0 || rows <= 0) return;
+  template <class F, int... I> CONSTGRAD_INLINE static void run_rows(F& frame, Ints<I...> steps) {
+    [[maybe_unused]] const auto extents = frame.template terms<loop.extents>(Count<loop.rank>{});
+    const Index n = frame.template term<length>();
+    Index count = 1;
+    if constexpr (last > 0)
+      for (std::size_t axis = 0; axis != last; ++axis) count *= extents[axis];
+    if (n <= 0 || count <= 0) return;
     State state;
-    [[maybe_unused]] const bool begun[] = {begin_loop<I>(state, frame)...};
-    std::array<Index, loop.rank> index{};
-    for (Index row = 0; row < rows; ++row) {
-      [[maybe_unused]] const bool opened[] = {begin_row<I>(state, index)...};
-      run_row(state, extents[last]);
-      [[maybe_unused]] const bool closed[] = {end_row<I>(state)...};
-      for (std::size_t axis = last; axis-- > 0 && ++index[axis] == extents[axis];) index[axis] = 0;
+    Rows rows;
+    [[maybe_unused]] const bool begun[] = {begin_loop<I>(state, rows, frame)...};
+    for (Index row = 0; row < count; ++row) {
+      Slots totals;
+      [[maybe_unused]] const bool opened[] = {begin_row<I>(state, totals, rows)...};
+      run_row(state, totals, n, steps);
+      [[maybe_unused]] const bool closed[] = {end_row<I>(state, totals)...};
+      if constexpr (last > 0)
+        for (std::size_t axis = last; axis-- > 0 && ++rows.index[axis] == extents[axis];) rows.index[axis] = 0;
     }
   }
 

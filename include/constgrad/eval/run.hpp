@@ -115,7 +115,7 @@ template <class P, class Sources, class Sinks> class Runner {
   template <int B> CONSTGRAD_INLINE static void allocate(F& frame) {
     constexpr Buffer b = P::plan.buffers[B];
     if constexpr (b.stack >= 0) {
-      frame.buffers[B] = frame.stack.bytes + b.stack;
+      frame.buffers[B] = frame.stack->bytes + b.stack;
     } else {
       frame.buffers[B] = frame.scratch.template take<TypeOf<b.dtype>>(frame.template extents<b.access>());
     }
@@ -168,7 +168,8 @@ template <class P, class Sources, class Sinks> class Runner {
 
  public:
   CONSTGRAD_INLINE static constexpr void run(Workspace& workspace, const Sinks& sinks, const Sources& sources) {
-    F frame(workspace, sources);
+    typename F::Memory memory;
+    F frame(workspace, sources, memory);
     Outputs outputs{sinks};
     run_steps(frame, outputs, Count<P::plan.steps.size>{}, Count<output_count>{});
   }

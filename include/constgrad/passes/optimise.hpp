@@ -5,6 +5,8 @@
 #include <constgrad/passes/arithmetic.hpp>
 #include <constgrad/passes/identity_removal.hpp>
 #include <constgrad/passes/pruning.hpp>
+#include <constgrad/passes/splitting.hpp>
+#include <constgrad/passes/unmarking.hpp>
 #include <constgrad/passes/widening.hpp>
 
 namespace constgrad {
@@ -15,6 +17,7 @@ struct Passes {
   bool arithmetic = true;
   bool pruning = true;
   bool fusion = true;
+  bool splitting = true;  ///< of small fixed tensors into scalars. It needs `arithmetic`
 };
 
 namespace detail {
@@ -33,8 +36,9 @@ struct NextStage {
 };
 
 template <Passes P>
-using Stages = boost::hana::basic_tuple<Stage<Widening, true>, Stage<IdentityRemoval, P.identity_removal>,
-                                        Stage<Simplification, P.arithmetic>, Stage<Pruning, P.pruning>>;
+using Stages = boost::hana::basic_tuple<Stage<Unmarking, true>, Stage<Widening, true>,
+                                        Stage<IdentityRemoval, P.identity_removal>, Stage<Simplification, P.arithmetic>,
+                                        Stage<Splitting, P.splitting && P.arithmetic>, Stage<Pruning, P.pruning>>;
 
 /// Fusion is not here: it depends on how the arguments are laid out, and so belongs to the plan.
 template <Holder H, Passes P>

@@ -59,6 +59,7 @@ enum class Role {
   compare,
   extent_arithmetic,
   matmul,
+  custom,
   norm
 };
 

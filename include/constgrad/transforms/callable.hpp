@@ -190,6 +190,7 @@ template <class B, Passes P> struct AsTransformed<Transformed<B, P>> {
 };
 /// `compile(F)`. Its Body is what a transform of F traces.
 template <class F> using Compiled = typename AsTransformed<F>::type;
+template <class F> using BodyIn = typename Compiled<F>::Body;
 
 /// Body, with the flagged arguments seen as plain numbers that take the precision of what they meet.
 template <class Body, bool... IsNumber> struct Loosened : BuiltIn {

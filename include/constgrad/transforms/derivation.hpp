@@ -93,7 +93,8 @@ constexpr bool same_signature(const Program& program, int a, int b, const bool* 
 }
 
 struct Obstacle {
-  enum Kind { none, integer, unregistered, misfit, not_linear, untraceable };
+  // The first few are a Rule's faults.
+  enum Kind { none, misfit, not_linear, untraceable, inherited, integer, unregistered };
   Kind kind = none;
   int node = 0;
 };
@@ -107,11 +108,7 @@ constexpr Obstacle find_obstacle(const Derivation& d) {
     const Rule& rule = *d.rules[d.rule_of[id]];
     if (rule.kind == Rule::none && node.op->results == 1 && !is_floating(node.dtype)) return {Obstacle::integer, id};
     if (found.kind != Obstacle::none) continue;
-    if (rule.fault != Rule::sound)
-      found = {rule.fault == Rule::misfit       ? Obstacle::misfit
-               : rule.fault == Rule::not_linear ? Obstacle::not_linear
-                                                : Obstacle::untraceable,
-               id};
+    if (rule.fault != Rule::sound) found = {static_cast<Obstacle::Kind>(rule.fault), id};
     for (int k = 0; k < node.arity && rule.kind != Rule::jvp && found.kind == Obstacle::none; ++k)
       if (d.active[d.program.links[node.inputs + k]] &&
           (k >= rule.entry_count || rule.entries[k].kind == Entry::unregistered))
@@ -155,22 +152,22 @@ template <Mode M, Holder H, class Arguments, class Outputs> class Derived {
     return sorts;
   }();
 
-  template <int Id, int... R, int... K>
-  static constexpr const Rule* rule_at(Ints<R...> /*results*/, Ints<K...> /*inputs*/) {
+  template <int Id, int... R, int... K> static auto rule_type(Ints<R...> /*results*/, Ints<K...> /*inputs*/) {
     using O = typename CallOf<Id>::Op;
     constexpr bool shaped = O::category != Category::elementwise;
     using Asked = std::conditional_t<
         O::selective,
         Activity<Ints<coarse.varied[H::program.input(Id, K)]...>, Ints<coarse.active[H::program.result(Id, R)]...>>,
         Empty>;
-    return &RuleFor<M, CallOf<Id>, Asked, Types<RuleHandle<H, H::program.result(Id, R), shaped>...>,
-                    Types<RuleHandle<H, H::program.input(Id, K), shaped>...>>::rule;
+    return RuleFor<M, CallOf<Id>, Asked, Types<RuleHandle<H, H::program.result(Id, R), shaped>...>,
+                   Types<RuleHandle<H, H::program.input(Id, K), shaped>...>>{};
   }
+  template <int Id>
+  using RuleAt =
+      decltype(rule_type<Id>(Count<H::program.nodes[Id].op->results>{}, Count<H::program.nodes[Id].arity>{}));
 
   static constexpr auto rules = []<int... S>(Ints<S...>) {
-    return std::array<const Rule*, sizeof...(S) + 1>{
-        rule_at<signatures.first[S]>(Count<H::program.nodes[signatures.first[S]].op->results>{},
-                                     Count<H::program.nodes[signatures.first[S]].arity>{})...};
+    return std::array<const Rule*, sizeof...(S) + 1>{&RuleAt<signatures.first[S]>::rule...};
   }(Count<signatures.count>{});
 
   static constexpr bool passes(int id, int k) {
@@ -186,12 +183,15 @@ template <Mode M, Holder H, class Arguments, class Outputs> class Derived {
     } else {
       using O = typename CallOf<obstacle.node>::Op;
       using T = TypeOf<H::program.nodes[H::program.result(obstacle.node, 0)].dtype>;
-      return Verdict<Nth<obstacle.kind, void, IntegerOnThePath<O, T>, NoGradientFor<O, T>, RuleMisfit<O>, NotLinear<O>,
-                         AlreadyRefused>>{};
+      return Verdict<Nth<obstacle.kind, void, RuleMisfit<O>, NotLinear<O>, AlreadyRefused,
+                         typename RuleAt<obstacle.node>::Inherited, IntegerOnThePath<O, T>, NoGradientFor<O, T>>>{};
     }
   }
 
  public:
+  /// Whether output k may depend on the flagged arguments. It instantiates no rule.
+  static constexpr bool varies(int k) { return coarse.varied[H::program.outputs[k]]; }
+
   static constexpr Derivation derivation{H::program, signatures.of, exact.active, rules.data()};
   static constexpr Obstacle obstacle = find_obstacle(derivation);
   template <class Self = Derived> using Objection = typename decltype(Self::verdict())::type;

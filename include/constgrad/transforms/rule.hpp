@@ -23,7 +23,7 @@ struct Rule {
     jvp,         ///< arguments: tangents, results, inputs. Outputs: the results' tangents
     transposed,  ///< a vjp, which forward mode runs through `transpose`
   };
-  enum Fault { sound, misfit, not_linear, untraceable };
+  enum Fault { sound, misfit, not_linear, untraceable, inherited };
 
   constexpr Entry entry(int input) const { return input < entry_count ? entries[input] : Entry{}; }
   constexpr const bool* needed_by(int output) const { return needs + output * program.size; }
@@ -138,6 +138,12 @@ template <class... T> using OneOrTuple = std::conditional_t<sizeof...(T) == 1, N
 /// Derives the Derivation that transposes the vjp rule traced as P, whose first arguments are its cotangents.
 template <class P, int Cotangents> struct Transposition;
 
+/// An op with a body passes on the objection to differentiating that body.
+template <class O, Mode M, class Asked> struct InheritedObjection : Verdict<> {};
+template <class O, Mode M, class Asked>
+  requires requires { typename Gradient<O>::template Objection<M, Asked>; }
+struct InheritedObjection<O, M, Asked> : Verdict<typename Gradient<O>::template Objection<M, Asked>> {};
+
 /// The rule of the Call C, in the Mode M, between handles of the types Out and In.
 template <Mode M, class C, class Asked, class Results, class Inputs> struct RuleFor;
 
@@ -145,6 +151,7 @@ template <Mode M, class C, class Asked, class... Out, class... In>
 struct RuleFor<M, C, Asked, Types<Out...>, Types<In...>> {
   using O = typename C::Op;
   using Z = OneOrTuple<Out...>;
+  using Inherited = typename InheritedObjection<O, M, Asked>::type;
 
   template <class F, class Targets, class... A> static constexpr Rule traced_rule(Rule::Kind kind) {
     using Objection = TraceObjection<F, A...>;
@@ -173,6 +180,8 @@ struct RuleFor<M, C, Asked, Types<Out...>, Types<In...>> {
   static constexpr Rule find() {
     if constexpr ((!is_floating_v<ElementOf<Out>> && ...)) {
       return {};
+    } else if constexpr (!std::is_void_v<Inherited>) {
+      return {Rule::vjp, Rule::inherited, {}};
     } else if constexpr (has_partials()) {
       return traced_rule<PartialsOf<C, Asked>, Types<In...>, Z, In...>(Rule::partials);
     } else if constexpr (has_jvp()) {

@@ -1,0 +1,95 @@
+// A function with a derivative rule of the user's own.
+#pragma once
+#include <constgrad/transforms/body.hpp>
+
+namespace constgrad {
+namespace detail {
+
+/// Operands: the leaves of a function's Result, which it returns, and then those of its arguments In.
+/// The derivative skips the first and goes by Rule to the others. A pass removes it, so it has no kernel.
+template <class Rule, class Result, class... In> struct CustomGradient : OpaqueOp {
+  static constexpr std::string_view name = "CustomGradient";
+  static constexpr Role role = Role::custom;
+  static constexpr int results = leaf_count<Result>;
+};
+
+/// What a rule gave for one argument, as an entry for each of its leaves.
+template <class Argument, class Given> constexpr auto leaf_entries(const Given& given) {
+  if constexpr (std::is_same_v<Given, Zero> || std::is_same_v<Given, Unregistered>) {
+    return []<class... L>(Types<L...>) { return std::tuple<Repeat<Given, L>...>{}; }(Leaves<Argument>{});
+  } else if constexpr (IsBranch<Given> && IsBranch<Argument>) {
+    return Branch<Given>::unpack(given, [](const auto&... child) {
+      return [&]<class... A>(Types<A...>) {
+        if constexpr (sizeof...(A) == sizeof...(child)) {
+          return std::tuple_cat(leaf_entries<A>(child)...);
+        } else {
+          return std::tuple{refuse<RuleMisfit<Argument, Given>>()};
+        }
+      }(typename Branch<Argument>::Children{});
+    });
+  } else if constexpr (IsBranch<Given> || IsBranch<Argument>) {
+    return std::tuple{refuse<RuleMisfit<Argument, Given>>()};
+  } else {
+    return std::tuple{given};
+  }
+}
+
+template <class F, class Rule> struct WithRule : BuiltIn {
+  template <class... In> constexpr auto operator()(const In&... in) const {
+    if constexpr (!std::is_void_v<TraceObjection<F, In...>>) {
+      return refuse<TraceObjection<F, In...>>();
+    } else {
+      using Result = typename Traced<F, In...>::Result;
+      const Result result = call_traced<F>(in...);
+      Site site;
+      consider_trees(site, result, in...);
+      Trace& trace = site.trace();
+      const List<int> inputs = leaf_nodes(site, result, in...);
+      List<DType> dtypes;
+      List<List<int>> extents;
+      List<int> results(leaf_count<Result>);
+      for (int k = 0; k < results.size; ++k)
+        dtypes.push(trace.dtype(inputs[k])), extents.push(trace.extents(inputs[k]));
+      const int first = record_op(trace, op_info<CustomGradient<Rule, Result, In...>>, inputs, dtypes.data, extents);
+      for (int k = 0; k < results.size; ++k) results[k] = first + k;
+      return tree_of<Result>(site, results);
+    }
+  }
+};
+
+}  // namespace detail
+
+template <class Rule, class Result, class... In> struct Gradient<detail::CustomGradient<Rule, Result, In...>> {
+  template <detail::Mode, class> using Objection = detail::TraceObjection<Rule, Result, Result, In...>;
+
+  // The rule sees the kinds that the user had, not tensors.
+  static constexpr auto vjp(auto g, auto z, auto... operands) {
+    detail::Site site;
+    detail::consider_trees(site, g, z, operands...);
+    const auto all = detail::tree_of<std::tuple<Result, Result, Result, std::tuple<In...>>>(
+        site, detail::leaf_nodes(site, g, z, operands...));
+    const auto given = std::apply(
+        [&](const In&... in) { return detail::call_traced<Rule>(std::get<0>(all), std::get<1>(all), in...); },
+        std::get<3>(all));
+    return std::tuple_cat(detail::leaf_entries<Result>(zero), per_leaf(given));
+  }
+
+ private:
+  // For one argument, a rule may return its cotangent bare or in a tuple.
+  template <class Given> static constexpr auto per_leaf(const Given& given) {
+    using First = detail::Nth<0, In...>;
+    if constexpr (sizeof...(In) > 1 ||
+                  (detail::IsBranch<Given> && !detail::IsBranch<First> && !std::is_empty_v<Given>)) {
+      return detail::leaf_entries<std::tuple<In...>>(given);
+    } else {
+      return detail::leaf_entries<First>(given);
+    }
+  }
+};
+
+/// f, differentiated by `rule(cotangent, result, args...)`, which returns a cotangent for each argument.
+template <Transformable F, Transformable Rule> constexpr auto custom_gradient(const F& /*f*/, const Rule& /*rule*/) {
+  return detail::Transformed<detail::WithRule<detail::BodyIn<F>, detail::BodyIn<Rule>>>{};
+}
+
+}  // namespace constgrad

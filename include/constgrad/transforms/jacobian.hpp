@@ -1,0 +1,276 @@
+// Jacobians and Hessians: a sweep for each row, or for each column.
+#pragma once
+#include <constgrad/transforms/jvp.hpp>
+#include <constgrad/transforms/scan_op.hpp>
+
+namespace constgrad {
+namespace detail {
+
+constexpr int entry_count(Trace& trace, int id) {
+  int count = trace.index(1);
+  for (const int extent : trace.extents(id)) count = trace.extent_arithmetic(ExtentArithmetic::mul, count, extent);
+  return count;
+}
+
+/// `base`, which is zero there, with `part` at `index` along axis 0.
+constexpr int put_at(Trace& trace, int base, int part, int index) {
+  List<int> inputs{base, part, index};
+  for (int axis = 0; axis < trace.rank(part); ++axis) inputs.push(trace.index(0));
+  return trace.add(op_info<Embed<Call<op::Slice, 1>, true>>, trace.dtype(base), inputs, trace.extents(base));
+}
+
+/// Zeros like the node `like`, but for a 1 at the row-major `index`.
+constexpr Flow unit_seed(Trace& trace, int like, int index) {
+  const int one = trace.literal(1, trace.dtype(like));
+  if (trace.rank(like) == 0) return {one, true};
+  const int flat = put_at(trace, trace.filled(0, trace.dtype(like), {entry_count(trace, like)}), one, index);
+  return {trace.with_shape<op::Reshape>(flat, trace.extents(like)), true};
+}
+
+/// The Jacobian of the Selection S, from sweeps in the mode M. They start at the near leaves, and end at the far ones.
+template <class S, Mode M> struct JacobianSweeps {
+  static constexpr bool reverse = M == Mode::reverse;
+  static constexpr int rows = S::main_leaves, columns = static_cast<int>(S::chosen.size());
+  static constexpr int near_leaves = reverse ? rows : columns, far_leaves = reverse ? columns : rows;
+  static constexpr const Derivation& derivation = S::template InMode<M>::derivation;
+
+  static constexpr int argument(int column) { return S::chosen[static_cast<std::size_t>(column)]; }
+  static constexpr int leaf(bool is_row, int k, const Sweep& sweep, const List<int>& arguments) {
+    return is_row ? sweep.output(k) : arguments[argument(k)];
+  }
+
+  /// The derivative of each far leaf, for one entry of a near leaf.
+  static constexpr List<Flow> sweep_from(Trace& trace, Sweep& sweep, const List<int>& arguments, int near, int index) {
+    List<Flow> seeds(reverse ? rows : arguments.size), far(far_leaves);
+    const bool outer = std::exchange(trace.in_gradient, true);
+    seeds[reverse ? near : argument(near)] = unit_seed(trace, leaf(reverse, near, sweep, arguments), index);
+    trace.in_gradient = outer;
+    if constexpr (reverse) {
+      const List<Flow> flows = sweep.reverse(seeds, arguments.size);
+      for (int k = 0; k < far_leaves; ++k) far[k] = flows[argument(k)];
+    } else {
+      const List<Flow> flows = sweep.forward(seeds);
+      for (int k = 0; k < far_leaves; ++k) far[k] = flows[k];
+    }
+    return far;
+  }
+
+  /// A loop's body: (index, arguments) to (the next index, the far leaves' derivatives).
+  template <int Near> struct OneSweep {
+    static constexpr void make(Trace& trace) {
+      const int index = trace.argument(0, dtype_of<Index>, nullptr, 0);
+      List<int> arguments;
+      Parameters{trace, S::P::program, 1}.take(0, S::argument_leaves, arguments);
+      Sweep sweep(trace, derivation, arguments.data);
+      const List<Flow> far = sweep_from(trace, sweep, arguments, Near, index);
+      trace.outputs.push(trace.emit<op::Add>(index, trace.index(1)));
+      for (int k = 0; k < far_leaves; ++k)
+        trace.outputs.push(widened(trace, or_zeros(trace, far[k], leaf(!reverse, k, sweep, arguments))));
+    }
+  };
+
+  /// Unrolled sweeps share the function's own work, and fold their seeds. That pays where they split into scalars.
+  static constexpr Index unrolled(int near) {
+    const Program& program = S::P::program;
+    const int node = reverse ? program.outputs[near] : argument_node(program, argument(near));
+    const int sweeps = Splitting::small_size(program, node);
+    int work = 0;
+    for (int id = 0; id < program.size; ++id) {
+      const Category category = program.nodes[id].op->category;
+      if (category <= Category::check) continue;
+      const int size = Splitting::small_size(program, id);
+      work += size == 0 || program.nodes[id].op->can_fail                  ? 200
+              : category == Category::view || category == Category::update ? 2
+                                                                           : size;
+    }
+    return sweeps == 1 || sweeps * work <= 1500 ? sweeps : 0;
+  }
+
+  /// For each far leaf, its derivatives stacked on axis 0, which runs over the entries of the near leaf.
+  template <int Near> static constexpr List<int> stacks(Trace& trace, Sweep& sweep, const List<int>& arguments) {
+    const int count = entry_count(trace, leaf(reverse, Near, sweep, arguments));
+    List<int> all;
+    if constexpr (unrolled(Near) > 0) {
+      for (int k = 0; k < far_leaves; ++k) {
+        const int far = leaf(!reverse, k, sweep, arguments);
+        List<int> extents{count};
+        for (const int extent : trace.extents(far)) extents.push(extent);
+        all.push(trace.filled(0, trace.dtype(far), extents));
+      }
+      for (Index i = 0; i < unrolled(Near); ++i) {
+        const List<Flow> far = sweep_from(trace, sweep, arguments, Near, trace.index(i));
+        for (int k = 0; k < far_leaves; ++k)
+          if (far[k].id >= 0) all[k] = put_at(trace, all[k], far[k].id, trace.index(i));
+      }
+    } else {
+      List<int> operands{trace.index(0)};
+      for (const int id : arguments) operands.push(id);
+      const List<int> results = record_scan<Made<OneSweep<Near>>, 1, 0, false>(trace, count, operands);
+      for (int k = 1; k < results.size; ++k) all.push(results[k]);
+    }
+    return all;
+  }
+
+  /// The blocks, row by row. Each has the axes of its result, and then those of its argument.
+  static constexpr List<int> blocks(Trace& trace, Sweep& sweep, const List<int>& arguments) {
+    const auto by_near = [&]<int... Near>(Ints<Near...>) {
+      return List<List<int>>{stacks<Near>(trace, sweep, arguments)...};
+    }(Count<near_leaves>{});
+    List<int> all;
+    for (int row = 0; row < rows; ++row) {
+      for (int column = 0; column < columns; ++column) {
+        const int result = sweep.output(row), from = arguments[argument(column)];
+        int block = reverse ? by_near[row][column] : by_near[column][row];
+        if (!reverse && trace.rank(result) > 0 && trace.rank(from) > 0) {
+          const int m = entry_count(trace, result), n = entry_count(trace, from);
+          block = trace.add(op_info<op::Transpose, 1, 0>, trace.dtype(block),
+                            {trace.with_shape<op::Reshape>(block, {n, m})}, {m, n});
+        }
+        List<int> extents = trace.extents(result);
+        for (const int extent : trace.extents(from)) extents.push(extent);
+        all.push(trace.with_shape<op::Reshape>(block, extents));
+      }
+    }
+    return all;
+  }
+};
+
+/// The block for the result R and each argument: a matrix up to rank 2, unless either is a tensor.
+template <class R> struct ToBlock {
+  static constexpr bool plain = false;
+  template <class T, Kind K, Index... E, Kind L, Index... F> static auto of(Form<K, E...>, Form<L, F...>) {
+    constexpr std::size_t rank = sizeof...(E) + sizeof...(F);
+    constexpr Kind kind = rank == 0                                            ? Kind::scalar
+                          : rank > 2 || K == Kind::tensor || L == Kind::tensor ? Kind::tensor
+                                                                               : Kind::matrix;
+    return std::type_identity<decltype(handle_at<T>(std::declval<Site&>(), 0, Form<kind, E..., F...>{}))>{};
+  }
+  template <class A>
+  using Of = typename decltype(of<std::conditional_t<is_floating_v<ElementOf<A>>, ElementOf<A>, ElementOf<R>>>(
+      FormOf<R>{}, FormOf<A>{}))::type;
+};
+template <class Arguments> struct ToBlockRow {
+  static constexpr bool plain = false;
+  template <class R> using Of = typename MapTree<ToBlock<R>, Arguments>::type;
+};
+
+template <class... L> constexpr bool any_complex(Types<L...> /*leaves*/) { return (is_complex_v<ElementOf<L>> || ...); }
+
+/// How many entries the leaves have. A run-time extent counts as long.
+template <class... L> constexpr Index sweep_count(Types<L...> /*leaves*/) {
+  return ((FormOf<L>::fixed ? FormOf<L>::size : Index{1} << 24) + ... + 0);
+}
+
+enum class Choice { cheaper, forward, reverse };
+
+template <class S, Choice C> constexpr Mode jacobian_mode() {
+  if constexpr (C != Choice::cheaper) {
+    return C == Choice::forward ? Mode::forward : Mode::reverse;
+  } else if constexpr (sweep_count(Leaves<typename S::Derivative>{}) >= sweep_count(Leaves<typename S::Main>{})) {
+    return Mode::reverse;
+  } else {
+    return std::is_void_v<typename S::template InMode<Mode::forward>::template Objection<>> ? Mode::forward
+                                                                                            : Mode::reverse;
+  }
+}
+
+template <class F, class Chosen, Choice C, class... In> constexpr auto jacobian_verdict() {
+  if constexpr (!std::is_void_v<typename Differentiation<F, Chosen, In...>::Objection>) {
+    return Differentiation<F, Chosen, In...>::verdict();
+  } else if constexpr (typedef Selection<F, Chosen, In...> S;
+                       any_complex(Leaves<typename S::Derivative, typename S::Main>{})) {
+    return Verdict<ComplexJacobian<typename S::Derivative, typename S::Main>>{};
+  } else {
+    return Verdict<typename S::template InMode<jacobian_mode<S, C>()>::template Objection<>>{};
+  }
+}
+
+/// One hint for each position, in a tuple if there are several.
+template <class Hint, class Chosen> struct PerPosition;
+template <class Hint, int... I> struct PerPosition<Hint, Ints<I...>> {
+  using type = OneOrTuple<Repeat<Hint, Ints<I>>...>;
+};
+
+template <class Chosen, Choice C, bool WithValue> struct Jacobian {
+  template <class F> struct Of : BuiltIn {
+    template <class... A> using Hint = ValueAnd<WithValue, Natural>;
+
+    template <class... In> constexpr auto operator()(const In&... in) const {
+      using Objection = typename decltype(jacobian_verdict<F, Chosen, C, In...>())::type;
+      if constexpr (!std::is_void_v<Objection>) {
+        return refuse<Objection>();
+      } else {
+        using S = Selection<F, Chosen, In...>;
+        using Sweeps = JacobianSweeps<S, jacobian_mode<S, C>()>;
+        Site site;
+        consider_trees(site, in...);
+        const List<int> arguments = leaf_nodes(site, in...);
+        Sweep sweep(site.trace(), Sweeps::derivation, arguments.data);
+        using Blocks = typename MapTree<ToBlockRow<typename S::Derivative>, typename S::Main>::type;
+        return S::template result<WithValue>(
+            site, sweep, converted_tree<Blocks>(site, Sweeps::blocks(site.trace(), sweep, arguments)));
+      }
+    }
+  };
+};
+
+template <class Chosen> struct Hessian {
+  template <class F>
+  struct Of : Jacobian<Chosen, Choice::cheaper, false>::template Of<typename Grad<Chosen, false>::template Of<F>> {
+    template <class... A> using Hint = typename PerPosition<typename PerPosition<Natural, Chosen>::type, Chosen>::type;
+  };
+};
+
+template <class Chosen> struct ValueGradHessian {
+  template <class F> struct GradAndValue : BuiltIn {
+    constexpr auto operator()(const auto&... in) const {
+      const auto both = typename Grad<Chosen, true>::template Of<F>{}(in...);
+      if constexpr (IsRefused<decltype(both)>) {
+        return both;
+      } else {
+        return std::make_tuple(std::get<1>(both), aux(std::get<0>(both)));
+      }
+    }
+  };
+
+  template <class F> struct Of : BuiltIn {
+    template <class... A>
+    using Hint = std::tuple<Natural, typename LikeArguments<0, Chosen, A...>::type,
+                            typename Hessian<Chosen>::template Of<F>::template Hint<>>;
+
+    constexpr auto operator()(const auto&... in) const {
+      const auto all = typename Jacobian<Chosen, Choice::cheaper, true>::template Of<GradAndValue<F>>{}(in...);
+      if constexpr (IsRefused<decltype(all)>) {
+        return all;
+      } else {
+        return std::make_tuple(std::get<1>(std::get<0>(all)), std::get<0>(std::get<0>(all)), std::get<1>(all));
+      }
+    }
+  };
+};
+
+}  // namespace detail
+
+/// The result's axes, then the argument's. It takes the mode that needs fewer sweeps.
+template <int... I, Transformable F> constexpr auto jacobian(const F& f) {
+  return detail::transform<detail::Jacobian<detail::Positions<I...>, detail::Choice::cheaper, false>::template Of>(f);
+}
+template <int... I, Transformable F> constexpr auto value_and_jacobian(const F& f) {
+  return detail::transform<detail::Jacobian<detail::Positions<I...>, detail::Choice::cheaper, true>::template Of>(f);
+}
+template <int... I, Transformable F> constexpr auto jacfwd(const F& f) {
+  return detail::transform<detail::Jacobian<detail::Positions<I...>, detail::Choice::forward, false>::template Of>(f);
+}
+template <int... I, Transformable F> constexpr auto jacrev(const F& f) {
+  return detail::transform<detail::Jacobian<detail::Positions<I...>, detail::Choice::reverse, false>::template Of>(f);
+}
+
+/// For several positions, a tuple of tuples of blocks.
+template <int... I, Transformable F> constexpr auto hessian(const F& f) {
+  return detail::transform<detail::Hessian<detail::Positions<I...>>::template Of>(f);
+}
+template <int... I, Transformable F> constexpr auto value_grad_hessian(const F& f) {
+  return detail::transform<detail::ValueGradHessian<detail::Positions<I...>>::template Of>(f);
+}
+
+}  // namespace constgrad

@@ -1,0 +1,61 @@
+// A value now, and its vjp for later.
+#pragma once
+#include <constgrad/transforms/grad.hpp>
+#include <constgrad/transforms/trees.hpp>
+
+namespace constgrad {
+namespace detail {
+
+template <class F> struct ValueOf : BuiltIn {
+  constexpr auto operator()(const auto&... in) const {
+    const auto result = call_traced<F>(in...);
+    Site site;
+    consider_trees(site, result);
+    return tree_of<typename AuxSplit<std::remove_const_t<decltype(result)>>::Whole>(site, leaf_nodes(site, result));
+  }
+};
+
+template <class F, class Chosen, class... In> constexpr auto pullback_verdict() {
+  if constexpr (!std::is_void_v<typename Differentiation<F, Chosen, In...>::Objection>) {
+    return Differentiation<F, Chosen, In...>::verdict();
+  } else {
+    return Verdict<typename Selection<F, Chosen, In...>::template InMode<Mode::reverse>::template Objection<>>{};
+  }
+}
+
+/// `back` keeps a copy of the arguments, and derives what its rules need from them on each call.
+template <class G, class Chosen> struct Pullback {
+  using F = typename G::Body;
+  using Back = Transformed<typename Vjp<Chosen, false>::template Of<F>, G::passes>;
+
+  template <class... A> constexpr auto operator()(const A&... arguments) const {
+    if constexpr (any_handle(Leaves<A...>{})) {
+      return pair<Lifted<A>...>(arguments...);
+    } else {
+      return pair<HandlesOf<A>...>(owning_copy(arguments)...);
+    }
+  }
+
+ private:
+  template <class... In, class... A> static constexpr auto pair(A... kept) {
+    using Objection = typename decltype(pullback_verdict<F, Chosen, In...>())::type;
+    if constexpr (std::is_void_v<Objection>) {
+      auto value = Transformed<ValueOf<F>, G::passes>{}(kept...);
+      return std::make_tuple(std::move(value), Bound<Back, A...>{{std::move(kept)...}});
+    } else {
+      return std::make_tuple(refuse<Objection>(), [](const auto& /*cotangent*/) { return Refused<Objection>{}; });
+    }
+  }
+};
+
+}  // namespace detail
+
+/// `pullback(f)(args...)` is `{value, back}`. `back(cotangent)` owns what it needs, and may be called many times.
+template <int... I, Transformable F> constexpr auto pullback(const F& /*f*/) {
+  return detail::Pullback<detail::Compiled<F>, detail::Positions<I...>>{};
+}
+template <int... I, class G, class... Data> constexpr auto pullback(const detail::Bound<G, Data...>& f) {
+  return detail::Bound<detail::Pullback<G, detail::Positions<I...>>, Data...>{f.data};
+}
+
+}  // namespace constgrad

@@ -1,0 +1,181 @@
+// Loops whose length is known at run time.
+#pragma once
+#include <constgrad/transforms/scan_op.hpp>
+
+namespace constgrad {
+
+/// `scan<Direction::backward>` visits the last entry first. Its outputs keep the order of the entries.
+enum class Direction { forward, backward };
+
+/// What reverse mode keeps of a `repeat`: every state, or about twice the square root of their number.
+enum class Memory { every_step, checkpoints };
+
+namespace detail {
+
+/// The handle for one entry along axis 0. A row of an Eigen matrix arrives as a column.
+struct ToEntry {
+  static constexpr bool plain = false;
+  template <class T, Kind K, Index First, Index... E>
+  static auto of(Form<K, First, E...>) -> Expr<T, Form<sizeof...(E) == 0 ? Kind::scalar : K, E...>>;
+  template <class T> static auto of(ScalarForm) -> Expr<T, ScalarForm>;
+  template <class H> using Of = decltype(of<ElementOf<H>>(FormOf<H>{}));
+};
+
+/// The handle for Length of them. Scalars stack into the kind K, and columns into the rows of a matrix.
+template <Index Length, Kind K> struct ToStack {
+  static constexpr bool plain = false;
+  template <class T, Kind From, Index... E> static auto of(Form<From, E...>) {
+    constexpr Kind kind = sizeof...(E) == 0 ? K : sizeof...(E) > 1 ? Kind::tensor : From;
+    constexpr Index length = Length >= 0 ? Length : kind == Kind::tensor ? any : dyn;
+    return std::type_identity<decltype(handle_at<T>(std::declval<Site&>(), 0, Form<kind, length, E...>{}))>{};
+  }
+  template <class H> using Of = typename decltype(of<ElementOf<H>>(FormOf<H>{}))::type;
+};
+
+/// Requires that the leaves of `xs` agree along axis 0, and returns that extent.
+template <class Name> constexpr int common_length(Trace& trace, const List<int>& xs) {
+  for (const int x : xs)
+    trace.require(checks_for<Name>[0],
+                  {trace.extent(xs[0], 0), trace.extent(x, 0), trace.index(0), trace.form_of(xs[0]), trace.form_of(x)});
+  return trace.extent(xs[0], 0);
+}
+
+/// What a tree of sequences says of their length and kind.
+template <class... X> struct Sequences {
+  static constexpr Index length = std::max({dyn, FormOf<X>::extents[0]...});
+  static constexpr bool valid = sizeof...(X) > 0 &&
+                                ((rank_of<X> > 0 && (FormOf<X>::extents[0] < 0 || FormOf<X>::extents[0] == length)) &&
+                                 ...);
+  using Stack = ToStack<length, result_kind<X...>()>;
+};
+template <class... X> Sequences<X...> sequences_of(Types<X...>);
+
+struct ScanName {
+  static constexpr std::string_view name = "scan";
+};
+struct RepeatName {
+  static constexpr std::string_view name = "repeat";
+};
+
+template <class T> inline constexpr bool is_pair_like = false;
+template <class A, class B> inline constexpr bool is_pair_like<std::tuple<A, B>> = true;
+template <class A, class B> inline constexpr bool is_pair_like<std::pair<A, B>> = true;
+
+/// Step, with its new state in the type of the old one.
+template <class Step, bool HasOutputs> struct SameState : BuiltIn {
+  template <class State, class... In> constexpr auto operator()(const State& state, const In&... in) const {
+    const auto next = call_traced<Step>(state, in...);
+    if constexpr (HasOutputs) {
+      return std::tuple{assigned_tree<State>(std::get<0>(next)), std::get<1>(next)};
+    } else {
+      return assigned_tree<State>(next);
+    }
+  }
+};
+
+/// A state that starts as a plain number takes the dtype that a step gives it.
+template <class Step, bool HasOutputs, int Tries, class State, class... In> constexpr auto settle_state() {
+  if constexpr (!std::is_void_v<TraceObjection<Step, State, In...>>) {
+    return Types<TraceObjection<Step, State, In...>, State>{};
+  } else if constexpr (typedef typename Traced<Step, State, In...>::Result Result;
+                       HasOutputs && !is_pair_like<Result>) {
+    return Types<StructureMisfit<ScanName, Result>, State>{};
+  } else {
+    using Next = std::tuple_element_t<0, std::conditional_t<HasOutputs, Result, std::tuple<Result>>>;
+    using Wider = typename Widest<State, Next, false>::type;
+    if constexpr (Tries > 0 && !std::is_same_v<Wider, State>) {
+      return settle_state<Step, HasOutputs, Tries - 1, Wider, In...>();
+    } else {
+      return Types<SeedObjection<Step, Next, State>, State>{};
+    }
+  }
+}
+
+template <class Step, bool HasOutputs, class... In> struct Settled {
+  template <class O, class S> static auto parts(Types<O, S>) -> std::tuple<Verdict<O>, S>;
+  using Both = decltype(parts(settle_state<Step, HasOutputs, 4, In...>()));
+  using Objection = typename std::tuple_element_t<0, Both>::type;
+  using State = std::tuple_element_t<1, Both>;
+};
+
+template <class Step, bool Backward> struct Scanning : BuiltIn {
+  template <class... A> using Hint = std::tuple<Natural, Natural>;
+
+  template <class First, class Xs, class... A>
+  constexpr auto operator()(const First& first, const Xs& xs, const A&... arguments) const {
+    using Along = decltype(sequences_of(Leaves<Xs>{}));
+    using X = typename MapTree<ToEntry, Xs>::type;
+    if constexpr (!Along::valid) {
+      return refuse<ShapeMisfit<ScanName, Xs>>();
+    } else if constexpr (typedef Settled<Step, true, First, X, A...> S; !std::is_void_v<typename S::Objection>) {
+      return refuse<typename S::Objection>();
+    } else {
+      using State = typename S::State;
+      using P = ProgramOf<SameState<Step, true>, State, X, A...>;
+      const State state = assigned_tree<State>(first);
+      Site site;
+      consider_trees(site, state, xs, arguments...);
+      const int count = common_length<ScanName>(site.trace(), leaf_nodes(site, xs));
+      return converted_tree<std::tuple<
+          State, typename MapTree<typename Along::Stack, std::tuple_element_t<1, typename P::Result>>::type>>(
+          site, record_scan<BodyOf<P>, leaf_count<State>, leaf_count<Xs>, Backward>(
+                    site.trace(), count, leaf_nodes(site, state, xs, arguments...)));
+    }
+  }
+};
+
+template <class Step, Memory M> struct Repeating;
+
+/// Up to `size` of the steps that are left. Reverse mode keeps the states between blocks, and those of one block.
+template <class Step> struct RepeatBlock : BuiltIn {
+  constexpr auto operator()(const auto& both, const auto& size, const auto&... arguments) const {
+    const auto& [left, state] = both;
+    return std::tuple{left - size,
+                      Repeating<Step, Memory::every_step>{}(constgrad::min(left, size), state, arguments...)};
+  }
+};
+
+template <class Step, Memory M> struct Repeating : BuiltIn {
+  static constexpr std::string_view name = RepeatName::name;
+  static constexpr Shape shape(const Shape& n) { return {nonnegative(n.value())}; }
+
+  template <class N, class First, class... A>
+  constexpr auto operator()(const N& n, const First& first, const A&... arguments) const {
+    using S = Settled<Step, false, First, A...>;
+    if constexpr (!std::is_void_v<typename S::Objection>) {
+      return refuse<typename S::Objection>();
+    } else if constexpr (const auto count = traced_extent<0>(derive_shape<Repeating>(n)); IsRefused<decltype(count)>) {
+      return count;
+    } else if constexpr (M == Memory::checkpoints) {
+      const auto size = cast<Index>(constgrad::sqrt(count)) + 1;
+      const auto start = std::tuple{count, assigned_tree<typename S::State>(first)};
+      return std::get<1>(
+          Repeating<RepeatBlock<Step>, Memory::every_step>{}((count + size - 1) / size, start, size, arguments...));
+    } else {
+      using State = typename S::State;
+      const State state = assigned_tree<State>(first);
+      Site site;
+      consider_trees(site, count, state, arguments...);
+      const int steps = node_at<Index>(site, count);
+      return converted_tree<State>(
+          site, record_scan<BodyOf<ProgramOf<SameState<Step, false>, State, A...>>, leaf_count<State>, 0, false>(
+                    site.trace(), steps, leaf_nodes(site, state, arguments...)));
+    }
+  }
+};
+
+}  // namespace detail
+
+/// `{state, y} = step(state, x, args...)` for each x along axis 0 of `xs`. Returns `{state, ys}`.
+template <Direction D = Direction::forward, Transformable Step, class State, class Xs, class... Args>
+constexpr auto scan(const Step& /*step*/, const State& state, const Xs& xs, const Args&... args) {
+  return detail::Transformed<detail::Scanning<detail::BodyIn<Step>, D == Direction::backward>>{}(state, xs, args...);
+}
+
+/// `state = step(state, args...)`, n times.
+template <Memory M = Memory::every_step, Value N, Transformable Step, class State, class... Args>
+constexpr auto repeat(const N& n, const Step& /*step*/, const State& state, const Args&... args) {
+  return detail::Transformed<detail::Repeating<detail::BodyIn<Step>, M>>{}(n, state, args...);
+}
+
+}  // namespace constgrad

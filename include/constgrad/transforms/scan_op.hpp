@@ -1,0 +1,246 @@
+// The one loop op, which `scan`, `repeat`, `vmap` and run-time Jacobians all record. Its derivatives are loops too.
+#pragma once
+#include <constgrad/transforms/body.hpp>
+
+namespace constgrad {
+namespace detail {
+
+/// Entry i along axis 0 of a view.
+template <class T, Layout L, Index First, Index... E>
+CONSTGRAD_INLINE constexpr decltype(auto) slice_of(const View<T, L, First, E...>& x, Index i) {
+  T* const first = x.data + i * x.strides[0];
+  if constexpr (sizeof...(E) == 0) {
+    return *first;
+  } else {
+    constexpr Layout layout{L.inner > 0 ? L.inner - 1 : -1, L.dense && L.inner > 0};
+    return [&]<int... Axis>(Ints<Axis...>) {
+      return View<T, layout, E...>{first, {x.extents[Axis + 1]...}, {x.strides[Axis + 1]...}};
+    }(Count<sizeof...(E)>{});
+  }
+}
+
+/// Operands: the number of steps, the state, the sequences, and the constants.
+/// The body maps (state, an entry of each sequence, constants) to (state, outputs). Results: the last state, and the
+/// outputs stacked on axis 0.
+template <Holder Body, int States, int Sequences, bool Backward> struct Scan : BodyOp {
+  static constexpr std::string_view name = "Scan";
+  static constexpr int results = Body::program.output_count;
+
+  template <class... X> CONSTGRAD_INLINE static void eval(Workspace& workspace, X&... x) {
+    loop(workspace, boost::hana::basic_tuple<X*...>{&x...}, Count<States>{}, Count<results - States>{},
+         Count<Sequences>{}, Count<int{sizeof...(X)} - results - 1 - States - Sequences>{});
+  }
+
+ private:
+  template <class All, int... S, int... Y, int... X, int... C>
+  CONSTGRAD_INLINE static void loop(Workspace& workspace, const All& all, Ints<S...> /*states*/, Ints<Y...> /*outputs*/,
+                                    Ints<X...> /*sequences*/, Ints<C...> /*constants*/) {
+    using boost::hana::at_c;
+    constexpr int first = results + 1;
+    const Index count = *at_c<results>(all);
+    (Sink<std::remove_reference_t<decltype(*at_c<S>(all))>, true>(*at_c<S>(all)).write(*at_c<first + S>(all)), ...);
+    for (Index step = 0; step < count; ++step) {
+      [[maybe_unused]] const Index i = Backward ? count - 1 - step : step;
+      const auto sources = boost::hana::make_basic_tuple(body_source(*at_c<S>(all))...,
+                                                         body_source(slice_of(*at_c<first + States + X>(all), i))...,
+                                                         body_source(*at_c<first + States + Sequences + C>(all))...);
+      // The state is both read and written, which the body treats as any other alias.
+      run_step(workspace, sources, *at_c<S>(all)..., slice_of(*at_c<States + Y>(all), i)...);
+    }
+  }
+
+  template <class Sources, class... Out>
+  CONSTGRAD_INLINE static void run_step(Workspace& workspace, const Sources& sources, Out&&... out) {
+    run_body<Body>(workspace, boost::hana::make_basic_tuple(Sink<std::remove_reference_t<Out>, false>(out)...),
+                   sources);
+  }
+};
+
+/// Records a Scan on `operands`, which leave out the number of steps. Returns its results.
+template <Holder Body, int States, int Sequences, bool Backward>
+constexpr List<int> record_scan(Trace& trace, int count, const List<int>& operands) {
+  if constexpr (Body::program.output_count == 0) {
+    return {};
+  } else {
+    List<int> example = operands, inputs{count};
+    for (int k = States; k < States + Sequences; ++k) {
+      List<int> entry;
+      for (int axis = 1; axis < trace.rank(operands[k]); ++axis) entry.push(trace.extent(operands[k], axis));
+      example[k] = trace.filled(0, trace.dtype(operands[k]), entry);
+    }
+    List<List<int>> extents = output_extents(trace, Body::program, example.data);
+    for (int k = 0; k < extents.size; ++k) {
+      List<int> stacked{count};
+      for (const int extent : extents[k]) stacked.push(extent);
+      if (k < States) stacked = trace.extents(operands[k]);
+      extents[k] = stacked;
+    }
+    for (const int operand : operands) inputs.push(operand);
+    return record_with_body(trace, op_info<Scan<Body, States, Sequences, Backward>>, Body::program, inputs, extents);
+  }
+}
+
+/// Flags every state that a flagged argument reaches after any number of steps.
+template <Holder Body, int States, class Arguments> struct Contagion {
+  static constexpr bool reached(int k) {
+    return Flags<Arguments>::values[k] ||
+           (k < States && is_floating(Body::program.nodes[Body::program.outputs[k]].dtype) &&
+            Derived<Mode::reverse, Body, Arguments, Ints<>>::varies(k));
+  }
+  using Next = FlagsFrom<Flags<Arguments>::size, &reached>;
+  using type = typename std::conditional_t<std::is_same_v<Next, Arguments>, std::type_identity<Arguments>,
+                                           Contagion<Body, States, Next>>::type;
+};
+
+/// The bodies of a Scan's derivatives, for what is Asked of it.
+template <Holder Body, int States, int Sequences, class Asked> struct ScanDerivative {
+  static constexpr int arguments = argument_count(Body::program), outputs = Body::program.output_count;
+  static constexpr int constants = States + Sequences;  ///< the first of them
+
+  static constexpr bool given(int k) { return Asked::inputs[k + 1]; }
+  using Arguments = typename Contagion<Body, States, FlagsFrom<arguments, &given>>::type;
+  static constexpr bool varied(int k) { return Flags<Arguments>::values[k]; }
+  /// The outputs that carry a derivative.
+  static constexpr bool wanted(int k) { return k < States ? varied(k) : Asked::results[k]; }
+  /// An integer state is watched too, so that a cast to it is refused.
+  static constexpr bool watched(int k) {
+    return wanted(k) || (k < States && !is_floating(Body::program.nodes[Body::program.outputs[k]].dtype));
+  }
+  template <Mode M> using InMode = Derived<M, Body, Arguments, FlagsFrom<outputs, &watched>>;
+
+  static constexpr int count(int first, int last, bool (*flag)(int)) {
+    int total = 0;
+    for (int k = first; k < last; ++k) total += flag(k) ? 1 : 0;
+    return total;
+  }
+  static constexpr int varied_states = count(0, States, &varied), varied_sequences = count(States, constants, &varied),
+                       varied_constants = count(constants, arguments, &varied),
+                       wanted_outputs = count(States, outputs, &wanted);
+
+  /// (state, entries, constants) to (state, the state before the step).
+  struct History {
+    static constexpr void make(Trace& trace) {
+      List<int> in;
+      Parameters{trace, Body::program}.take(0, arguments, in);
+      const List<int> out = trace.call(Body::program, in.data);
+      for (int k = 0; k < States; ++k) trace.outputs.push(out[k]);
+      for (int k = 0; k < States; ++k) trace.outputs.push(in[k]);
+    }
+  };
+
+  /// State: the cotangents of the state, and the constants' so far. Sequences: the history, the entries, and the
+  /// outputs' cotangents. Outputs: the entries' cotangents.
+  struct Pull {
+    static constexpr void make(Trace& trace) {
+      Parameters next{trace, Body::program};
+      List<Flow> seeds(outputs), totals(arguments);
+      List<int> in;
+      for (int k = 0; k < States; ++k)
+        if (varied(k)) seeds[k] = {next.like_argument(k), true};
+      for (int k = constants; k < arguments; ++k)
+        if (varied(k)) totals[k].id = next.like_argument(k);
+      next.take(0, constants, in);
+      for (int k = States; k < outputs; ++k)
+        if (wanted(k)) seeds[k] = {next.like_output(k), true};
+      next.take(constants, arguments, in);
+
+      const List<Flow> flows = Sweep(trace, InMode<Mode::reverse>::derivation, in.data).reverse(seeds, arguments);
+      trace.in_gradient = true;
+      for (int k = 0; k < States; ++k)
+        if (varied(k)) trace.outputs.push(or_zeros(trace, flows[k], in[k]));
+      for (int k = constants; k < arguments; ++k)
+        if (varied(k))
+          trace.outputs.push(flows[k].id < 0 ? totals[k].id : trace.emit<op::Add>(totals[k].id, flows[k].id));
+      for (int k = States; k < constants; ++k)
+        if (varied(k)) trace.outputs.push(or_zeros(trace, flows[k], in[k]));
+    }
+  };
+
+  /// The state, the entries and the constants, each followed by their tangents. Outputs: the outputs' tangents.
+  struct Push {
+    static constexpr void make(Trace& trace) {
+      Parameters next{trace, Body::program};
+      List<Flow> seeds(arguments);
+      List<int> in;
+      const int groups[] = {0, States, constants, arguments};
+      for (int group = 0; group < 3; ++group) {
+        next.take(groups[group], groups[group + 1], in);
+        for (int k = groups[group]; k < groups[group + 1]; ++k)
+          if (varied(k)) seeds[k] = {next.like_argument(k), true};
+      }
+      Sweep sweep(trace, InMode<Mode::forward>::derivation, in.data);
+      const List<Flow> flows = sweep.forward(seeds);
+      for (int k = 0; k < States; ++k) trace.outputs.push(sweep.output(k));
+      for (int k = 0; k < outputs; ++k)
+        if (wanted(k)) trace.outputs.push(or_zeros(trace, flows[k], sweep.output(k)));
+    }
+  };
+};
+
+}  // namespace detail
+
+template <class Body, int States, int Sequences, bool Backward>
+struct Gradient<detail::Scan<Body, States, Sequences, Backward>> {
+  template <class Asked> using Parts = detail::ScanDerivative<Body, States, Sequences, Asked>;
+  template <detail::Mode M, class Asked>
+  using Objection = typename Parts<Asked>::template InMode<M>::template Objection<>;
+
+  // The loop runs again to keep each state, and then backward through them.
+  template <class Asked, class N, class... X>
+  static constexpr auto vjp(Asked /*asked*/, auto g, auto /*z*/, N n, X... x) {
+    using namespace detail;  // NOLINT(google-build-using-namespace)
+    using D = Parts<Asked>;
+    Site site;
+    consider_trees(site, g, n, x...);
+    Trace& trace = site.trace();
+    const int count = node_at<Index>(site, n);
+    const List<int> in = leaf_nodes(site, x...), cotangents = leaf_nodes(site, g);
+    List<int> history, operands;
+    if constexpr (States > 0)
+      history = record_scan<Made<typename D::History>, States, Sequences, Backward>(trace, count, in);
+
+    for (int k = 0; k < States; ++k)
+      if (D::varied(k)) operands.push(cotangents[k]);
+    for (int k = D::constants; k < D::arguments; ++k)
+      if (D::varied(k)) operands.push(trace.zeros_like(in[k]));
+    for (int k = 0; k < D::constants; ++k) operands.push(k < States ? history[States + k] : in[k]);
+    for (int k = States; k < D::outputs; ++k)
+      if (D::wanted(k)) operands.push(cotangents[k]);
+    for (int k = D::constants; k < D::arguments; ++k) operands.push(in[k]);
+
+    constexpr int carried = D::varied_states + D::varied_constants;
+    const List<int> out = record_scan<Made<typename D::Pull>, carried, D::constants + D::wanted_outputs, !Backward>(
+        trace, count, operands);
+    List<int> ids;
+    for (int k = 0; k < D::varied_states; ++k) ids.push(out[k]);
+    for (int k = carried; k < out.size; ++k) ids.push(out[k]);
+    for (int k = D::varied_states; k < carried; ++k) ids.push(out[k]);
+    return std::tuple_cat(std::tuple{zero}, flagged_entries<typename D::Arguments, X...>(site, ids));
+  }
+
+  // Transposing the vjp would keep every state. This keeps none.
+  template <class Asked, class Z, class N, class... X>
+  static constexpr auto jvp(Asked /*asked*/, auto t, Z /*z*/, N n, X... x) {
+    using namespace detail;  // NOLINT(google-build-using-namespace)
+    using D = Parts<Asked>;
+    Site site;
+    consider_trees(site, t, n, x...);
+    const List<int> in = leaf_nodes(site, x...), tangents = leaf_nodes(site, t);
+    List<int> operands, ids;
+    const int groups[] = {0, States, D::constants, D::arguments};
+    for (int group = 0; group < 3; ++group) {
+      for (int k = groups[group]; k < groups[group + 1]; ++k) operands.push(in[k]);
+      for (int k = groups[group]; k < groups[group + 1]; ++k)
+        if (D::varied(k)) operands.push(tangents[k + 1]);
+    }
+    const List<int> out =
+        record_scan<Made<typename D::Push>, States + D::varied_states, Sequences + D::varied_sequences, Backward>(
+            site.trace(), node_at<Index>(site, n), operands);
+    for (int k = States; k < out.size; ++k) ids.push(out[k]);
+    return [&]<class... R>(Types<R...>) {
+      return flagged_entries<FlagsFrom<D::outputs, &D::wanted>, R...>(site, ids);
+    }(Leaves<Z>{});
+  }
+};
+
+}  // namespace constgrad
