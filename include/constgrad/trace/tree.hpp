@@ -98,8 +98,9 @@ template <class T, class... C> struct Rebuilt {
   using Traced = typename Branch<T>::template With<C...>;
   using Plain = Traced;
 };
+// Without type_identity, GCC 12 takes this requirement to be false.
 template <class T, class... C>
-  requires requires { typename Branch<T>::template Plain<C...>; }
+  requires requires { typename std::type_identity<typename Branch<T>::template Plain<C...>>; }
 struct Rebuilt<T, C...> {
   using Traced = typename Branch<T>::template With<C...>;
   using Plain = typename Branch<T>::template Plain<C...>;
