@@ -1,0 +1,83 @@
+// Dividing by the gaps of a spectrum, as the derivatives of eigenvectors and singular vectors do.
+// A gap that rounding alone could have made gives NaN. These ops are opaque, so that no zero cotangent can hide it.
+#pragma once
+#include <constgrad/ops/linalg/batch.hpp>
+#include <constgrad/ops/sum.hpp>
+
+namespace constgrad {
+namespace detail::linalg {
+
+/// How far apart rounding can put two equal values of the sorted spectrum `w`.
+template <class W> auto resolution(const W& w) {
+  using T = typename W::Scalar;
+  const Index n = w.rows();
+  return n == 0 ? 0 : 8 * std::sqrt(static_cast<T>(n)) * epsilon<T> * std::max(std::abs(w(0)), std::abs(w(n - 1)));
+}
+
+}  // namespace detail::linalg
+
+namespace op {
+
+/// Attribute: a sign. z(i, j) = x(i, j) / (w(j) + sign w(i)), and 0 on the diagonal.
+struct DivideByGaps : detail::StridedOp {
+  static constexpr std::string_view name = "DivideByGaps";
+  static constexpr bool attributed = true;
+
+  static constexpr Shape shape(auto /*sign*/, const Shape& x, const Shape& /*w*/) { return x; }
+
+  template <Index Sign, class Z, class X, class W>
+  static void eval(Attributes<Sign> /*sign*/, const Z& z, const X& x, const W& w) {
+    using namespace detail::linalg;
+    using T = typename Z::Scalar;
+    const auto kernel = [](auto to, auto from, auto values) {
+      const T least = resolution(values);
+      to.generate([&](Index i, Index j) {
+        const T gap = values(j) + T(Sign) * values(i);
+        return i == j ? 0 : std::abs(gap) > least ? from(i, j) / gap : not_a_number<T>;
+      });
+    };
+    for_each_item(kernel, matrices(z), matrices(x), vectors(w));
+  }
+};
+
+/// Operands: singular values s, and singular vectors, of which only the shape is read.
+/// 1 / s, which is the gap to the space that the vectors leave out, or 0 if they leave out none.
+struct OutsideGaps : detail::StridedOp {
+  static constexpr std::string_view name = "OutsideGaps";
+
+  static constexpr Shape shape(const Shape& s, const Shape& /*vectors*/) { return s; }
+
+  template <class Z, class S, class U> static void eval(const Z& z, const S& s, const U& u) {
+    using namespace detail::linalg;
+    using T = typename Z::Scalar;
+    const bool complete = u.extent(U::rank - 2) == u.extent(U::rank - 1);
+    const auto kernel = [&](auto to, auto values) {
+      const T least = resolution(values);
+      to.generate([&](Index i, Index /*j*/) {
+        return complete ? 0 : values(i) > least ? 1 / values(i) : not_a_number<T>;
+      });
+    };
+    for_each_item(kernel, vectors(z), vectors(s));
+  }
+};
+
+}  // namespace op
+
+template <> struct Gradient<op::DivideByGaps> {
+  template <Index Sign> static constexpr auto vjp(Attributes<Sign> /*sign*/, auto g, auto z, auto /*x*/, auto w) {
+    const auto dx = detail::traced<op::DivideByGaps, Sign>(g, w);
+    const auto both = dx * z;
+    return std::tuple{dx, -Sign * sum<-1>(both) - sum<-2>(both)};
+  }
+};
+
+template <> struct Gradient<op::OutsideGaps> {
+  static constexpr auto vjp(auto g, auto z, auto /*s*/, auto /*vectors*/) { return std::tuple{-(g * z) * z, zero}; }
+};
+
+namespace detail {
+/// x diag(w).
+constexpr auto scale_columns(const auto& x, const auto& w) { return x * expand_dims<-2>(w); }
+}  // namespace detail
+
+}  // namespace constgrad
