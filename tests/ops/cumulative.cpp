@@ -1,7 +1,7 @@
 #include "support/check.hpp"
 
 using Eigen::ArrayXXd, Eigen::ArrayXd;
-using test::Complex, test::near, test::randomised;
+using test::near, test::randomised;
 
 TEST_CASE("prod, cumprod and cumsum, with no, one and two zeros in a line") {
   const ArrayXXd m{{2, -1, 3}, {0.5, 0, 4}, {0, 1.5, 0}};

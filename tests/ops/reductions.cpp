@@ -1,7 +1,7 @@
 #include "support/check.hpp"
 
 using Eigen::ArrayXXd, Eigen::ArrayXd;
-using test::Complex, test::inf, test::near, test::randomised;
+using test::inf, test::near, test::randomised;
 
 TEST_CASE("sums, extremes and norms over each axis") {
   const ArrayXXd m = randomised(ArrayXXd(3, 5));

@@ -1,6 +1,6 @@
 #include "support/check.hpp"
 
-using Eigen::MatrixXd, Eigen::VectorXd, Eigen::VectorXi;
+using Eigen::MatrixXd, Eigen::VectorXd;
 using test::near, test::randomised;
 
 TEST_CASE("reverse, tile and pad, with fixed and traced parameters") {

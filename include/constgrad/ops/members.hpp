@@ -17,6 +17,12 @@ template <class Self> class Members : public LinalgMembers<Self> {
   constexpr auto rows() const { return extent_or_one<0>(); }
   constexpr auto cols() const { return extent_or_one<1>(); }
   template <Index Axis> constexpr auto extent() const { return constgrad::extent<Axis>(self()); }
+  /// As on a cg::Tensor. Always a traced integer.
+  constexpr auto extent(int axis) const {
+    if (axis < 0 || axis >= rank()) raise_out_of_range("extent", axis, 1, rank());
+    Trace* const trace = self().ref().trace;
+    return Integer<Self>(Ref(trace, trace->extent(self().ref().id, axis)));
+  }
   static constexpr int rank() { return rank_of<Self>; }
 
   constexpr auto matrix() const { return as_kind<Kind::matrix>(self()); }

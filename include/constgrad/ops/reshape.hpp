@@ -150,7 +150,7 @@ template <> struct Gradient<op::Transpose> {
   }
   template <Index... P> static constexpr Index position(Index axis) {
     Index at = 0;
-    return ((P == axis || (++at, false)) || ...), at;
+    return static_cast<void>(((P == axis || (++at, false)) || ...)), at;
   }
 };
 

@@ -126,7 +126,10 @@ template <Index... E> struct Broadcasting {
     return {Extent(E)..., nonnegative(extents.value())...};
   }
   template <class X, class... N> constexpr auto operator()(const X& x, const N&... extents) const {
-    const auto tensor = as_tensor(x);
+    // Here stretching is asked for, so an Eigen extent that turns out to be 1 does it too.
+    const auto tensor = []<class T, Kind K, Index... From>(const Expr<T, Form<K, From...>>& given) {
+      return Expr<T, Form<K, (From < 0 ? any : From)...>>(given.ref());
+    }(as_tensor(x));
     return apply_shaped<op::Broadcast>(tensor,
                                        derive_shape<Stretched>(tensor, derive_shape<Broadcasting>(tensor, extents...)));
   }
