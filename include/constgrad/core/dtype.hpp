@@ -14,6 +14,8 @@
 namespace constgrad {
 namespace detail {
 
+// What appears in users' types lives apart, so that argument-dependent lookup offers them no internal function.
+namespace apart {
 /// A number that has not met a floating value yet, such as `0.5 * n`. Until it does, it is computed in double.
 struct Weak {};
 struct WeakComplex {};
@@ -21,6 +23,8 @@ struct WeakComplex {};
 struct NoValue {};
 /// The dtype of what a refused operation returns.
 struct Poison {};
+}  // namespace apart
+using apart::NoValue, apart::Poison, apart::Weak, apart::WeakComplex;
 
 /// Ordered so that the later of two families can hold both.
 enum class Family : std::uint8_t { none, boolean, integer, real, complex };

@@ -18,6 +18,7 @@ inline constexpr int max_rank = 32;
 /// What `*` means on a value, and whether it broadcasts.
 enum class Kind { scalar, matrix, array, tensor };
 
+namespace apart {
 /// The shape in a handle's type.
 template <Kind K, Index... E> struct Form {
   static constexpr Kind kind = K;
@@ -26,6 +27,8 @@ template <Kind K, Index... E> struct Form {
   static constexpr bool fixed = ((E >= 0) && ...);
   static constexpr Index size = fixed ? (E * ... * 1) : dyn;
 };
+}  // namespace apart
+using apart::Form;
 using ScalarForm = Form<Kind::scalar>;
 
 constexpr int eigen_extent(Index extent) { return extent < 0 ? Eigen::Dynamic : static_cast<int>(extent); }

@@ -20,6 +20,8 @@ concept TensorExtents = sizeof...(E) <= max_rank && ((E >= 0 || E == dyn || E ==
 template <std::size_t Given, Index... E>
 concept ExtentCount = Given == sizeof...(E) || Given == ((E < 0 ? 1U : 0U) + ... + 0U);
 
+namespace apart {
+
 /// What Tensor and TensorMap share. Derived gives `data()`.
 template <class Derived, class T, Index... E> class TensorBase {
  public:
@@ -105,6 +107,8 @@ template <class Derived, class T, Index... E> class TensorBase {
   Extents extents_{(E < 0 ? 0 : E)...};
 };
 
+}  // namespace apart
+using apart::TensorBase;
 }  // namespace detail
 
 /// An array that owns its entries, and starts as zeros. Each extent is a number, `dyn` or `any`.

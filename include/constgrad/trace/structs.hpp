@@ -41,11 +41,14 @@ template <class S> struct StructParts {
   using Names = decltype(boost::hana::unpack(boost::hana::accessors<S>(), NamesOf{}));
 };
 
+namespace apart {
 /// The handles of a struct that is not a template over its members' types.
 template <class S, class... H> struct Record {
   constexpr Record(const H&... given) : members(given...) {}
   std::tuple<H...> members;
 };
+}  // namespace apart
+using apart::Record;
 
 template <class S, class Children> struct StructBranch {
   template <class... C> using With = Record<S, C...>;

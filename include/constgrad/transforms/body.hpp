@@ -121,7 +121,7 @@ template <int N, auto Flag> using FlagsFrom = decltype(flags_from<Flag>(Count<N>
 /// Base of an op with a body. Whatever is checked inside it can fail.
 struct BodyOp : OpaqueOp {
   static constexpr Needs needs = Needs::anything;
-  static constexpr bool can_fail = true, uses_workspace = true, selective = true, masks = true;
+  static constexpr bool has_body = true, can_fail = true, uses_workspace = true, selective = true, masks = true;
 };
 
 template <class X> CONSTGRAD_INLINE constexpr auto body_source(const X& x) {

@@ -36,10 +36,18 @@ template <class... Hint, IsRefused R> struct Hinted<std::tuple<Hint...>, R> {
   using type = std::tuple<typename Hinted<Hint, R>::type...>;
 };
 
-/// Raises the objection, and returns a placeholder that has the structure of the hint.
-template <class Objection, class Hint> constexpr auto raise_objection() {
-  using Placeholder = decltype(refuse<Objection>());
-  return typename Hinted<Hint, Placeholder>::type{};
+struct ToRefused {
+  static constexpr bool plain = true;
+  template <class H> using Of = Refused<H>;
+};
+
+/// Raises the objection to Body on the handles In. The placeholder has as much of the result's structure as is known.
+template <class Objection, class Hint, class Body = void, class... In> constexpr auto raise_objection() {
+  if constexpr (std::is_same_v<Objection, AlreadyRefused> && !any_refused(Leaves<In...>{})) {
+    return typename Hinted<Hint, typename MapTree<ToRefused, typename Tracer<Body, In...>::Result>::type>::type{};
+  } else {
+    return typename Hinted<Hint, decltype(refuse<Objection>())>::type{};
+  }
 }
 
 template <class... Tuple> CONSTGRAD_INLINE constexpr auto join_tuples() { return boost::hana::basic_tuple<>{}; }
@@ -112,6 +120,14 @@ template <class Body, Passes P, class... A> struct Invocation {
   using Objection = typename decltype(verdict())::type;
   using Hint = typename HintOf<Body, A...>::type;
 
+  static constexpr auto raise() {
+    if constexpr (all_plain(Leaves<A...>{})) {
+      return raise_objection<Objection, Hint, Body, HandlesOf<A>...>();
+    } else {
+      return raise_objection<Objection, Hint>();
+    }
+  }
+
   template <class Self = Invocation>
   using Source = ProgramOf<Body, HandlesOf<std::conditional_t<never<Self>, void, A>>...>;
   template <class Self = Invocation> using Final = Optimised<Source<Self>, P>;
@@ -145,7 +161,7 @@ template <class B, Passes P = Passes{}> struct Transformed {
     if constexpr (any_handle(Leaves<A...>{})) {
       return on_handles(arguments...);
     } else if constexpr (typedef Invocation<Body, P, A...> Call; !std::is_void_v<typename Call::Objection>) {
-      return raise_objection<typename Call::Objection, typename Call::Hint>();
+      return Call::raise();
     } else {
       typename Hinted<typename Call::Hint, typename Call::template Source<>::Result>::type result{};
       Workspace workspace;
@@ -175,7 +191,7 @@ template <class B, Passes P = Passes{}> struct Transformed {
     if constexpr (!all_traceable(Leaves<A...>{})) {
       return raise_objection<UnsupportedValue<A...>, Hint>();
     } else if constexpr (!std::is_void_v<TraceObjection<Body, Lifted<A>...>>) {
-      return raise_objection<TraceObjection<Body, Lifted<A>...>, Hint>();
+      return raise_objection<TraceObjection<Body, Lifted<A>...>, Hint, Body, Lifted<A>...>();
     } else {
       return call_traced<Body>(arguments...);
     }

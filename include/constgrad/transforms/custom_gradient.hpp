@@ -10,6 +10,7 @@ namespace detail {
 template <class Rule, class Result, class... In> struct CustomGradient : OpaqueOp {
   static constexpr std::string_view name = "CustomGradient";
   static constexpr Role role = Role::custom;
+  static constexpr bool has_body = true;
   static constexpr int results = leaf_count<Result>;
 };
 

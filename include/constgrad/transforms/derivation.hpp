@@ -177,6 +177,7 @@ template <Mode M, Holder H, class Arguments, class Outputs> class Derived {
   }
   static constexpr Reach<size> exact = reach<size, Arguments, Outputs>(H::program, &passes);
 
+ public:
   static constexpr auto verdict() {
     if constexpr (obstacle.kind == Obstacle::none) {
       return Verdict<>{};
@@ -188,7 +189,6 @@ template <Mode M, Holder H, class Arguments, class Outputs> class Derived {
     }
   }
 
- public:
   /// Whether output k may depend on the flagged arguments. It instantiates no rule.
   static constexpr bool varies(int k) { return coarse.varied[H::program.outputs[k]]; }
 
@@ -198,7 +198,9 @@ template <Mode M, Holder H, class Arguments, class Outputs> class Derived {
 };
 
 constexpr bool is_zeros(const Program& program, int id) {
-  while (program.nodes[id].op->category == Category::view) id = program.input(id, 0);
+  while (program.nodes[id].op->category == Category::view || program.role(id) == Role::cast ||
+         (program.role(id) == Role::embed && is_zeros(program, program.input(id, 1))))
+    id = program.input(id, 0);
   return program.role(id) == Role::literal && program.nodes[id].literal == 0;
 }
 

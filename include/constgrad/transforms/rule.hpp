@@ -141,7 +141,7 @@ template <class P, int Cotangents> struct Transposition;
 /// An op with a body passes on the objection to differentiating that body.
 template <class O, Mode M, class Asked> struct InheritedObjection : Verdict<> {};
 template <class O, Mode M, class Asked>
-  requires requires { typename Gradient<O>::template Objection<M, Asked>; }
+  requires O::has_body
 struct InheritedObjection<O, M, Asked> : Verdict<typename Gradient<O>::template Objection<M, Asked>> {};
 
 /// The rule of the Call C, in the Mode M, between handles of the types Out and In.

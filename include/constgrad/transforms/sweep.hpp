@@ -23,6 +23,10 @@ template <class O> constexpr void require_same_shape(Trace& trace, int a, int b)
                     {trace.extent(a, axis), trace.extent(b, axis), trace.index(0), trace.form_of(a), trace.form_of(b)});
 }
 
+/// Not constexpr. A verdict should have stopped the sweep, and if none did, this does: the result would be a silent
+/// zero.
+void derivative_without_a_rule();
+
 /// One replay of a Program in a trace, which any number of sweeps may follow.
 class Sweep {
  public:
@@ -173,6 +177,7 @@ class Sweep {
 
   /// Runs a rule from the flows of `seeds` to those of `targets`. Only the entries of active targets are copied.
   constexpr void run_rule(int id, const Rule& rule, const List<int>& seeds, const List<int>& targets, Flow* flows) {
+    if (rule.kind == Rule::none) derivative_without_a_rule();
     List<int> arguments;
     bool marked = false;
     if (!gather(id, seeds, flows, arguments, marked)) return;
@@ -215,7 +220,7 @@ class Sweep {
   /// Without a jvp rule, the tangents go backward through the vjp rule, which is linear in its cotangents.
   constexpr void push_whole(int id, const Rule& rule, Flow* flows) {
     const List<int> results = results_of(id), inputs = inputs_of(id);
-    if (rule.kind == Rule::jvp) return run_rule(id, rule, inputs, results, flows);
+    if (rule.kind != Rule::transposed) return run_rule(id, rule, inputs, results, flows);
     List<int> arguments;
     for (const int result : results) arguments.push(zeros(primal_[result]));
     for (const int result : results) arguments.push(primal_[result]);

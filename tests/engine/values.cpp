@@ -1,0 +1,61 @@
+#include <span>
+
+#include "support/check.hpp"
+
+using Eigen::MatrixXd, Eigen::VectorXd;
+using test::near;
+using RowMatrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+
+namespace {
+constexpr auto weighted = cg::value_and_grad([](auto x, auto w) { return cg::sum(cg::mul(cg::square(x), w)); });
+
+template <class Plain, class X> void check_argument(const X& x) {
+  const MatrixXd w = MatrixXd::Random(x.rows(), x.cols()), plain = x;
+  const auto [value, gradient] = weighted(x, w);
+  STATIC_REQUIRE(std::is_same_v<decltype(gradient), const Plain>);
+  CHECK(near(value, plain.cwiseAbs2().cwiseProduct(w).sum()));
+  CHECK(near(gradient, 2 * plain.cwiseProduct(w)));
+}
+}  // namespace
+
+TEST_CASE("values: every sort of Eigen matrix is read, and its gradient has its plain type") {
+  const MatrixXd big = MatrixXd::Random(23, 19);
+  const RowMatrix rows = big;
+  using Strided = Eigen::Map<const MatrixXd, 0, Eigen::Stride<Eigen::Dynamic, Eigen::Dynamic>>;
+  check_argument<RowMatrix>(rows);
+  check_argument<MatrixXd>(big.block(2, 3, 17, 5));
+  check_argument<RowMatrix>(Eigen::Ref<const RowMatrix>(rows.block(1, 2, 6, 11)));
+  check_argument<MatrixXd>(Strided(big.data(), 11, 3, {46, 2}));
+  check_argument<MatrixXd>(big * big.transpose() + MatrixXd::Identity(23, 23));
+  check_argument<Eigen::Matrix<double, 2, 3>>(big.block<2, 3>(4, 5));
+  check_argument<Eigen::RowVectorXd>(big.row(4));
+  check_argument<RowMatrix>(RowMatrix(0, 3));
+}
+
+TEST_CASE("values: std containers are arrays") {
+  constexpr auto squares = cg::grad([](auto v) { return cg::sum(v * v); });
+  const std::vector<double> numbers{1, 2, 3};
+  CHECK(squares(numbers) == std::vector<double>{2, 4, 6});
+  CHECK(squares(std::span(numbers).subspan(1)) == std::vector<double>{4, 6});
+  CHECK(squares(std::array{1.0F, 2.0F}) == std::array{2.0F, 4.0F});
+}
+
+TEST_CASE("values: a vector of fixed Eigen objects is a batch") {
+  const std::vector<Eigen::Vector3d> points{{1, 2, 3}, {4, 5, 6}};
+  CHECK(cg::grad([](auto p) { return p[0].dot(p[1]); })(points) == std::vector<Eigen::Vector3d>{points[1], points[0]});
+  const std::vector<Eigen::Matrix2d> frames{Eigen::Matrix2d{{1, 2}, {3, 4}}};
+  CHECK(cg::grad([](auto m) { return m(0, 0, 1) * m(0, 1, 1); })(frames)[0] == Eigen::Matrix2d{{0, 4}, {0, 2}});
+}
+
+TEST_CASE("values: a result past Eigen's stack limit gets run-time extents") {
+  const auto outer = cg::compile([](auto v) { return v * v.transpose(); })(Eigen::Vector<double, 200>::Ones().eval());
+  STATIC_REQUIRE(std::is_same_v<decltype(outer), const MatrixXd>);
+  CHECK(outer.sum() == 40000);
+}
+
+TEST_CASE("values: named functions run on plain values") {
+  const Eigen::ArrayXf x = Eigen::ArrayXf::LinSpaced(9, 1, 9);
+  STATIC_REQUIRE(std::is_same_v<decltype(cg::pow(x, 2.0)), Eigen::ArrayXf>);
+  CHECK(near(cg::pow(x, 2.0), x.square(), 0));
+  STATIC_REQUIRE(cg::pow(2.0, 10) == 1024 && cg::sqrt(4) == 2);
+}

@@ -1,0 +1,72 @@
+// Eigen calls malloc itself, so this counts there and not in operator new.
+#include <cstdlib>
+
+#include "support/check.hpp"
+
+namespace {
+long calls = 0;
+
+long allocations(const auto& action) {
+  const volatile long& counter = calls;
+  const long before = counter;
+  action();
+  return counter - before;
+}
+}  // namespace
+
+#ifdef __GLIBC__
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-inconsistent-declaration-parameter-name): glibc's own names
+extern "C" {
+void* __libc_malloc(std::size_t);
+void* __libc_calloc(std::size_t, std::size_t);
+void* __libc_memalign(std::size_t, std::size_t);
+void* malloc(std::size_t size) noexcept { return ++calls, __libc_malloc(size); }
+void* calloc(std::size_t count, std::size_t size) noexcept { return ++calls, __libc_calloc(count, size); }
+void* aligned_alloc(std::size_t alignment, std::size_t size) noexcept {
+  return ++calls, __libc_memalign(alignment, size);
+}
+}
+// NOLINTEND(bugprone-reserved-identifier,readability-inconsistent-declaration-parameter-name)
+
+using Eigen::MatrixXd, Eigen::VectorXd;
+
+namespace {
+constexpr auto layer = cg::value_and_grad<0, 1>(
+    [](auto w, auto b, auto x) { return cg::sum(cg::pow(cg::tanh((w * x).colwise() + b), 4)); });
+}  // namespace
+
+TEST_CASE("memory: fixed shapes never touch the heap") {
+  using Square = Eigen::Matrix<double, 20, 20>;
+  const Square w = Square::Random();
+  const Eigen::Vector<double, 20> b = w.col(0);
+  const auto batch = test::randomised(cg::Tensor<double, 3, 12, 12>());
+  double total = 0;
+  CHECK(allocations([&] {
+          total = std::get<0>(layer(w, b, w));
+          total += cg::grad([](auto t) { return cg::sum(cg::square(cg::matmul(t, t))); })(batch)(0, 0, 0);
+        }) == 0);
+  CHECK(std::isfinite(total));
+}
+
+TEST_CASE("memory: a warm Workspace allocates nothing, even for an expression or an aliased output") {
+  MatrixXd w = MatrixXd::Random(30, 20);
+  const MatrixXd x = MatrixXd::Random(20, 40);
+  const VectorXd b = VectorXd::Random(30);
+  VectorXd db;
+  double value = 0;
+  cg::Workspace workspace;
+  const auto step = [&] { layer.into(workspace, std::tie(value, w, db), w, b + b, x); };
+  CHECK(allocations(step) > 0);
+  CHECK(allocations(step) == 0);
+}
+#endif
+
+TEST_CASE("memory: a checkpointed loop keeps about the square root of its states") {
+  static constexpr auto step = [](auto state, auto rate) { return state * (1 - rate); };
+  const auto decay = [](auto rate, auto steps) { return cg::repeat<cg::Memory::checkpoints>(steps, step, 2.0, rate); };
+  cg::Workspace workspace;
+  double slope = 0;
+  cg::grad(decay).into(workspace, slope, 1e-6, 1'000'000);
+  CHECK(test::near(slope, -2e6 * std::pow(1 - 1e-6, 999'999), 1e-9));
+  CHECK(workspace.bytes() < 4 * 1001 * sizeof(double));
+}
