@@ -17,6 +17,7 @@ TEST_CASE("cholesky: blocked sizes, and NaN unless positive definite") {
     if (n > 0) a(n - 1, n - 1) = -1;
     CHECK(cg::cholesky(a).array().isNaN().all());
   }
+  CHECK(cg::cholesky(Matrix2d{{2, 2}, {2, 2}}).array().isNaN().all());
 }
 
 TEST_CASE("triangular_solve: derivatives, and the other triangle is not read") {
@@ -34,8 +35,8 @@ TEST_CASE("cholesky_solve: derivatives") {
 
 TEST_CASE("llt: a zero entry of the right-hand side keeps its derivative") {
   static constexpr auto f = [](auto b, auto a) { return a.llt().solve(b); };
-  const Eigen::VectorXd ones = Vector2d(1, 1), b = Vector2d(0, 5);
-  CHECK(near(cg::jvp(f)(ones, b, MatrixXd{{4, 0}, {0, 9}}), Vector2d(0.25, 1.0 / 9)));
+  const Eigen::VectorXd b = Vector2d(0, 5);
+  CHECK(near(cg::jacobian(f)(b, MatrixXd{{4, 0}, {0, 9}}), Matrix2d{{0.25, 0}, {0, 1.0 / 9}}));
 }
 
 TEST_CASE("llt: as in Eigen, only the lower triangle is read") {

@@ -42,6 +42,7 @@ TEST_CASE("Quaternion: results and gradients come back as quaternions, also from
   Vector4d out;
   cg::grad(f).into(Eigen::Map<Quaterniond>(out.data()), q);
   CHECK(out == 2 * q.coeffs());
+  CHECK(cg::hessian(f)(q) == 2 * Eigen::Matrix4d::Identity());
 }
 
 TEST_CASE("Quaternion: so3_log undoes quaternion_exp, at any length and sign") {

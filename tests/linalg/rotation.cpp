@@ -25,8 +25,7 @@ TEST_CASE("so3_exp and angle_axis_rotate: two derivatives, at and away from the 
 
 TEST_CASE("angle_axis_rotate: the slope at the identity has the right sign") {
   const Matrix3d jacobian{{0, 3, -2}, {-3, 0, 1}, {2, -1, 0}};
-  for (int k = 0; k < 3; ++k)
-    CHECK(cg::jvp(rotate)(Vector3d::Unit(k).eval(), Vector3d(0, 0, 0), Vector3d(1, 2, 3)) == jacobian.col(k));
+  CHECK(cg::jacobian(rotate)(Vector3d(0, 0, 0), Vector3d(1, 2, 3)) == jacobian);
 }
 
 TEST_CASE("angle_axis_rotate: one rotation serves a batch of points") {

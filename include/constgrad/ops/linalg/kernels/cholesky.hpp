@@ -57,6 +57,9 @@ CONSTGRAD_INLINE void factor_cholesky(const Scratch& outer, const Z& l, const A&
   } else {
     definite = cholesky_blocked(room.dynamic());
   }
+  // A pivot within the rounding error of its diagonal entry is that of a singular matrix.
+  for (Index k = 0; definite && k < l.rows(); ++k)
+    definite = std::real(room(k, k)) * std::real(room(k, k)) > 2 * epsilon<T> * std::real(a(k, k));
   l.generate([&](Index i, Index j) { return !definite ? T(not_a_number<T>) : i < j ? T(0) : room(i, j); });
 }
 

@@ -49,6 +49,7 @@ template <class A> CONSTGRAD_INLINE bool has_sound_pivots(const A& lu) {
   for (Index k = 0; k < lu.rows(); ++k) {
     RealOf<T> noise = 0;
     for (Index j = 0; j < k; ++j) noise += epsilon<T> * std::abs(lu(k, j) * lu(j, k));
+    noise *= static_cast<RealOf<T>>(std::min<Index>(k, 4));
     if (lu(k, k) == T(0) || !is_finite(lu(k, k)) || !(std::abs(lu(k, k)) >= noise)) return false;
   }
   return true;
