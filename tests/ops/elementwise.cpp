@@ -38,7 +38,7 @@ TEST_CASE("circular and hyperbolic functions, and their inverses") {
 }
 
 TEST_CASE("special functions and activations") {
-  const ArrayXd x = (ArrayXd(5) << -2.4, -0.5, 0.7, 3.6, 14.2).finished();
+  const ArrayXd x{{-2.4, -0.5, 0.7, 3.6, 14.2}};
   test::check_derivatives(
       [](auto a) {
         return std::tuple{erf(a),         erfc(a),         lgamma(a),   tgamma(a / 2 + 2), cg::sinc(a),
@@ -78,7 +78,7 @@ TEST_CASE("polygamma at points with closed forms") {
 }
 
 TEST_CASE("steps and predicates have the derivative 0, and let a cast to an integer through") {
-  const ArrayXd x = (ArrayXd(5) << -2.5, 0.5, 1.7, -test::inf, test::nan).finished();
+  const ArrayXd x{{-2.5, 0.5, 1.7, -test::inf, test::nan}};
   CHECK(near(cg::compile([](auto a) { return std::tuple{floor(a), ceil(a), round(a), trunc(a)}; })(x),
              std::tuple(each(x, std::floor), each(x, std::ceil), each(x, std::round), each(x, std::trunc))));
   CHECK(near(cg::compile([](auto a) { return std::tuple{isnan(a), isinf(a), isfinite(a)}; })(x),
