@@ -207,7 +207,7 @@ constexpr auto apply_as(Types<Out...> results, Types<In...> /*dtypes*/, const X&
     const int first = record_op(site.trace(), info_of<C>, ids, dtypes, S::record(site.trace(), ids.data));
     return [&]<int... K>(Ints<K...>) {
       if constexpr (sizeof...(K) == 1) {
-        return handle_at<Out...>(site, first, typename S::template Result<0>{});
+        return (handle_at<Out>(site, first, typename S::template Result<K>{}), ...);
       } else {
         return std::tuple{handle_at<Out>(site, first + K, typename S::template Result<K>{})...};
       }
