@@ -39,6 +39,7 @@ template <class T, Layout L, Index... E> struct View {
   static constexpr int rank = sizeof...(E);
   static constexpr Layout layout = L;
   static constexpr Index fixed[sizeof...(E) + 1] = {E..., 0};
+  static constexpr Index fixed_size = Form<Kind::tensor, E...>::size;
   using Extents = std::array<Index, sizeof...(E)>;
   using ReadOnly = View<const T, L, E...>;
 
@@ -111,6 +112,12 @@ CONSTGRAD_INLINE constexpr void for_each_offset(const Visit& visit, const Extent
 /// Copies between views of equal extents that do not overlap.
 template <class To, class From> CONSTGRAD_INLINE constexpr void copy_view(const To& to, const From& from) {
   if constexpr (To::layout.dense && From::layout.dense && To::layout.inner == From::layout.inner) {
+    // GCC would turn a plain loop into a memcpy of half-width moves, through memory.
+    constexpr bool small = From::fixed_size > 0 && From::fixed_size <= 64;
+    using Run = Eigen::Array<typename From::Scalar, small ? eigen_extent(From::fixed_size) : 1, 1>;
+    if constexpr (small && std::is_floating_point_v<typename From::Scalar>) {
+      if (!std::is_constant_evaluated()) return void(Eigen::Map<Run>(to.data) = Eigen::Map<const Run>(from.data));
+    }
     for (Index i = 0, size = from.size(); i < size; ++i) to.data[i] = from.data[i];
   } else {
     for_each_offset<From::rank>([&](Index at, Index source) { to.data[at] = from.data[source]; }, from.extents,

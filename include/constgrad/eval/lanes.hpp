@@ -36,6 +36,7 @@ template <class Lane> struct Lanes {
       if (stride == 1) [[likely]]
         return count == width ? V::load(from) : V::load(from, count);
       if (stride == 0) return *from;
+      if (count == width) return V::gather(from, stride);
     }
     V lanes{};
     for (int lane = 0; lane < width; ++lane) lanes.set(lane, from[lane < count ? lane * stride : 0]);

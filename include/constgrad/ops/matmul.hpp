@@ -20,13 +20,26 @@ struct MatMul : OpaqueOp {
   template <Index AdjointA, Index AdjointB, class Z, class A, class B>
   CONSTGRAD_INLINE static void eval(Attributes<AdjointA, AdjointB> /*adjoints*/, const Z& z, const A& a, const B& b) {
     if constexpr (Z::rank == 2 && A::rank == 2 && B::rank == 2) {
-      z.matrix().noalias() = oriented<AdjointA>(a.matrix()) * oriented<AdjointB>(b.matrix());
+      product(z.matrix(), oriented<AdjointA>(a.matrix()), oriented<AdjointB>(b.matrix()));
     } else {
       batched<AdjointA, AdjointB>(z, a, b);
     }
   }
 
  private:
+  template <class Z, class A, class B> CONSTGRAD_INLINE static void product(Z z, const A& a, const B& b) {
+    using T = typename Z::Scalar;
+    constexpr int width = detail::simd::lanes<T>, rows = A::RowsAtCompileTime, depth = A::ColsAtCompileTime;
+    // Eigen would sum across a pack for each entry. It is quicker to turn so small a matrix round in registers.
+    if constexpr (width > 1 && rows == width && depth > 1 && depth <= 8 && A::IsRowMajor && !Z::IsRowMajor && Z::ColsAtCompileTime > 1) {
+      Eigen::Matrix<T, rows, depth> turned;
+      for (int k = 0; k < depth; ++k) detail::simd::Pack<T>::gather(a.data() + k, a.outerStride()).store(&turned(0, k));
+      z.noalias() = turned * b;
+    } else {
+      z.noalias() = a * b;
+    }
+  }
+
   template <Index Adjoint, class M> CONSTGRAD_INLINE static auto oriented(const M& m) {
     if constexpr (Adjoint == 0) {
       return m;

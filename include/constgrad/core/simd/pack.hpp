@@ -101,6 +101,16 @@ template <class T> struct Pack {
   CONSTGRAD_INLINE static Pack load(const T* source) { return from(Eigen::internal::ploadu<Packet>(source)); }
   CONSTGRAD_INLINE void store(T* target) const { Eigen::internal::pstoreu(target, packet()); }
 
+  /// Every `stride`-th element.
+  CONSTGRAD_INLINE static Pack gather(const T* source, Eigen::Index stride) {
+    return gather(source, stride, std::make_integer_sequence<int, lanes<T>>{});
+  }
+  template <int... I>
+  CONSTGRAD_INLINE static Pack gather(const T* source, Eigen::Index stride,
+                                      std::integer_sequence<int, I...> /*lanes*/) {
+    return from(Values{source[I * stride]...});
+  }
+
   /// Reads only `count` >= 1 elements. The spare lanes repeat element 0, so they take no slow path of their own.
   CONSTGRAD_INLINE static Pack load(const T* source, int count) {
     Pack pack = *source;
