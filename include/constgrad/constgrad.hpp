@@ -11,3 +11,4 @@
 #include <constgrad/transforms/jvp.hpp>
 #include <constgrad/transforms/pullback.hpp>
 #include <constgrad/transforms/scan.hpp>
+#include <constgrad/transforms/vmap.hpp>

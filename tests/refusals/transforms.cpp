@@ -37,5 +37,9 @@ void mistakes() {
     const auto [last, all] = cg::scan([k](auto s, auto x) { return std::tuple{s * k, x}; }, k, xs);
     return last + all.sum();
   })(Vector2d{}, 1.0);
+#elif CASE == 11  // "must name its axis"
+  (void)cg::vmap(same)(Eigen::MatrixXd{});
+#elif CASE == 12  // "for each argument"
+  (void)cg::vmap<0, 0>(same)(Vector3d{});
 #endif
 }

@@ -74,6 +74,9 @@ CONSTGRAD_REFUSAL(UnsupportedValue,
                   "this type cannot be an argument or a result. Use a scalar, an Eigen object, a cg::Tensor, a "
                   "contiguous std container, or a tuple or Hana struct of those. Inside a traced function, data "
                   "must come from the arguments.");
+CONSTGRAD_REFUSAL(BatchAxes,
+                  "cg::vmap needs an axis or cg::shared for each argument, and at least one axis. An Eigen matrix must "
+                  "name its axis: 0 to map over its rows, or 1 over its columns.");
 CONSTGRAD_REFUSAL(NoSuchMember, "the struct has no member of this name. Use one that is listed in its Hana macro.");
 CONSTGRAD_REFUSAL(OutputMisfit,
                   "the output of into() does not have the result's dtypes and shapes. Give one writable object for "

@@ -198,7 +198,7 @@ class Placement {
       if (from_.role(from_.input(id, k)) != Role::form) integers.push(term(from_.input(id, k), false));
     const Place source = place(x);
     to.offset = source.offset, to.strides = List<Term>(to.rank());
-    const bool seen = from_.nodes[id].op->view({terms, source, to, integers});
+    const bool seen = run_view(from_.nodes[id], {terms, source, to, integers});
     for (int axis = 0; axis < to.rank(); ++axis)
       if (to.extents[axis].is(1)) to.strides[axis] = {0};
     return seen;

@@ -196,7 +196,7 @@ class Planner {
   constexpr void add_to_body(Body& body, int id, const Place& domain) {
     const Placed& value = p_.values[id];
     Step write{Step::store, value.op, value.dtype};
-    allocate(buffer_of_[id]);
+    allocate(buffer_of_[value.home]);
     if (value.op->category == Category::elementwise) {
       List<int> slots;
       for (int k = 0; k < value.arity; ++k) slots.push(read(body, id, k));

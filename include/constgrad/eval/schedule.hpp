@@ -57,6 +57,13 @@ class Schedule {
     return value.op->category == Category::check || value.op->can_fail || value.is_extent;
   }
 
+  /// Updates that overwrite touch different entries, so one loop may do several.
+  constexpr bool fills_beside(int id, int base) const {
+    const OpInfo& op = *p_.values[base].op;
+    return fusion_ && p_.values[id].op->overwrites && base == p_.input(id, 0) &&
+           (op.role == Role::blank || (op.overwrites && timing[id].domain == timing[base].domain));
+  }
+
   constexpr void assign_phases() {
     for (int id = p_.values.size; id-- > 0;) {
       const Placed& value = p_.values.data[id];
@@ -99,7 +106,7 @@ class Schedule {
       at.level = at.phase == risky_phase ? floor : 0;
       for (int k = 0, from = 0; k < value.arity; ++k)
         if (from = p_.links.data[value.inputs + k]; timing.data[from].phase == at.phase && ready.data[from] > at.level)
-          at.level = std::max(at.level, can_fuse(id, k) ? timing[from].level : ready[from]);
+          at.level = std::max(at.level, can_fuse(id, k) || fills_beside(id, from) ? timing[from].level : ready[from]);
       ready.data[id] = at.level + (at.domain >= 0 || category == Category::opaque ? 1 : 0);
       if (at.phase == risky_phase && is_gate(value)) floor = ready[id];
       if (at.level >= levels_) levels_ = at.level + 1;

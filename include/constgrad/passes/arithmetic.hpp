@@ -166,7 +166,7 @@ class Simplifier {
     const Node node = to_.nodes[sparse];
     List<int> inputs{base};
     for (int k = 1; k < node.arity; ++k) inputs.push(to_.input(sparse, k));
-    return to_.add(node.op, node.dtype, inputs, to_.extents(base));
+    return to_.add(node.op, node.dtype, inputs, to_.extents(base), node.literal);
   }
 
   Trace& to_;

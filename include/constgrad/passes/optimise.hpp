@@ -3,6 +3,7 @@
 #include <boost/hana/basic_tuple.hpp>
 #include <boost/hana/fold_left.hpp>
 #include <constgrad/passes/arithmetic.hpp>
+#include <constgrad/passes/batching.hpp>
 #include <constgrad/passes/identity_removal.hpp>
 #include <constgrad/passes/pruning.hpp>
 #include <constgrad/passes/splitting.hpp>
@@ -18,6 +19,7 @@ struct Passes {
   bool pruning = true;
   bool fusion = true;
   bool splitting = true;  ///< of small fixed tensors into scalars. It needs `arithmetic`
+  bool batching = true;   ///< of `vmap` into array ops. Without it, `vmap` is a plain loop
 };
 
 namespace detail {
@@ -36,7 +38,7 @@ struct NextStage {
 };
 
 template <Passes P>
-using Stages = boost::hana::basic_tuple<Stage<Unmarking, true>, Stage<Widening, true>,
+using Stages = boost::hana::basic_tuple<Stage<Unmarking, true>, Stage<Widening, true>, Stage<Batching, P.batching>,
                                         Stage<IdentityRemoval, P.identity_removal>, Stage<Simplification, P.arithmetic>,
                                         Stage<Splitting, P.splitting && P.arithmetic>, Stage<Pruning, P.pruning>>;
 

@@ -11,13 +11,17 @@ constexpr void rewrite(const Program& from, Trace& to, auto step) {
   for (int k = 0; k < from.output_count; ++k) to.outputs.push(map[from.outputs[k]]);
 }
 
-/// The Program of H after Pass, which has `applies(program)` and `run(program, trace)`.
+/// The Program of H after Pass, which has `applies(program)` and `run(program, trace)` or `run<H>(trace)`.
 /// Each pass is a constant evaluation of its own, and so has its own budget of steps.
 template <class Pass, Holder H> struct Rewritten {
   struct Builder {
     template <ProgramSizes Sizes> static constexpr auto build() {
       Trace trace(H::program.size + 16);
-      Pass::run(H::program, trace);
+      if constexpr (requires { Pass::run(H::program, trace); }) {
+        Pass::run(H::program, trace);
+      } else {
+        Pass::template run<H>(trace);
+      }
       return trace.store<Sizes>();
     }
   };

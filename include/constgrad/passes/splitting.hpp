@@ -9,6 +9,7 @@ namespace constgrad::detail {
 /// A tensor from its entries, in row-major order. Its last operand is its shape.
 struct Assemble : OpaqueOp {
   static constexpr std::string_view name = "Assemble";
+  static constexpr Role role = Role::assemble;
   static constexpr Needs needs = Needs::anything;
 
   template <class Z, class... T> CONSTGRAD_INLINE static constexpr void eval(const Z& z, T... entry) {
@@ -35,8 +36,18 @@ struct Assemble : OpaqueOp {
 /// Norm, on a sum of squares and the real entries that it is the sum for.
 struct NormOfEntries : ElementwiseOp {
   static constexpr std::string_view name = "NormOfEntries";
+  static constexpr bool packed = true;
   template <class T, class... X> CONSTGRAD_INLINE static constexpr T eval(T squares, X... x) {
-    return op::Norm::is_reliable(squares) ? simd::sqrt(squares) : rescaled<T>(x...);
+    if constexpr (is_pack<T>) {
+      using Limit = Limits<T>;
+      T root = simd::sqrt(squares);
+      if (simd::any(squares < Limit::min() / Limit::epsilon() || squares > Limit::max())) [[unlikely]]
+        for (int lane = 0; lane < simd::lanes<typename T::Scalar>; ++lane)
+          root.set(lane, eval(squares[lane], x[lane]...));
+      return root;
+    } else {
+      return op::Norm::is_reliable(squares) ? simd::sqrt(squares) : rescaled<T>(x...);
+    }
   }
 
  private:
@@ -190,7 +201,7 @@ class Splitting {
     const Place source = dense(from_.input(id, 0));
     Place window = dense(like);
     window.strides = List<Term>(window.rank());
-    from_.nodes[id].op->view({terms_, source, window, integers});
+    run_view(from_.nodes[id], {terms_, source, window, integers});
     return offsets(window, small_size(from_, from_.input(id, 0)));
   }
 

@@ -60,6 +60,9 @@ enum class Role {
   extent_arithmetic,
   matmul,
   custom,
+  batch,
+  assemble,
+  blank,
   norm
 };
 

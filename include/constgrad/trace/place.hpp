@@ -60,6 +60,12 @@ struct Terms {
 struct Place {
   constexpr int rank() const { return extents.size; }
 
+  constexpr Place last_axes(int skipped) const {
+    Place rest{offset, {}, {}};
+    for (int axis = skipped; axis < rank(); ++axis) rest.extents.push(extents[axis]), rest.strides.push(strides[axis]);
+    return rest;
+  }
+
   /// Dense strides: the axis `inner` varies fastest, and then the others from last to first.
   constexpr void pack(Terms& terms, int inner) {
     strides = List<Term>(rank());

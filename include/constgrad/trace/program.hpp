@@ -19,6 +19,19 @@ struct Node {
   bool in_gradient = false;  ///< made by a derivative rule, not by the function
 };
 
+/// Runs the view rule of a node. Its literal is the number of leading batch axes, which the rule does not see.
+constexpr bool run_view(const Node& node, const Viewing& v) {
+  const auto batch = static_cast<int>(node.literal);
+  if (batch == 0) return node.op->view(v);
+  const Place from = v.from.last_axes(batch);
+  Place to = v.to.last_axes(batch);
+  const bool seen = node.op->view({v.terms, from, to, v.integers});
+  v.to.offset = to.offset;
+  for (int axis = 0; axis < v.to.rank(); ++axis)
+    v.to.strides[axis] = axis < batch ? v.from.strides[axis] : to.strides[axis - batch];
+  return seen;
+}
+
 /// Reads a Program or a Trace.
 struct Program {
   constexpr int input(int id, int k) const { return links[nodes[id].inputs + k]; }

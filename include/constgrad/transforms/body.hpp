@@ -62,6 +62,12 @@ template <Holder H> struct WideEdges {
 /// The Program of H as a body.
 template <Holder H> using BodyOf = std::conditional_t<Widening::applies(H::program), Made<WideEdges<H>>, H>;
 
+constexpr List<int> prepended(int first, const List<int>& rest) {
+  List<int> all{first};
+  for (const int id : rest) all.push(id);
+  return all;
+}
+
 constexpr int or_zeros(Trace& trace, Flow flow, int like) { return flow.id >= 0 ? flow.id : trace.zeros_like(like); }
 
 /// The extents of a body's outputs on these arguments. Its checks are left to the body, which may never run, unless

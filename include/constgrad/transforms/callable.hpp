@@ -108,11 +108,19 @@ constexpr bool can_hold(Verdict<boost::hana::basic_tuple<S...>> /*sinks*/, Types
   return false;
 }
 
+/// A Body may object to what only the plain types of its arguments show.
+template <class Body, class... A> struct PlainVerdict : Verdict<> {};
+template <class Body, class... A>
+  requires requires { Body::template plain_verdict<A...>(); }
+struct PlainVerdict<Body, A...> : decltype(Body::template plain_verdict<A...>()) {};
+
 /// Body on plain arguments of the types A.
 template <class Body, Passes P, class... A> struct Invocation {
   static constexpr auto verdict() {
     if constexpr (!all_plain(Leaves<A...>{})) {
       return Verdict<UnsupportedValue<A...>>{};
+    } else if constexpr (!std::is_void_v<typename PlainVerdict<Body, A...>::type>) {
+      return PlainVerdict<Body, A...>{};
     } else {
       return trace_verdict<Body, HandlesOf<A>...>();
     }

@@ -42,9 +42,7 @@ constexpr List<int> record_cond(Trace& trace, int predicate, const List<int>& ar
       for (int axis = 0; axis < extents[k].size; ++axis)
         if (extents[k][axis] != others[k][axis])
           extents[k][axis] = trace.emit<op::Where>(predicate, extents[k][axis], others[k][axis]);
-    List<int> inputs{predicate};
-    for (const int argument : arguments) inputs.push(argument);
-    return record_with_body(trace, op_info<Cond<Then, Else>>, Then::program, inputs, extents);
+    return record_with_body(trace, op_info<Cond<Then, Else>>, Then::program, prepended(predicate, arguments), extents);
   }
 }
 

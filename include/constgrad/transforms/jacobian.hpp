@@ -93,9 +93,7 @@ template <class S, Mode M> struct JacobianSweeps {
     if constexpr (unrolled(Near) > 0) {
       for (int k = 0; k < far_leaves; ++k) {
         const int far = leaf(!reverse, k, sweep, arguments);
-        List<int> extents{count};
-        for (const int extent : trace.extents(far)) extents.push(extent);
-        all.push(trace.filled(0, trace.dtype(far), extents));
+        all.push(trace.filled(0, trace.dtype(far), prepended(count, trace.extents(far))));
       }
       for (Index i = 0; i < unrolled(Near); ++i) {
         const List<Flow> far = sweep_from(trace, sweep, arguments, Near, trace.index(i));
@@ -103,9 +101,8 @@ template <class S, Mode M> struct JacobianSweeps {
           if (far[k].id >= 0) all[k] = put_at(trace, all[k], far[k].id, trace.index(i));
       }
     } else {
-      List<int> operands{trace.index(0)};
-      for (const int id : arguments) operands.push(id);
-      const List<int> results = record_scan<Made<OneSweep<Near>>, 1, 0, false>(trace, count, operands);
+      const List<int> results =
+          record_scan<Made<OneSweep<Near>>, 1, 0, false>(trace, count, prepended(trace.index(0), arguments));
       for (int k = 1; k < results.size; ++k) all.push(results[k]);
     }
     return all;

@@ -56,27 +56,27 @@ template <Holder Body, int States, int Sequences, bool Backward> struct Scan : B
   }
 };
 
+/// The extents of one step's outputs. The operands from `first` up to `last` are sequences.
+constexpr List<List<int>> step_extents(Trace& trace, const Program& body, List<int> operands, int first, int last) {
+  for (int k = first; k < last; ++k) {
+    List<int> entry;
+    for (int axis = 1; axis < trace.rank(operands[k]); ++axis) entry.push(trace.extent(operands[k], axis));
+    operands[k] = trace.filled(0, trace.dtype(operands[k]), entry);
+  }
+  return output_extents(trace, body, operands.data);
+}
+
 /// Records a Scan on `operands`, which leave out the number of steps. Returns its results.
 template <Holder Body, int States, int Sequences, bool Backward>
 constexpr List<int> record_scan(Trace& trace, int count, const List<int>& operands) {
   if constexpr (Body::program.output_count == 0) {
     return {};
   } else {
-    List<int> example = operands, inputs{count};
-    for (int k = States; k < States + Sequences; ++k) {
-      List<int> entry;
-      for (int axis = 1; axis < trace.rank(operands[k]); ++axis) entry.push(trace.extent(operands[k], axis));
-      example[k] = trace.filled(0, trace.dtype(operands[k]), entry);
-    }
-    List<List<int>> extents = output_extents(trace, Body::program, example.data);
-    for (int k = 0; k < extents.size; ++k) {
-      List<int> stacked{count};
-      for (const int extent : extents[k]) stacked.push(extent);
-      if (k < States) stacked = trace.extents(operands[k]);
-      extents[k] = stacked;
-    }
-    for (const int operand : operands) inputs.push(operand);
-    return record_with_body(trace, op_info<Scan<Body, States, Sequences, Backward>>, Body::program, inputs, extents);
+    List<List<int>> extents = step_extents(trace, Body::program, operands, States, States + Sequences);
+    for (int k = 0; k < States; ++k) extents[k] = trace.extents(operands[k]);
+    for (int k = States; k < extents.size; ++k) extents[k] = prepended(count, extents[k]);
+    return record_with_body(trace, op_info<Scan<Body, States, Sequences, Backward>>, Body::program,
+                            prepended(count, operands), extents);
   }
 }
 
@@ -96,6 +96,7 @@ template <Holder Body, int States, class Arguments> struct Contagion {
 template <Holder Body, int States, int Sequences, class Asked> struct ScanDerivative {
   static constexpr int arguments = argument_count(Body::program), outputs = Body::program.output_count;
   static constexpr int constants = States + Sequences;  ///< the first of them
+  static constexpr int groups[4] = {0, States, constants, arguments};
 
   static constexpr bool given(int k) { return Asked::inputs[k + 1]; }
   using Arguments = typename Contagion<Body, States, FlagsFrom<arguments, &given>>::type;
@@ -156,13 +157,30 @@ template <Holder Body, int States, int Sequences, class Asked> struct ScanDeriva
     }
   };
 
+  /// The operands of Push. The first tangent is that of the number of steps.
+  static constexpr List<int> push_operands(const List<int>& in, const List<int>& given_tangents) {
+    List<int> operands;
+    for (int group = 0; group < 3; ++group) {
+      for (int k = groups[group]; k < groups[group + 1]; ++k) operands.push(in[k]);
+      for (int k = groups[group]; k < groups[group + 1]; ++k)
+        if (varied(k)) operands.push(given_tangents[k + 1]);
+    }
+    return operands;
+  }
+
+  /// A jvp rule's result, from the tangents of the wanted outputs.
+  template <class Z> static constexpr auto tangents(Site& site, const List<int>& ids) {
+    return [&]<class... R>(Types<R...>) {
+      return flagged_entries<FlagsFrom<outputs, &wanted>, R...>(site, ids);
+    }(Leaves<Z>{});
+  }
+
   /// The state, the entries and the constants, each followed by their tangents. Outputs: the outputs' tangents.
   struct Push {
     static constexpr void make(Trace& trace) {
       Parameters next{trace, Body::program};
       List<Flow> seeds(arguments);
       List<int> in;
-      const int groups[] = {0, States, constants, arguments};
       for (int group = 0; group < 3; ++group) {
         next.take(groups[group], groups[group + 1], in);
         for (int k = groups[group]; k < groups[group + 1]; ++k)
@@ -225,21 +243,13 @@ struct Gradient<detail::Scan<Body, States, Sequences, Backward>> {
     using D = Parts<Asked>;
     Site site;
     consider_trees(site, t, n, x...);
-    const List<int> in = leaf_nodes(site, x...), tangents = leaf_nodes(site, t);
-    List<int> operands, ids;
-    const int groups[] = {0, States, D::constants, D::arguments};
-    for (int group = 0; group < 3; ++group) {
-      for (int k = groups[group]; k < groups[group + 1]; ++k) operands.push(in[k]);
-      for (int k = groups[group]; k < groups[group + 1]; ++k)
-        if (D::varied(k)) operands.push(tangents[k + 1]);
-    }
+    const List<int> operands = D::push_operands(leaf_nodes(site, x...), leaf_nodes(site, t));
+    List<int> ids;
     const List<int> out =
         record_scan<Made<typename D::Push>, States + D::varied_states, Sequences + D::varied_sequences, Backward>(
             site.trace(), node_at<Index>(site, n), operands);
     for (int k = States; k < out.size; ++k) ids.push(out[k]);
-    return [&]<class... R>(Types<R...>) {
-      return flagged_entries<FlagsFrom<D::outputs, &D::wanted>, R...>(site, ids);
-    }(Leaves<Z>{});
+    return D::template tangents<Z>(site, ids);
   }
 };
 
