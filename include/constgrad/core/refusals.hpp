@@ -5,9 +5,11 @@ namespace constgrad::detail {
 
 template <class...> inline constexpr bool never = false;
 
-#define CONSTGRAD_REFUSAL(Name, text)                     \
-  template <class... Culprit> struct Name {               \
-    static_assert(never<Culprit...>, "constgrad: " text); \
+// The assertion is in a function that is named but never run. In the class, Clang would drop every caller as invalid,
+// and a second error would follow.
+#define CONSTGRAD_REFUSAL(Name, text)                                                     \
+  template <class... Culprit> struct Name {                                               \
+    static constexpr void say() { static_assert(never<Culprit...>, "constgrad: " text); } \
   }
 
 CONSTGRAD_REFUSAL(IntegerArgument,

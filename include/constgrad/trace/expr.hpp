@@ -55,7 +55,7 @@ template <class X>
 concept IsRefused = Handle<X> && std::is_same_v<typename X::Scalar, Poison>;
 
 template <class Refusal> constexpr auto refuse() {
-  static_assert(sizeof(Refusal) > 0);
+  if (false) Refusal::say();
   return Refused<Refusal>{};
 }
 
@@ -148,7 +148,7 @@ template <class T, class F> class Expr : public Members<Expr<T, F>> {
   template <class U>
     requires(std::is_arithmetic_v<U> && !std::is_same_v<T, Poison>)
   constexpr explicit operator U() const {
-    static_assert(sizeof(BranchOnValue<Expr>) > 0);
+    if (false) BranchOnValue<Expr>::say();
     return U{};
   }
 

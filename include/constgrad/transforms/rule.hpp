@@ -158,7 +158,7 @@ struct RuleFor<M, C, Asked, Types<Out...>, Types<In...>> {
     if constexpr (std::is_void_v<Objection>) {
       return RuleTables<ProgramOf<F, A...>>::template rule<O, Targets>(kind);
     } else {
-      static_assert(sizeof(Objection) > 0);
+      if (false) Objection::say();
       return {Rule::none, Rule::untraceable, {}};
     }
   }

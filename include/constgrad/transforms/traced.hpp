@@ -28,7 +28,9 @@ concept Stateless =
      (std::is_trivially_copyable_v<F> && requires { typename std::bool_constant<(stateless<F>(), true)>; }));
 
 /// The objection to something that has been refused already.
-struct AlreadyRefused {};
+struct AlreadyRefused {
+  static constexpr void say() {}
+};
 
 /// An objection is a refusal that has not been raised, or void. So a concept can ask for one without an error.
 template <class Objection = void> using Verdict = std::type_identity<Objection>;
