@@ -2,6 +2,7 @@
 // Each function returns the value. The caller sizes every output and scratch argument beforehand.
 #pragma once
 #include <Eigen/Core>
+#include <cmath>
 
 namespace baseline {
 
@@ -30,6 +31,38 @@ inline double pow_sum_shared(const ArrayXd& x, const ArrayXd& y, ArrayXd& dx, Ar
 inline double cube_sum(const ArrayXd& x, ArrayXd& dx) {
   dx = 3 * x.square();
   return x.cube().sum();
+}
+
+// The chained form: the sum over i < n - 1 of 100 (x[i+1] - x[i]^2)^2 + (1 - x[i])^2.
+inline double rosenbrock(const ArrayXd& x, ArrayXd& dx) {
+  const Eigen::Index m = x.size() - 1;
+  const auto a = x.head(m);
+  const auto r = x.tail(m) - a.square();
+  dx.head(m) = -400 * a * r - 2 * (1 - a);
+  dx(m) = 0;
+  dx.tail(m) += 200 * r;
+  return (100 * r.square() + (1 - a).square()).sum();
+}
+
+// log(sum(exp(x))).
+inline double log_sum_exp(const ArrayXd& x, ArrayXd& dx) {
+  const double top = x.maxCoeff();
+  dx = (x - top).exp();
+  const double total = dx.sum();
+  dx *= 1 / total;
+  return top + std::log(total);
+}
+
+// sum(log(1 + exp(-y * (X w)))) for labels y of +1 and -1, and its gradient in w. e is scratch of y's size.
+// Written with log(1 + e) because Eigen 3.4's log1p is scalar for double. exp overflows at margins below -709.
+template <class Matrix>
+double logistic(const Matrix& X, const ArrayXd& y, const VectorXd& w, VectorXd& dw, ArrayXd& e) {
+  e.matrix().noalias() = X * w;
+  e = (-y * e).exp();
+  const double value = (1 + e).log().sum();
+  e = -y * e / (1 + e);
+  dw.noalias() = X.transpose() * e.matrix();
+  return value;
 }
 
 // squaredNorm(A B - C) and its gradients in A and B, for fixed or dynamic sizes. R is scratch of C's size.

@@ -72,5 +72,11 @@ void mistakes() {
   cg::grad(times).into(narrow, 1.0, 2.0);
 #elif CASE == 22  // "no member of this name" "speed"
   (void)cg::compile([](auto m) { return cg::member<"speed">(m); })(Model{});
+#elif CASE == 23  // "cannot hold a traced value"
+  (void)cg::grad([](auto x) {
+    double total = 0;
+    total += x;
+    return total;
+  })(1.0);
 #endif
 }

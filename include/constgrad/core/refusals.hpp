@@ -66,6 +66,9 @@ CONSTGRAD_REFUSAL(NotGeneric,
 CONSTGRAD_REFUSAL(BranchOnValue,
                   "a traced value has no number yet, so it cannot decide an `if` or a loop, or become a plain "
                   "number. Choose with cg::where or cg::cond, loop with cg::repeat, or run the code on the tape.");
+CONSTGRAD_REFUSAL(NumberAccumulates,
+                  "a plain number cannot hold a traced value. Declare the variable as a handle, such as "
+                  "`decltype(x) total = 0`.");
 CONSTGRAD_REFUSAL(AssignToPart,
                   "cannot assign to a part of a traced value. Build a new value with cg::vector, cg::matrix or "
                   "cg::where, and assign it whole.");

@@ -31,7 +31,8 @@ struct MatMul : OpaqueOp {
     using T = typename Z::Scalar;
     constexpr int width = detail::simd::lanes<T>, rows = A::RowsAtCompileTime, depth = A::ColsAtCompileTime;
     // Eigen would sum across a pack for each entry. It is quicker to turn so small a matrix round in registers.
-    if constexpr (width > 1 && rows == width && depth > 1 && depth <= 8 && A::IsRowMajor && !Z::IsRowMajor && Z::ColsAtCompileTime > 1) {
+    if constexpr (width > 1 && rows == width && depth > 1 && depth <= 8 && A::IsRowMajor && !Z::IsRowMajor &&
+                  Z::ColsAtCompileTime > 1) {
       Eigen::Matrix<T, rows, depth> turned;
       for (int k = 0; k < depth; ++k) detail::simd::Pack<T>::gather(a.data() + k, a.outerStride()).store(&turned(0, k));
       z.noalias() = turned * b;

@@ -80,12 +80,15 @@ CONSTGRAD_OPERATOR(&&, logical_and)
 CONSTGRAD_OPERATOR(||, logical_or)
 #undef CONSTGRAD_OPERATOR
 
-// A temporary, such as x[0], refuses the assignment.
-#define CONSTGRAD_COMPOUND(compound, symbol)                      \
-  template <class A, Traceable B>                                 \
-    requires Handle<std::remove_reference_t<A>>                   \
-  constexpr decltype(auto) operator compound(A&& a, const B& b) { \
-    return std::forward<A>(a) = a symbol b;                       \
+// A temporary, such as x[0], refuses the assignment. So does a plain number, as in `double total = 0; total += x`.
+#define CONSTGRAD_COMPOUND(compound, symbol)                                                 \
+  template <class A, Traceable B>                                                            \
+    requires Handle<std::remove_reference_t<A>>                                              \
+  constexpr decltype(auto) operator compound(A&& a, const B& b) {                            \
+    return std::forward<A>(a) = a symbol b;                                                  \
+  }                                                                                          \
+  template <Number A, Handle B> constexpr auto operator compound(A& /*a*/, const B& /*b*/) { \
+    return refuse<NumberAccumulates<A>>();                                                   \
   }
 CONSTGRAD_COMPOUND(+=, +)
 CONSTGRAD_COMPOUND(-=, -)
