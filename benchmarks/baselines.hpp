@@ -6,7 +6,7 @@
 
 namespace baseline {
 
-using Eigen::ArrayXd;
+using Eigen::ArrayXd, Eigen::VectorXd;
 template <class T> using RowMajor = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 
 // sum(pow(x, y)) for x > 0, by the textbook formulas: two pows and a log.

@@ -1,5 +1,8 @@
 // constgrad: differentiation at compile time.
 #pragma once
+// First, so that a refusal is not buried under a long chain of includes.
+#include <constgrad/core/refusals.hpp>
+// The rest.
 #include <constgrad/debug/check_gradient.hpp>
 #include <constgrad/debug/explain.hpp>
 #include <constgrad/ops/all.hpp>

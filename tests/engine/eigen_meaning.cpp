@@ -33,7 +33,7 @@ TEST_CASE("handles: scalars behave as numbers in code that is templated on them"
   const auto f = []<class T>(T x, T y) {
     using std::abs, std::max, std::pow, std::sqrt;
     T sum(0), unset;
-    for (int i = 1; i <= 3; ++i) sum += pow(x, i) / T(i);
+    for (int i = 1; i <= 3; ++i) sum += pow(x, i) / (i % 2 == 0 ? -T(i) : T(i) * 2);
     unset = sqrt(T(2)) * (T(1) + T(2));
     return max(sum, y) * unset + abs(y) + max(x, T(0.1));
   };

@@ -19,6 +19,13 @@ TEST_CASE("masks: they hold through reductions, norms and indexing") {
   CHECK(near(cg::grad(f)(ArrayXd{{0, 4}}), Vector2d(0, 0.25)));
 }
 
+TEST_CASE("masks: an entry that a gather or a diagonal leaves out has gradient 0") {
+  const auto f = [](auto m, auto at) {
+    return cg::sum(cg::diagonal(cg::sqrt(m))) + cg::sum(cg::gather(cg::log(m).col(0), at));
+  };
+  CHECK(near(cg::grad(f)(Eigen::MatrixXd{{4, 0}, {0, 1}}, std::vector{0}), Eigen::Matrix2d{{0.5, 0}, {0, 0.5}}));
+}
+
 TEST_CASE("masks: a pole in the other branch does not matter") {
   const auto f = [](auto x) { return cg::sum(cg::where(x < 0, 1 / (1 - x), cg::log(x + 1))); };
   CHECK(near(cg::grad(f)(Eigen::Array2d(1, -1)), Vector2d(0.5, 0.25)));

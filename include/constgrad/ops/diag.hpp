@@ -9,6 +9,7 @@ namespace op {
 /// Operands: a value, and the shape of its diagonals.
 struct Diagonal : detail::OpOf<detail::Category::view> {
   static constexpr std::string_view name = "Diagonal";
+  static constexpr bool masks = true;  // the other entries were not chosen
 
   static constexpr Shape shape(const Shape& /*x*/, const Shape& diagonals) { return diagonals; }
   static constexpr bool view(const detail::Viewing& v) {
@@ -25,6 +26,7 @@ namespace detail {
 
 struct MainDiagonal {
   static constexpr std::string_view name = "Diagonal";
+  static constexpr bool masks = true;  // the other entries were not chosen
   static constexpr Shape shape(const Shape& x) { return x.axes(0, x.rank() - 2).push_back(smaller(x[-2], x[-1])); }
 
   template <class X> constexpr auto operator()(const X& x) const {
@@ -39,6 +41,7 @@ struct MainDiagonal {
 /// The matrices whose diagonals are the last axis.
 struct DiagonalMatrices {
   static constexpr std::string_view name = "Diagonal";
+  static constexpr bool masks = true;  // the other entries were not chosen
   static constexpr Shape shape(const Shape& x) { return Shape(x).push_back(x[-1]); }
 
   template <class X> constexpr auto operator()(const X& x) const {

@@ -45,6 +45,7 @@ namespace op {
 
 struct Gather : detail::IndexedOp {
   static constexpr std::string_view name = "Gather";
+  static constexpr bool masks = true;  // the entries that no index names were not chosen
   template <Index Axis> static constexpr Shape shape(Attributes<Axis> /*axis*/, const Shape& x, const Shape& indices) {
     return parts_shape(Axis, x, indices);
   }

@@ -3,6 +3,7 @@
 #include <constgrad/ops/compare.hpp>
 #include <constgrad/ops/matmul.hpp>
 #include <constgrad/ops/sum.hpp>
+#include <iosfwd>
 
 namespace constgrad::detail {
 
@@ -42,6 +43,9 @@ template <class A, class B>
 constexpr auto operator%(const A& a, const B& b) {
   return sub(a, mul(constgrad::div(a, b), b));
 }
+
+// Printing what was refused is no second mistake.
+template <IsRefused X> std::ostream& operator<<(std::ostream& out, const X& /*x*/) { return out; }
 
 // As in Eigen, two matrices are equal if all their entries are.
 template <class A, class B>

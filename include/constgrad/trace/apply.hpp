@@ -105,11 +105,26 @@ constexpr int aligned(Trace& trace, int id, const OperandType& type, const Fixed
   return stretches ? trace.with_shape<op::Broadcast>(id, target) : id;
 }
 
+/// A number that belongs to no trace, and cannot overflow in one operation. Arithmetic on those is done at once.
+template <class X> constexpr bool is_tame_number(const X& x) {
+  if constexpr (Handle<X>) {
+    return x.ref().id < 0 && is_tame_number(x.ref().literal);
+  } else {
+    const auto value = static_cast<long double>(x);
+    return value == 0 || (value < 1e18L && value > -1e18L && (value > 1e-18L || value < -1e-18L));
+  }
+}
+
 /// Applies the elementwise Call C to operands converted to the dtypes In, for a result of dtype Out.
 template <class C, class Out, class... In, class... X>
 constexpr auto elementwise_as(Types<In...> /*dtypes*/, const X&... x) {
   constexpr Kind kind = result_kind<X...>();
   if constexpr (kind == Kind::scalar) {
+    if constexpr (family(dtype_of<Out>) == Family::real && C::Op::role >= Role::add && C::Op::role <= Role::neg &&
+                  (!is_complex_v<ElementOf<X>> && ...)) {
+      if ((is_tame_number(x) && ...) && (C::Op::role != Role::div || std::array{lift(x).ref().literal...}.back() != 0))
+        return Expr<Out, ScalarForm>(Ref(C::eval(static_cast<Computed<Out>>(lift(x).ref().literal)...)));
+    }
     Site site;
     (consider(site, x), ...);
     int ids[] = {node_at<In>(site, x)...};
