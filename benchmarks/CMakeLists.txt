@@ -2,6 +2,13 @@ set(flags -O3 -DNDEBUG)
 list(JOIN flags "\n" lines)
 file(WRITE "${CMAKE_CURRENT_BINARY_DIR}/flags.txt" "${lines}\n")  # report.py times the compiler with these
 
+# Derivatives that several benchmarks share. python/peers.py loads this library too.
+add_library(benchmark_gradients SHARED compiled/array_gradients.cpp compiled/mixture_gradient.cpp)
+set_target_properties(benchmark_gradients PROPERTIES OUTPUT_NAME gradients SUFFIX .so CXX_VISIBILITY_PRESET hidden)
+target_link_libraries(benchmark_gradients PRIVATE constgrad_development)
+target_compile_options(benchmark_gradients PRIVATE ${flags})
+add_custom_target(benchmark_python DEPENDS benchmark_gradients)
+
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 foreach(source IN LISTS sources)
   get_filename_component(name "${source}" NAME_WE)
@@ -10,3 +17,29 @@ foreach(source IN LISTS sources)
   target_link_libraries(benchmark_${name} PRIVATE constgrad_development benchmark::benchmark)
   target_compile_options(benchmark_${name} PRIVATE ${flags})
 endforeach()
+foreach(name growth mixture tapes)
+  target_link_libraries(benchmark_${name} PRIVATE benchmark_gradients)
+endforeach()
+
+# optional_peer(NAME HEADER path [LIBRARY name] USERS benchmark...) defines CONSTGRAD_HAS_<NAME> in the users, if the
+# peer is installed. Only these searches read CONSTGRAD_PEERS, so a prefix in it cannot replace Eigen. Nothing is cached.
+function(optional_peer name)
+  cmake_parse_arguments(PARSE_ARGV 1 peer "" "HEADER;LIBRARY" USERS)
+  file(TO_CMAKE_PATH "$ENV{CONSTGRAD_PEERS}" prefixes)
+  find_path(peer_headers ${peer_HEADER} HINTS ${prefixes} PATH_SUFFIXES include include/trilinos trilinos NO_CACHE)
+  if(peer_LIBRARY)
+    find_library(peer_binary ${peer_LIBRARY} HINTS ${prefixes} PATH_SUFFIXES lib NO_CACHE)
+  endif()
+  if(NOT peer_headers OR (peer_LIBRARY AND NOT peer_binary))
+    return()
+  endif()
+  foreach(user IN LISTS peer_USERS)
+    target_compile_definitions(benchmark_${user} PRIVATE CONSTGRAD_HAS_${name})
+    target_include_directories(benchmark_${user} SYSTEM PRIVATE "${peer_headers}")
+    target_link_libraries(benchmark_${user} PRIVATE ${peer_binary})
+  endforeach()
+endfunction()
+
+optional_peer(SACADO HEADER Sacado_No_Kokkos.hpp USERS dirichlet)
+optional_peer(ADOLC HEADER adolc/adouble.h LIBRARY adolc USERS tapes)
+optional_peer(CPPAD HEADER cppad/cppad.hpp LIBRARY cppad_lib USERS tapes runge_kutta)

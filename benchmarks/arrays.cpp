@@ -1,5 +1,6 @@
 // Three losses over long arrays, and their gradients.
 #include "compare.hpp"
+#include "losses.hpp"
 
 using Eigen::ArrayXd, Eigen::MatrixXd, Eigen::VectorXd;
 
@@ -24,10 +25,7 @@ void compare_logistic() {
   double value = 0, base_value = 0;
   cg::Workspace workspace;
 
-  const auto f = [](auto v, auto data, auto labels) {
-    return cg::sum(cg::log(1 + cg::exp(-labels * (data * v).array())));
-  };
-  const auto ours = [&] { cg::value_and_grad(f).into(workspace, std::tie(value, dw), w, X, y); };
+  const auto ours = [&] { cg::value_and_grad(loss::logistic).into(workspace, std::tie(value, dw), w, X, y); };
   const auto by_hand = [&] { base_value = baseline::logistic(X, y, w, base_dw, scratch); };
   bench::compare("logistic regression, 10,000 x 100", 1.05, ours, by_hand,
                  [&] { return bench::agree(value, base_value) && bench::agree(dw, base_dw); });
@@ -35,11 +33,7 @@ void compare_logistic() {
 
 int main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
-  const auto rosenbrock = [](auto x) {
-    const auto a = x.head(x.size() - 1), b = x.tail(x.size() - 1);
-    return cg::sum(100 * (b - a.square()).square() + (1 - a).square());
-  };
-  compare_on_array("chained Rosenbrock, 1e6", 0.65, rosenbrock, baseline::rosenbrock);
-  compare_on_array("log-sum-exp, 1e6", 1.05, [](auto x) { return cg::logsumexp(x); }, baseline::log_sum_exp);
+  compare_on_array("chained Rosenbrock, 1e6", 0.65, loss::rosenbrock, baseline::rosenbrock);
+  compare_on_array("log-sum-exp, 1e6", 1.05, loss::log_sum_exp, baseline::log_sum_exp);
   compare_logistic();
 }

@@ -30,33 +30,57 @@ template <class A, class B> bool agree(const A& ours, const B& theirs) {
   }
 }
 
-void register_side(const std::string& name, double target, auto& side) {
-  benchmark::RegisterBenchmark(name.c_str(), [&side, target](benchmark::State& state) {
+// The entries of a contiguous container, as one column.
+auto flat(const auto& values) { return Eigen::Map<const Eigen::VectorXd>(values.data(), values.size()); }
+
+// A row of the table. `target` is the highest ratio of our time to the baseline's that is wanted.
+struct Row {
+  std::string name;
+  std::string against;
+  double target;
+};
+
+// Tells report.py that a peer is not installed.
+inline void skip(const char* peer) { std::printf("{\"skipped\": \"%s\"}\n", peer); }
+
+// Gives report.py a row that compares memory.
+inline void compare_bytes(const Row& row, std::size_t ours, std::size_t baseline) {
+  std::printf(R"({"name": "%s", "against": "%s", "target": %g, "unit": "bytes", "ours": [%zu], "baseline": [%zu]})",
+              row.name.c_str(), row.against.c_str(), row.target, ours, baseline);
+}
+
+void register_side(const Row& row, const char* suffix, auto& side) {
+  benchmark::RegisterBenchmark((row.name + suffix).c_str(), [&side, &row](benchmark::State& state) {
     benchmark::DoNotOptimize(&side);  // with the clobber below, each call reads its inputs and writes its outputs
     for ([[maybe_unused]] auto iteration : state) {
       side();
       benchmark::ClobberMemory();
     }
-    state.counters["target"] = target;
+    state.counters["target"] = row.target;
+    state.SetLabel(row.against);
   });
 }
 
 // Both sides write into storage of the caller's, which `same` compares. They take turns, so that a change in the
-// machine's load falls on both alike. `target` is the highest ratio of our time to the baseline's that is wanted.
-void compare(const std::string& name, double target, auto ours, auto baseline, auto same) {
+// machine's load falls on both alike.
+void compare(const Row& row, auto ours, auto baseline, auto same) {
   ours();
   baseline();
   if (!same()) {
-    std::fprintf(stderr, "%s: our result is not the baseline's\n", name.c_str());
+    std::fprintf(stderr, "%s: our result is not that of %s\n", row.name.c_str(), row.against.c_str());
     std::exit(EXIT_FAILURE);
   }
   for (int round = 0; round < rounds; ++round) {
-    register_side(name + "/ours", target, ours);
-    register_side(name + "/baseline", target, baseline);
+    register_side(row, "/ours", ours);
+    register_side(row, "/baseline", baseline);
   }
   benchmark::JSONReporter reporter;  // for report.py. The default reporter of version 1.7 cannot be used twice.
   benchmark::RunSpecifiedBenchmarks(&reporter);
   benchmark::ClearRegisteredBenchmarks();
+}
+
+void compare(const std::string& name, double target, auto ours, auto by_hand, auto same) {
+  compare({name, "hand-written Eigen", target}, ours, by_hand, same);
 }
 
 }  // namespace bench

@@ -62,6 +62,11 @@ foreach(source IN LISTS sources)
   target_sources(${target} PRIVATE "${path}")
 endforeach()
 
+find_package(OpenMP QUIET COMPONENTS CXX)
+if(TARGET test_engine_threads AND OpenMP_CXX_FOUND)
+  target_link_libraries(test_engine_threads PRIVATE OpenMP::OpenMP_CXX)
+endif()
+
 # Scripts. ctest runs several at once, so each starts one compiler at a time.
 
 function(add_script_test name script)

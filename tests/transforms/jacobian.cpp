@@ -59,3 +59,15 @@ TEST_CASE("jvp: a constant matrix of run-time size") {
   CHECK(cg::jvp([](auto x, auto a) { return a * x; })(VectorXd{{1, 0}}, VectorXd{{1, 1}}, MatrixXd{{2, 0}, {0, 2}}) ==
         Vector2d(2, 0));
 }
+
+TEST_CASE("hessian: one half is computed, unless a custom derivative makes the halves differ") {
+  constexpr auto f = [](auto v) { return cg::exp(v[0] * v[1]) / v[2]; };
+  STATIC_REQUIRE(cg::op_count<cg::op::Add, decltype(cg::hessian(f)), Vector3d> +
+                     cg::op_count<cg::op::MulNoNan, decltype(cg::hessian(f)), Vector3d> <
+                 cg::op_count<cg::op::Add, decltype(cg::jacobian(cg::grad(f))), Vector3d> +
+                     cg::op_count<cg::op::MulNoNan, decltype(cg::jacobian(cg::grad(f))), Vector3d>);
+  CHECK(near(cg::hessian(f)(Vector3d(2, 0, 1)), Eigen::Matrix3d{{0, 1, 0}, {1, 4, -2}, {0, -2, 2}}));
+  const auto twisted = cg::custom_gradient([](auto v) { return v[0]; },
+                                           [](auto g, auto /*z*/, auto v) { return g * cg::vector(v[1], 0); });
+  CHECK(cg::hessian(twisted)(Vector2d(2, 3)) == Matrix2d{{0, 1}, {0, 0}});
+}

@@ -25,7 +25,7 @@ struct NoProgram {
 };
 
 template <class G, class... A> constexpr auto final_program() {
-  using Call = Invocation<typename Compiled<G>::Body, Compiled<G>::passes, A...>;
+  using Call = Invocation<typename Compiled<G>::Body, Compiled<G>::options, A...>;
   if constexpr (std::is_void_v<typename Call::Objection>) {
     return std::type_identity<typename Call::template Final<>>{};
   } else {

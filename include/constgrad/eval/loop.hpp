@@ -12,6 +12,11 @@ struct Adding {
   template <class T> CONSTGRAD_INLINE static T eval(T a, T b) { return static_cast<T>(a + b); }
 };
 
+template <class T> struct Uninitialised {
+  Uninitialised() {}  // NOLINT(modernize-use-equals-default): a defaulted one would be zeroed
+  alignas(buffer_alignment) T value;
+};
+
 /// The dtype whose packs a loop runs on, or that of NoValue if it is better off one entry at a time.
 constexpr DType lane_dtype(unsigned dtypes, Term length) {
   const auto holds = [&](DType dtype) { return (dtypes >> dtype & 1U) != 0; };
@@ -22,6 +27,13 @@ constexpr DType lane_dtype(unsigned dtypes, Term length) {
       holds(dtype_of<std::complex<double>>) || holds(dtype_of<std::complex<float>>) || holds(dtype_of<long double>);
   return width == 1 || ragged || scalar ? dtype_of<NoValue> : wide ? dtype_of<double> : dtype_of<float>;
 }
+
+/// Part of a loop: a range of its slowest axis, and for each step the total to reduce into instead, or null.
+struct Piece {
+  Index first, count;
+  void* const* totals;
+};
+struct WholeLoop {};
 
 /// The loop at position N in the plan of P.
 template <class P, int N> class LoopRunner {
@@ -39,11 +51,23 @@ template <class P, int N> class LoopRunner {
   /// A heavy body is not worth a second copy for the tail.
   static constexpr bool heavy = loop.steps > 48;
 
+  static constexpr int count_accumulating() {
+    int count = 0;
+    for (int i = 0; i < loop.steps; ++i) count += P::plan.bodies[loop.first_step + i].kind == Step::accumulate ? 1 : 0;
+    return count;
+  }
+  /// Adding packs into windows that overlap, as a stencil's gradient does, would stall each load on the last store.
+  /// So the terms wait in tiles, and are added one window at a time while all is still in the nearest cache.
+  static constexpr bool tiled = L::width > 1 && count_accumulating() > 1;
+  static constexpr Index tile_length = 256;
+
   // The compiler keeps a struct in registers only if every index into it is a constant. Rows has the others.
   struct State {
     Slots slots;
     void* row[loop.accesses + 1];
     Index stride[loop.accesses + 1];
+    void* tiles[loop.accesses + 1];
+    Index tile_start;
   };
   struct Rows {
     void* first[loop.accesses + 1];
@@ -66,8 +90,9 @@ template <class P, int N> class LoopRunner {
     return state.stride[A];
   }
 
-  template <int I, class F>
-  CONSTGRAD_INLINE static bool begin_loop(State& state, [[maybe_unused]] Rows& rows, F& frame) {
+  template <int I, class F, class Part>
+  CONSTGRAD_INLINE static bool begin_loop(State& state, [[maybe_unused]] Rows& rows, F& frame,
+                                          [[maybe_unused]] Part part) {
     constexpr Step s = step<I>;
     if constexpr (s.kind == Step::literal) {
       constexpr auto value = from_literal<TypeOf<s.dtype>>(s.value);
@@ -76,7 +101,12 @@ template <class P, int N> class LoopRunner {
       at<s.dtype>(state.slots, I) = L::repeat(frame.template scalar<s.dtype>(s.index));
     } else if constexpr (s.kind != Step::compute) {
       constexpr int access = loop.first_access + s.index;
-      rows.first[s.index] = const_cast<TypeOf<s.dtype>*>(frame.template address<access>());
+      auto* first = const_cast<TypeOf<s.dtype>*>(frame.template address<access>());
+      if constexpr (std::is_same_v<Part, Piece>) {
+        first += part.first * frame.template term<P::plan.terms[P::plan.accesses[access].strides]>();
+        if (s.kind == Step::reduce && part.totals[I] != nullptr) first = static_cast<TypeOf<s.dtype>*>(part.totals[I]);
+      }
+      rows.first[s.index] = first;
       if constexpr (last > 0)
         rows.strides[s.index] = frame.template terms<P::plan.accesses[access].strides>(Count<loop.rank>{});
       state.stride[s.index] = frame.template term<row_stride<s.index>>();
@@ -139,9 +169,10 @@ template <class P, int N> class LoopRunner {
         const auto& value = at<s.dtype>(state.slots, source);
         if constexpr (s.kind == Step::store) {
           L::store(entry, by, count, value);
+        } else if constexpr (s.kind == Step::accumulate && tiled) {
+          L::store(static_cast<T*>(state.tiles[s.index]) + (i - state.tile_start), 1, L::width, value);
         } else if constexpr (s.kind == Step::accumulate) {
-          L::store(entry, by, count,
-                   L::template apply<Adding, true, s.dtype, s.dtype, s.dtype>(L::load(entry, by, count), value));
+          add_into<s.dtype>(entry, by, count, value);
         } else if (by == 0) {
           auto& total = at<s.dtype>(totals, I);
           total = combine<I>(total, L::first(value, count, CallAt<s.op>::Op::template identity<T>()));
@@ -151,6 +182,10 @@ template <class P, int N> class LoopRunner {
       }
     }
     return true;
+  }
+
+  template <DType D> CONSTGRAD_INLINE static void add_into(TypeOf<D>* entry, Index by, int count, const auto& value) {
+    L::store(entry, by, count, L::template apply<Adding, true, D, D, D>(L::load(entry, by, count), value));
   }
 
   template <int I, class V> CONSTGRAD_INLINE static V combine(const V& a, const V& b) {
@@ -176,9 +211,9 @@ template <class P, int N> class LoopRunner {
     [[maybe_unused]] const bool done[] = {run_step<I>(state, totals, i, count)...};
   }
 
-  template <int... I> CONSTGRAD_INLINE static void run_row(State& state, Slots& totals, Index n, Ints<I...> steps) {
+  template <int... I>
+  CONSTGRAD_INLINE static void run_row(State& state, Slots& totals, Index i, Index n, Ints<I...> steps) {
     constexpr int width = L::width;
-    Index i = 0;
     if constexpr (light) {
       Slots second, third, fourth;
       [[maybe_unused]] const bool cleared[] = {(clear<I>(second) && clear<I>(third) && clear<I>(fourth))...};
@@ -197,26 +232,69 @@ template <class P, int N> class LoopRunner {
     }
   }
 
-  template <class F, int... I> CONSTGRAD_INLINE static void run_rows(F& frame, Ints<I...> steps) {
-    [[maybe_unused]] const auto extents = frame.template terms<loop.extents>(Count<loop.rank>{});
-    const Index n = frame.template term<length>();
+  template <int I> using Tile = std::array<TypeOf<step<I>.dtype>, step<I>.kind == Step::accumulate ? tile_length : 0>;
+
+  template <int I>
+  CONSTGRAD_INLINE static bool open_tile([[maybe_unused]] State& state, [[maybe_unused]] Tile<I>& tile) {
+    if constexpr (step<I>.kind == Step::accumulate)
+      state.tiles[std::integral_constant<int, step<I>.index>::value] = tile.data();
+    return true;
+  }
+
+  template <int I> CONSTGRAD_INLINE static bool add_tile([[maybe_unused]] State& state, [[maybe_unused]] Index n) {
+    constexpr Step s = step<I>;
+    if constexpr (s.kind == Step::accumulate) {
+      using T = TypeOf<s.dtype>;
+      const Index by = stride<s.index>(state);
+      T* const row = static_cast<T*>(state.row[s.index]) + state.tile_start * by;
+      const T* const tile = static_cast<const T*>(state.tiles[s.index]);
+      Index i = 0;
+      for (; i + L::width <= n; i += L::width)
+        add_into<s.dtype>(row + i * by, by, L::width, L::load(tile + i, 1, L::width));
+      for (; i < n; ++i) row[i * by] = Adding::eval(row[i * by], tile[i]);
+    }
+    return true;
+  }
+
+  template <int... I> CONSTGRAD_INLINE static void run_tiles(State& state, Slots& totals, Index n, Ints<I...> steps) {
+    boost::hana::basic_tuple<Uninitialised<Tile<I>>...> tiles;
+    [[maybe_unused]] const bool opened[] = {open_tile<I>(state, boost::hana::at_c<I>(tiles).value)...};
+    for (state.tile_start = 0; state.tile_start < n; state.tile_start += tile_length) {
+      const Index end = n - state.tile_start < tile_length ? n : state.tile_start + tile_length;
+      run_row(state, totals, state.tile_start, end, steps);
+      [[maybe_unused]] const bool added[] = {add_tile<I>(state, end - state.tile_start)...};
+    }
+  }
+
+  template <class F, class Part, int... I>
+  CONSTGRAD_INLINE static void run_rows(F& frame, Part part, Ints<I...> steps) {
+    auto extents = frame.template terms<loop.extents>(Count<loop.rank>{});
+    if constexpr (std::is_same_v<Part, Piece>) extents[0] = part.count;
+    const Index n = length.is_constant() && last > 0 ? length.value : extents[last];
     Index count = 1;
     if constexpr (last > 0)
       for (std::size_t axis = 0; axis != last; ++axis) count *= extents[axis];
     if (n <= 0 || count <= 0) return;
     State state;
     Rows rows;
-    [[maybe_unused]] const bool begun[] = {begin_loop<I>(state, rows, frame)...};
+    [[maybe_unused]] const bool begun[] = {begin_loop<I>(state, rows, frame, part)...};
     for (Index row = 0; row < count; ++row) {
       Slots totals;
       [[maybe_unused]] const bool opened[] = {begin_row<I>(state, totals, rows)...};
-      run_row(state, totals, n, steps);
+      if constexpr (tiled) {
+        run_tiles(state, totals, n, steps);
+      } else {
+        run_row(state, totals, 0, n, steps);
+      }
       [[maybe_unused]] const bool closed[] = {end_row<I>(state, totals)...};
       if constexpr (last > 0)
         for (std::size_t axis = last; axis-- > 0 && ++rows.index[axis] == extents[axis];) rows.index[axis] = 0;
     }
   }
 
+  template <class F> static void run_apart(F& frame) { run_rows(frame, WholeLoop{}, Steps{}); }
+
+ public:
   static constexpr bool is_tiny() {
     Index size = 1;
     for (int axis = 0; axis < loop.rank; ++axis)
@@ -224,13 +302,12 @@ template <class P, int N> class LoopRunner {
     return size <= 64;
   }
 
-  template <class F> static void run_apart(F& frame) { run_rows(frame, Steps{}); }
+  template <class F> static void run_piece(F& frame, Piece piece) { run_rows(frame, piece, Steps{}); }
 
- public:
   /// A tiny loop is inlined, so that the compiler unrolls it into the scalar code around it.
   template <class F> CONSTGRAD_INLINE static void run(F& frame) {
     if constexpr (loop.rank <= 4 && is_tiny()) {
-      run_rows(frame, Steps{});
+      run_rows(frame, WholeLoop{}, Steps{});
     } else {
       run_apart(frame);
     }

@@ -1,7 +1,7 @@
 // Runs a Plan. Each step is its own instantiation, so the whole becomes straight-line code.
 #pragma once
 #include <constgrad/eval/boundary.hpp>
-#include <constgrad/eval/loop.hpp>
+#include <constgrad/eval/parallel.hpp>
 #include <constgrad/eval/planner.hpp>
 
 namespace constgrad::detail {
@@ -17,7 +17,7 @@ template <class T, Layout L, Index... E> CONSTGRAD_INLINE auto as_map(const View
   }
 }
 
-template <class P, class Sources, class Sinks> class Runner {
+template <class P, class Sources, class Sinks, int ThreadCount> class Runner {
   using F = Frame<P, Sources>;
   static constexpr int output_count = decltype(boost::hana::length(std::declval<Sinks>()))::value;
   template <int K> static constexpr Operand output = P::plan.operands[P::plan.facts.outputs + K];
@@ -29,6 +29,11 @@ template <class P, class Sources, class Sinks> class Runner {
       if (P::plan.buffers[buffer].output == K) return buffer;
     return -1;
   }();
+
+  template <int N> static constexpr bool is_parallel() {
+    if constexpr (ThreadCount != unthreaded) return ParallelLoop<P, N>::is_possible();
+    return false;
+  }
 
   struct Outputs {
     const Sinks& sinks;
@@ -61,6 +66,8 @@ template <class P, class Sources, class Sinks> class Runner {
       const auto view = frame.template view<s.index, false>();
       for (Index i = 0, size = view.size(); i < size; ++i)
         view.data[i] = CallAt<s.op>::Op::template identity<TypeOf<s.dtype>>();
+    } else if constexpr (is_parallel<s.index>()) {
+      ParallelLoop<P, s.index>::run(ThreadCount, frame);
     } else {
       LoopRunner<P, s.index>::run(frame);
     }
@@ -105,7 +112,9 @@ template <class P, class Sources, class Sinks> class Runner {
   template <int S, int... K> CONSTGRAD_INLINE static constexpr void kernel(F& frame, Ints<K...> /*operands*/) {
     constexpr Step s = P::plan.steps[S];
     using C = CallAt<s.op>;
-    if constexpr (C::Op::uses_workspace) {
+    if constexpr (C::Op::takes_threads && ThreadCount != unthreaded) {
+      C::eval(Threads{ThreadCount}, operand<s.first + K, (K >= s.index), C::Op::needs>(frame)...);
+    } else if constexpr (C::Op::uses_workspace) {
       C::eval(frame.scratch.workspace(), operand<s.first + K, (K >= s.index), C::Op::needs>(frame)...);
     } else {
       C::eval(operand<s.first + K, (K >= s.index), C::Op::needs>(frame)...);
@@ -184,9 +193,9 @@ template <Holder H, bool Fusion, class Sinks, class Sources>
 using PlanOf = typename PlanLookup<H, Fusion, Sinks, Sources>::type;
 
 /// Evaluates the optimised Program of H, from a tuple of sources into a tuple of Sinks.
-template <Holder H, bool Fusion, class Sinks, class Sources>
+template <Holder H, bool Fusion, int ThreadCount = unthreaded, class Sinks, class Sources>
 CONSTGRAD_INLINE constexpr void run(Workspace& workspace, const Sinks& sinks, const Sources& sources) {
-  Runner<PlanOf<H, Fusion, Sinks, Sources>, Sources, Sinks>::run(workspace, sinks, sources);
+  Runner<PlanOf<H, Fusion, Sinks, Sources>, Sources, Sinks, ThreadCount>::run(workspace, sinks, sources);
 }
 
 }  // namespace constgrad::detail

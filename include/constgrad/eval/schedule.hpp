@@ -57,11 +57,14 @@ class Schedule {
     return value.op->category == Category::check || value.op->can_fail || value.is_extent;
   }
 
-  /// Updates that overwrite touch different entries, so one loop may do several.
+  /// Updates that overwrite touch different entries, and those that add commute, so one loop may do several of a sort.
   constexpr bool fills_beside(int id, int base) const {
     const OpInfo& op = *p_.values[base].op;
-    return fusion_ && p_.values[id].op->overwrites && base == p_.input(id, 0) &&
-           (op.role == Role::blank || (op.overwrites && timing[id].domain == timing[base].domain));
+    const OpInfo& update = *p_.values[id].op;
+    if (!fusion_ || update.category != Category::update || base != p_.input(id, 0) || base == p_.input(id, 1))
+      return false;
+    return op.role == Role::blank || (op.category == Category::update && op.overwrites == update.overwrites &&
+                                      timing[id].domain == timing[base].domain);
   }
 
   constexpr void assign_phases() {

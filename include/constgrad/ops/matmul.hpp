@@ -1,6 +1,7 @@
 // Matrix products.
 #pragma once
 #include <algorithm>
+#include <constgrad/core/threads.hpp>
 #include <constgrad/ops/reshape.hpp>
 
 namespace constgrad {
@@ -13,7 +14,7 @@ struct MatMul : OpaqueOp {
   static constexpr std::string_view name = "MatMul";
   static constexpr detail::Role role = detail::Role::matmul;
   static constexpr detail::Needs needs = detail::Needs::unit_stride;
-  static constexpr bool attributed = true;
+  static constexpr bool attributed = true, takes_threads = true;
 
   static constexpr Shape shape(auto /*adjoints*/, const Shape& /*a*/, const Shape& /*b*/, const Shape& z) { return z; }
 
@@ -24,6 +25,25 @@ struct MatMul : OpaqueOp {
     } else {
       batched<AdjointA, AdjointB>(z, a, b);
     }
+  }
+
+  /// Each thread takes whole results. Where several products add into one, their order would matter, so none does.
+  template <Index AdjointA, Index AdjointB, class Z, class A, class B>
+  static void eval(Attributes<AdjointA, AdjointB> adjoints, Threads threads, const Z& z, const A& a, const B& b) {
+    std::array<Index, std::max({Z::rank, A::rank, B::rank}) - 2> space;
+    space.fill(1);
+    const auto z_step = join(space, z), a_step = join(space, a), b_step = join(space, b);
+    Index count = 1;
+    for (const Index extent : space) count *= extent;
+    if (count < 2 || batch_size(z) != count || z.size() * a.extent(A::rank - (AdjointA ? 2 : 1)) < 1 << 18) return eval(adjoints, z, a, b);
+    detail::run_pieces(threads.count, count, [&](Index piece) {
+      Index at = 0, left = 0, right = 0;
+      for (std::size_t axis = space.size(); axis-- > 0; piece /= space[axis]) {
+        const Index i = piece % space[axis];
+        at += i * z_step[axis], left += i * a_step[axis], right += i * b_step[axis];
+      }
+      product(z.matrix(at), oriented<AdjointA>(a.matrix(left)), oriented<AdjointB>(b.matrix(right)));
+    });
   }
 
  private:

@@ -90,6 +90,7 @@ struct OpDefaults {
   static constexpr bool overwrites = false;      ///< of an update: the view is known to hold zeros
   static constexpr bool selective = false;       ///< the rules first get an Activity, which says what is asked of them
   static constexpr bool has_body = false;        ///< its Gradient has an `Objection` to differentiating that body
+  static constexpr bool takes_threads = false;   ///< `eval` has a form that first gets a Threads
   static constexpr bool uses_workspace = false;  ///< `eval` first gets the Workspace
 };
 

@@ -37,17 +37,17 @@ template <class G, class... Data> struct Bound {
 
 /// The function whose Body is `Make<F's Body>`. Data that is bound to F stays bound.
 template <template <class> class Make, class F> constexpr auto transform(const F& /*f*/) {
-  return Transformed<Make<typename Compiled<F>::Body>, Compiled<F>::passes>{};
+  return Transformed<Make<typename Compiled<F>::Body>, Compiled<F>::options>{};
 }
 template <template <class> class Make, class G, class... Data> constexpr auto transform(const Bound<G, Data...>& f) {
   return Bound<decltype(transform<Make>(G{})), Data...>{f.data};
 }
 
-template <Passes P, class F> constexpr auto with_passes(const F& /*f*/) {
-  return Transformed<typename Compiled<F>::Body, P>{};
+template <auto... Given, class F> constexpr auto with_options(const F& /*f*/) {
+  return Transformed<typename Compiled<F>::Body, (Compiled<F>::options | ... | Given)>{};
 }
-template <Passes P, class G, class... Data> constexpr auto with_passes(const Bound<G, Data...>& f) {
-  return Bound<decltype(with_passes<P>(G{})), Data...>{f.data};
+template <auto... Given, class G, class... Data> constexpr auto with_options(const Bound<G, Data...>& f) {
+  return Bound<decltype(with_options<Given...>(G{})), Data...>{f.data};
 }
 
 struct Bind {
@@ -62,11 +62,16 @@ struct Bind {
 
 }  // namespace detail
 
+template <class T>
+concept Option = std::same_as<std::remove_const_t<T>, Passes> || std::same_as<std::remove_const_t<T>, Threads>;
+
 /// f itself, compiled.
 template <Transformable F> constexpr auto compile(const F& f) { return detail::transform<std::type_identity_t>(f); }
 
 /// g with options. Transforms of the result keep them.
-template <Passes Options, Transformable G> constexpr auto with(const G& g) { return detail::with_passes<Options>(g); }
+template <Option auto... Options, Transformable G> constexpr auto with(const G& g) {
+  return detail::with_options<Options...>(g);
+}
 
 /// `bind(g, data...)(args...)` is `g(args..., data...)`. The data is copied, unless it is wrapped in std::cref.
 /// It is an object, so that std::bind cannot take the call.

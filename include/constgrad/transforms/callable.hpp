@@ -108,6 +108,14 @@ constexpr bool can_hold(Verdict<boost::hana::basic_tuple<S...>> /*sinks*/, Types
   return false;
 }
 
+/// All that `with` can set.
+struct Options {
+  constexpr Options operator|(Passes given) const { return {given, threads}; }
+  constexpr Options operator|(Threads given) const { return {passes, given.count < 0 ? 0 : given.count}; }
+  Passes passes;
+  int threads = unthreaded;
+};
+
 /// A Body may object to what only the plain types of its arguments show.
 template <class Body, class... A> struct PlainVerdict : Verdict<> {};
 template <class Body, class... A>
@@ -115,7 +123,7 @@ template <class Body, class... A>
 struct PlainVerdict<Body, A...> : decltype(Body::template plain_verdict<A...>()) {};
 
 /// Body on plain arguments of the types A.
-template <class Body, Passes P, class... A> struct Invocation {
+template <class Body, Options O, class... A> struct Invocation {
   static constexpr auto verdict() {
     if constexpr (!all_plain(Leaves<A...>{})) {
       return Verdict<UnsupportedValue<A...>>{};
@@ -138,7 +146,7 @@ template <class Body, Passes P, class... A> struct Invocation {
 
   template <class Self = Invocation>
   using Source = ProgramOf<Body, HandlesOf<std::conditional_t<never<Self>, void, A>>...>;
-  template <class Self = Invocation> using Final = Optimised<Source<Self>, P>;
+  template <class Self = Invocation> using Final = Optimised<Source<Self>, O.passes>;
 
   /// Returns nothing, but its type is deduced so that a refusal is raised on the caller's line.
   template <bool Fresh, class Out>
@@ -147,12 +155,12 @@ template <class Body, Passes P, class... A> struct Invocation {
     using Sources = decltype(map_leaves(std::declval<MakeSource>(), arguments...));
     if constexpr (!can_hold(Verdict<Sinks>{}, Leaves<typename Source<Out>::Result>{})) {
       refuse<OutputMisfit<Out, PlainOf<typename Source<Out>::Result>>>();
-    } else if constexpr (typedef PlanOf<Final<Out>, P.fusion, Sinks, Sources> Plan; Plan::plan.facts.misfit) {
+    } else if constexpr (typedef PlanOf<Final<Out>, O.passes.fusion, Sinks, Sources> Plan; Plan::plan.facts.misfit) {
       refuse<ConstantMisfit<typename CallAt<Plan::plan.facts.failed_check>::Op::Culprit>>();
     } else {
       const Scratch scratch(workspace);
-      detail::run<Final<Out>, P.fusion>(workspace, map_leaves(MakeSink<Fresh>{}, out),
-                                        map_leaves(MakeSource{scratch}, arguments...));
+      detail::run<Final<Out>, O.passes.fusion, O.threads>(workspace, map_leaves(MakeSink<Fresh>{}, out),
+                                                          map_leaves(MakeSource{scratch}, arguments...));
     }
   }
 };
@@ -161,14 +169,14 @@ template <class X>
 concept NotWorkspace = !std::is_same_v<std::remove_cvref_t<X>, Workspace>;
 
 /// A stateless function that can be called on plain values, called on handles, or transformed again.
-template <class B, Passes P = Passes{}> struct Transformed {
+template <class B, Options O = Options{}> struct Transformed {
   using Body = B;
-  static constexpr Passes passes = P;
+  static constexpr Options options = O;
 
   template <class... A> constexpr auto operator()(const A&... arguments) const {
     if constexpr (any_handle(Leaves<A...>{})) {
       return on_handles(arguments...);
-    } else if constexpr (typedef Invocation<Body, P, A...> Call; !std::is_void_v<typename Call::Objection>) {
+    } else if constexpr (typedef Invocation<Body, O, A...> Call; !std::is_void_v<typename Call::Objection>) {
       return Call::raise();
     } else {
       typename Hinted<typename Call::Hint, typename Call::template Source<>::Result>::type result{};
@@ -180,7 +188,7 @@ template <class B, Passes P = Passes{}> struct Transformed {
 
   /// Writes the result into `out`. If this raises an error, `out` is as it was.
   template <class Out, class... A> constexpr auto into(Workspace& workspace, Out&& out, const A&... arguments) const {
-    using Call = Invocation<Body, P, A...>;
+    using Call = Invocation<Body, O, A...>;
     if constexpr (std::is_void_v<typename Call::Objection>) {
       Call::template run<false>(workspace, out, arguments...);
     } else {
@@ -209,8 +217,8 @@ template <class B, Passes P = Passes{}> struct Transformed {
 template <class F> struct AsTransformed {
   using type = Transformed<std::decay_t<F>>;
 };
-template <class B, Passes P> struct AsTransformed<Transformed<B, P>> {
-  using type = Transformed<B, P>;
+template <class B, Options O> struct AsTransformed<Transformed<B, O>> {
+  using type = Transformed<B, O>;
 };
 /// `compile(F)`. Its Body is what a transform of F traces.
 template <class F> using Compiled = typename AsTransformed<F>::type;

@@ -108,8 +108,21 @@ template <class S, Mode M> struct JacobianSweeps {
     return all;
   }
 
+  /// A block on the diagonal of a Hessian, from one of its halves. The other half is then pruned.
+  static constexpr int mirrored(Trace& trace, int block, Index n) {
+    const int square = trace.with_shape<op::Reshape>(block, {trace.index(n), trace.index(n)});
+    List<int> entries;
+    for (Index i = 0; i < n * n; ++i) {
+      const int row = trace.index(std::min(i / n, i % n)), column = trace.index(std::max(i / n, i % n));
+      entries.push(trace.add(op_info<op::Slice, 3>, trace.dtype(block), {square, trace.form({}), row, column}, {}));
+    }
+    int all = trace.filled(0, trace.dtype(block), {trace.index(n * n)});
+    for (int i = 0; i < entries.size; ++i) all = put_at(trace, all, entries[i], trace.index(i));
+    return all;
+  }
+
   /// The blocks, row by row. Each has the axes of its result, and then those of its argument.
-  static constexpr List<int> blocks(Trace& trace, Sweep& sweep, const List<int>& arguments) {
+  static constexpr List<int> blocks(Trace& trace, Sweep& sweep, const List<int>& arguments, bool symmetric) {
     const auto by_near = [&]<int... Near>(Ints<Near...>) {
       return List<List<int>>{stacks<Near>(trace, sweep, arguments)...};
     }(Count<near_leaves>{});
@@ -118,7 +131,9 @@ template <class S, Mode M> struct JacobianSweeps {
       for (int column = 0; column < columns; ++column) {
         const int result = sweep.output(row), from = arguments[argument(column)];
         int block = reverse ? by_near[row][column] : by_near[column][row];
-        if (!reverse && trace.rank(result) > 0 && trace.rank(from) > 0) {
+        if (const Index n = symmetric && row == column ? unrolled(row) : 0; n > 1 && n * n <= Splitting::largest) {
+          block = mirrored(trace, block, n);
+        } else if (!reverse && trace.rank(result) > 0 && trace.rank(from) > 0) {
           const int m = entry_count(trace, result), n = entry_count(trace, from);
           block = trace.add(op_info<op::Transpose, 1, 0>, trace.dtype(block),
                             {trace.with_shape<op::Reshape>(block, {n, m})}, {m, n});
@@ -188,6 +203,26 @@ template <class Hint, int... I> struct PerPosition<Hint, Ints<I...>> {
   using type = OneOrTuple<Repeat<Hint, Ints<I>>...>;
 };
 
+/// F as the gradient of Potential, in the very arguments that a Hessian goes on to differentiate.
+template <class F, class Potential> struct GradientOf : F {
+  using Function = Potential;
+};
+template <class F> inline constexpr bool is_gradient = false;
+template <class F, class Potential> inline constexpr bool is_gradient<GradientOf<F, Potential>> = true;
+
+/// A custom derivative need not be a true gradient, and a body may hide one.
+template <class F, class... In> constexpr bool has_symmetric_jacobian() {
+  if constexpr (is_gradient<F>) {
+    const Program& program = ProgramOf<typename F::Function, In...>::program;
+    for (int id = 0; id < program.size; ++id) {
+      const OpInfo& op = *program.nodes[id].op;
+      if (op.category == Category::opaque && op.role != Role::matmul && op.role != Role::norm) return false;
+    }
+    return true;
+  }
+  return false;
+}
+
 template <class Chosen, Choice C, bool WithValue> struct Jacobian {
   template <class F> struct Of : BuiltIn {
     template <class... A> using Hint = ValueAnd<WithValue, Natural>;
@@ -205,7 +240,9 @@ template <class Chosen, Choice C, bool WithValue> struct Jacobian {
         Sweep sweep(site.trace(), Sweeps::derivation, arguments.data);
         using Blocks = typename MapTree<ToBlockRow<typename S::Derivative>, typename S::Main>::type;
         return S::template result<WithValue>(
-            site, sweep, converted_tree<Blocks>(site, Sweeps::blocks(site.trace(), sweep, arguments)));
+            site, sweep,
+            converted_tree<Blocks>(site,
+                                   Sweeps::blocks(site.trace(), sweep, arguments, has_symmetric_jacobian<F, In...>())));
       }
     }
   };
@@ -213,7 +250,8 @@ template <class Chosen, Choice C, bool WithValue> struct Jacobian {
 
 template <class Chosen> struct Hessian {
   template <class F>
-  struct Of : Jacobian<Chosen, Choice::cheaper, false>::template Of<typename Grad<Chosen, false>::template Of<F>> {
+  struct Of : Jacobian<Chosen, Choice::cheaper,
+                       false>::template Of<GradientOf<typename Grad<Chosen, false>::template Of<F>, F>> {
     template <class... A> using Hint = typename PerPosition<typename PerPosition<Natural, Chosen>::type, Chosen>::type;
   };
 };
@@ -236,7 +274,8 @@ template <class Chosen> struct ValueGradHessian {
                             typename Hessian<Chosen>::template Of<F>::template Hint<>>;
 
     constexpr auto operator()(const auto&... in) const {
-      const auto all = typename Jacobian<Chosen, Choice::cheaper, true>::template Of<GradAndValue<F>>{}(in...);
+      const auto all =
+          typename Jacobian<Chosen, Choice::cheaper, true>::template Of<GradientOf<GradAndValue<F>, F>>{}(in...);
       if constexpr (IsRefused<decltype(all)>) {
         return all;
       } else {

@@ -26,7 +26,7 @@ template <class F, class Chosen, class... In> constexpr auto pullback_verdict() 
 /// `back` keeps a copy of the arguments, and derives what its rules need from them on each call.
 template <class G, class Chosen> struct Pullback {
   using F = typename G::Body;
-  using Back = Transformed<typename Vjp<Chosen, false>::template Of<F>, G::passes>;
+  using Back = Transformed<typename Vjp<Chosen, false>::template Of<F>, G::options>;
 
   template <class... A> constexpr auto operator()(const A&... arguments) const {
     if constexpr (any_handle(Leaves<A...>{})) {
@@ -40,7 +40,7 @@ template <class G, class Chosen> struct Pullback {
   template <class... In, class... A> static constexpr auto pair(A... kept) {
     using Objection = typename decltype(pullback_verdict<F, Chosen, In...>())::type;
     if constexpr (std::is_void_v<Objection>) {
-      auto value = Transformed<ValueOf<F>, G::passes>{}(kept...);
+      auto value = Transformed<ValueOf<F>, G::options>{}(kept...);
       return std::make_tuple(std::move(value), Bound<Back, A...>{{std::move(kept)...}});
     } else {
       return std::make_tuple(refuse<Objection>(), [](const auto& /*cotangent*/) { return Refused<Objection>{}; });

@@ -1,0 +1,29 @@
+// CMake builds this file with OpenMP where there is one.
+#define EIGEN_DONT_PARALLELIZE
+#include "support/check.hpp"
+
+using Eigen::ArrayXd, Eigen::MatrixXd;
+using test::entries, test::near;
+
+namespace {
+template <class G, class... X> void check_threads(const G& g, const X&... x) {
+  const auto one = cg::with<cg::Threads{1}>(g)(x...);
+  CHECK(near(one, g(x...), 1e-10));
+  CHECK((entries(cg::with<cg::Passes{}, cg::Threads{3}>(g)(x...)) == entries(one)));
+}
+}  // namespace
+
+TEST_CASE("threads: loops, totals and row sums do not depend on the number of threads") {
+  const auto f = [](auto m, auto x) {
+    return cg::sum(cg::sin(x) * x) + cg::reduce_max(m) + m.colwise().squaredNorm().norm() + m.rowwise().sum().norm();
+  };
+  check_threads(cg::value_and_grad<0, 1>(f), MatrixXd::Random(301, 703).eval(), ArrayXd::Random(200'003).eval());
+}
+
+TEST_CASE("threads: nor do vmap and batched products") {
+  const auto slope = cg::grad([](auto p) { return cg::exp(p.norm()) * p[0]; });
+  check_threads(cg::vmap<1>(slope), Eigen::Matrix3Xd::Random(3, 50'001).eval());
+  const auto a = test::randomised(cg::TensorX<double, 3>(9, 40, 30)),
+             b = test::randomised(cg::TensorX<double, 3>(1, 30, 50));
+  check_threads(cg::compile([](auto x, auto y) { return cg::matmul(x, y); }), a, b);
+}
