@@ -21,6 +21,13 @@ TEST_CASE("matmul: all four adjoint combinations conjugate") {
   check_adjoints<true, false>(), check_adjoints<true, true>();
 }
 
+TEST_CASE("matmul: the gradient of a real part is dL/dRe + i dL/dIm") {
+  using C = test::Complex;
+  const auto f = [](auto a, auto b) { return cg::real(cg::sum(a * b)); };
+  CHECK(near(cg::grad<0, 1>(f)(MatrixXcd{{C(1, 2), C(3, -1)}}, MatrixXcd{{C(2, 1)}, {C(0, -1)}}),
+             std::array{C(2, -1), C(0, 1), C(1, -2), C(3, 1)}));
+}
+
 TEST_CASE("matmul: vectors on either side") {
   const MatrixXd a = MatrixXd::Random(3, 4);
   const VectorXd u = VectorXd::Random(3), v = VectorXd::Random(4);

@@ -33,6 +33,14 @@ struct Banks<Entry, DTypes, N, Ints<D...>> : BankIfUsed<Entry, DTypes, N, D>::ty
 template <class T> struct Single {
   static constexpr Layout layout{};
   static constexpr int rank = 0;
+
+  constexpr explicit Single(T given) : value(given) {}
+  constexpr Single(const Single&) = default;
+  // GCC prints a note on the ABI wherever a struct with this member could travel in registers.
+  constexpr Single(const Single& other)
+    requires std::is_same_v<T, std::complex<float>>
+      : value(other.value) {}
+
   T value;
 };
 

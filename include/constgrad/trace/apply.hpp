@@ -1,6 +1,7 @@
 // Applying an op to handles: its dtype and shape are settled in the types, and a node is recorded.
 #pragma once
 #include <array>
+#include <constgrad/core/name.hpp>
 #include <constgrad/trace/expr.hpp>
 #include <tuple>
 
@@ -286,7 +287,7 @@ template <class Rule, class... X> constexpr auto derive_shape(const X&... x) {
   if constexpr ((IsRefused<X> || ...)) {
     return Refused<Rule>{};
   } else if constexpr (S::inferred.misfit) {
-    return refuse<ShapeMisfit<Rule, FormOf<X>...>>();
+    return refuse<ShapeMisfit<NameOf<Rule>, FormOf<X>...>>();
   } else {
     Site site;
     (consider(site, x), ...);

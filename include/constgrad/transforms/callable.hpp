@@ -156,7 +156,7 @@ template <class Body, Options O, class... A> struct Invocation {
     if constexpr (!can_hold(Verdict<Sinks>{}, Leaves<typename Source<Out>::Result>{})) {
       refuse<OutputMisfit<Out, PlainOf<typename Source<Out>::Result>>>();
     } else if constexpr (typedef PlanOf<Final<Out>, O.passes.fusion, Sinks, Sources> Plan; Plan::plan.facts.misfit) {
-      refuse<ConstantMisfit<typename CallAt<Plan::plan.facts.failed_check>::Op::Culprit>>();
+      refuse<ConstantMisfit<NameOf<typename CallAt<Plan::plan.facts.failed_check>::Op::Culprit>>>();
     } else {
       const Scratch scratch(workspace);
       detail::run<Final<Out>, O.passes.fusion, O.threads>(workspace, map_leaves(MakeSink<Fresh>{}, out),
