@@ -5,11 +5,15 @@
 
 using Eigen::Index, Eigen::VectorXd;
 
+std::string grouped(Index n) {
+  return n < 1000 ? std::to_string(n) : grouped(n / 1000) + "," + std::to_string(1000 + n % 1000).substr(1);
+}
+
 // `evaluate(workspace, n)` returns the value at size n, and computes the gradient.
 void grow(const std::string& name, Index n, auto evaluate) {
   cg::Workspace large, small;
   double large_value = 0, small_value = 0;
-  const std::string row = name + " " + std::to_string(10 * n), against = "ours at " + std::to_string(n);
+  const std::string row = name + " " + grouped(10 * n), against = "ours at " + grouped(n);
   bench::compare(
       {row, against, 12}, [&] { large_value = evaluate(&large, 10 * n); }, [&] { small_value = evaluate(&small, n); },
       [&] { return std::isfinite(large_value) && std::isfinite(small_value); });

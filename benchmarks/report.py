@@ -1,78 +1,158 @@
 """Runs built benchmarks, and prints one Markdown table of ratios.
 
-Usage: report.py BUILD_DIRECTORY NAME...
+Usage: report.py BUILD_DIRECTORY [--chart FILE] NAME...
 """
+import argparse
 import json
 import os
 import platform
 import re
-import resource
 import subprocess
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
 
+import chart
+
 ROOT = Path(__file__).resolve().parents[1]
 SECONDS_PER_ROUND = 0.08
 COMPILE_ROUNDS = 3
-COMPILE_TARGET = 2
+COMPILE_LIMITS = {"seconds": 20, "bytes": 1.5e9}
+UNITS = {"seconds": (("s", 1), ("ms", 1e-3), ("us", 1e-6), ("ns", 1e-9)),
+         "bytes": (("GB", 1e9), ("MB", 1e6), ("kB", 1e3), ("B", 1))}
+HOW_TO_GET = {
+    "ceres::Jet": "Debian's libceres-dev",
+    "Sacado": "Debian's libtrilinos-sacado-dev",
+    "ADOL-C": "Debian's libadolc-dev",
+    "CppAD": "conda-forge's cppad, with its prefix in CONSTGRAD_PEERS",
+    "JAX": "conda-forge's jax, with its Python in CONSTGRAD_PYTHON",
+    "PyTorch": "conda-forge's pytorch-cpu, with its Python in CONSTGRAD_PYTHON",
+}
+# glibc then keeps freed memory, so a peer that allocates its arrays at each call does not pay for fresh pages.
+KEEP_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2 ** 32), "MALLOC_ARENA_MAX": "1"}
+
+
+class Failure(Exception):
+    """A benchmark that gave no rows. The others still run."""
 
 
 @dataclass
 class Row:
-    """Processor seconds of each side, one entry a round."""
+    """Processor seconds, or bytes, of each side: one entry a round."""
     name: str
+    against: str
     target: float
     ours: list[float] = field(default_factory=list)
     baseline: list[float] = field(default_factory=list)
+    unit: str = "seconds"
+
+    def ratios(self) -> list[float]:
+        """Empty if the baseline is zero, as for a program that needs no workspace."""
+        return [ours / baseline for ours, baseline in zip(self.ours, self.baseline) if baseline]
 
     def cells(self) -> list[str]:
-        ratios = [ours / baseline for ours, baseline in zip(self.ours, self.baseline)]
-        ratio = median(ratios)
-        target = f"{self.target:g}, {'met' if ratio <= self.target else 'MISSED'}" if self.target else "none"
-        return [self.name, duration(median(self.ours)), duration(median(self.baseline)), f"{ratio:.2f}",
-                f"{min(ratios):.2f} to {max(ratios):.2f}", target]
+        ratios = self.ratios()
+        met = median(ratios) <= self.target if ratios else not any(self.ours)
+        return [self.name, self.against, amount(median(self.ours), self.unit), amount(median(self.baseline), self.unit),
+                number(median(ratios)) if ratios else "",
+                f"{number(min(ratios))} to {number(max(ratios))}" if len(ratios) > 1 else "",
+                f"{self.target:.3g}, {'met' if met else 'MISSED'}" if self.target else "none"]
 
 
-def duration(seconds: float) -> str:
-    for unit, size in (("s", 1), ("ms", 1e-3), ("us", 1e-6)):
-        if seconds >= 0.9995 * size:
-            return f"{seconds / size:.3g} {unit}"
-    return f"{seconds * 1e9:.3g} ns"
+@dataclass
+class Results:
+    rows: list[Row] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
+
+
+def number(ratio: float) -> str:
+    return f"{ratio:.2f}" if ratio >= 0.1 else f"{ratio:#.2g}"
+
+
+def amount(value: float, unit: str) -> str:
+    name, size = next((entry for entry in UNITS[unit] if value >= 0.9995 * entry[1]), UNITS[unit][-1])
+    return f"{value / size:.3g} {name}"
 
 
 def output_of(command, **options) -> str:
     done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
     if done.returncode != 0:
-        sys.exit(f"{command[0]} exits with {done.returncode}\n{done.stderr}")
+        raise Failure(f"{command[0]} exits with {done.returncode}\n{done.stderr}")
     return done.stdout
 
 
-def run_time(program: Path) -> list[Row]:
-    text = output_of([program, f"--benchmark_min_time={SECONDS_PER_ROUND}"])
-    rows = {}
-    while text.strip():  # one JSON document for each comparison
+def run_time(command: list) -> Results:
+    """Reads a series of JSON documents: Google Benchmark's for one comparison, a whole row, or a skipped peer."""
+    text = output_of(command, env=os.environ | KEEP_MEMORY)
+    results = Results()
+    while text.strip():
         document, end = json.JSONDecoder().raw_decode(text, text.index("{"))
         text = text[end:]
-        for result in document["benchmarks"]:
-            name, side = result["name"].rsplit("/", 1)
-            getattr(rows.setdefault(name, Row(name, result["target"])), side).append(result["cpu_time"] * 1e-9)
-    return list(rows.values())
+        if "skipped" in document:
+            results.skipped.append(document["skipped"])
+        elif "benchmarks" in document:
+            first = document["benchmarks"][0]
+            row = Row(first["name"].rsplit("/", 1)[0], first["label"], first["target"])
+            for timing in document["benchmarks"]:
+                getattr(row, timing["name"].rsplit("/", 1)[1]).append(timing["cpu_time"] * 1e-9)
+            results.rows.append(row)
+        else:
+            results.rows.append(Row(**document))
+    return results
 
 
-def compile_time(compiler: list[str]) -> list[Row]:
-    def seconds(source: str) -> float:
-        before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        output_of([*compiler, "-c", ROOT / source, "-o", os.devnull])
-        after = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+def compile_cost(compiler: list[str], source: str, *flags: str) -> dict[str, float]:
+    """The processor time and the peak resident memory of one compilation."""
+    command = [*compiler, *flags, "-c", str(ROOT / source), "-o", os.devnull]
+    _, status, usage = os.wait4(os.posix_spawnp(command[0], command, os.environ), 0)
+    if status != 0:
+        raise Failure(f"{source} does not compile: {' '.join(command)}")
+    return {"seconds": usage.ru_utime + usage.ru_stime,
+            "bytes": usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)}
 
-    row = Row("compiling examples/network.cpp", COMPILE_TARGET)
-    for _ in range(COMPILE_ROUNDS):
-        row.ours.append(seconds("examples/network.cpp"))
-        row.baseline.append(seconds("benchmarks/compile_time/network_by_hand.cpp"))
-    return [row]
+
+def compile_time(compiler: list[str]) -> Results:
+    def twins(row: Row, ours: str, baseline: str):
+        for _ in range(COMPILE_ROUNDS):
+            row.ours.append(compile_cost(compiler, ours)["seconds"])
+            row.baseline.append(compile_cost(compiler, baseline)["seconds"])
+        results.rows.append(row)
+
+    results = Results()
+    twins(Row("compiling examples/network.cpp", "hand-written Eigen", 2),
+          "examples/network.cpp", "benchmarks/compile_time/network_by_hand.cpp")
+    probe = "#if __has_include(<ceres/jet.h>)\nhas_jets\n#endif\n"
+    if "has_jets" in output_of([*compiler, "-E", "-xc++", "-"], input=probe):
+        twins(Row("compiling the reprojection Jacobian", "ceres::Jet<12>", 2.5),
+              "benchmarks/compile_time/reprojection.cpp", "benchmarks/compile_time/reprojection_jets.cpp")
+    else:
+        results.skipped.append("ceres::Jet")
+    return results
+
+
+def compile_growth(compiler: list[str]) -> Results:
+    results = Results()
+    for source, size, what in ("scalar_program", 5000, "scalar nodes"), ("array_program", 100, "array statements"):
+        full, half = (compile_cost(compiler, f"benchmarks/compile_time/{source}.cpp", f"-DSIZE={n}")
+                      for n in (size, size // 2))
+        for unit, limit in COMPILE_LIMITS.items():
+            name = f"compiling {size:,} {what}" + (", peak memory" if unit == "bytes" else "")
+            results.rows += [Row(name, "the limit", 1, [full[unit]], [limit], unit),
+                             Row(name, f"ours at {size // 2:,}", 2.4, [full[unit]], [half[unit]], unit)]
+    return results
+
+
+def measure(name: str, build: Path, compiler: list[str]) -> Results:
+    programs = build / "benchmarks"
+    if name == "compile_time":
+        return compile_time(compiler)
+    if name == "compile_growth":
+        return compile_growth(compiler)
+    if name == "python":
+        python = os.environ.get("CONSTGRAD_PYTHON") or sys.executable
+        return run_time([python, ROOT / "benchmarks/python/peers.py", programs / "libgradients.so"])
+    return run_time([programs / name, f"--benchmark_min_time={SECONDS_PER_ROUND}"])
 
 
 def describe(compiler: list[str]) -> str:
@@ -87,22 +167,48 @@ def describe(compiler: list[str]) -> str:
             f"Compiler: {output_of([compiler[0], '--version']).splitlines()[0]}, {' '.join(flags)}, Eigen {eigen}")
 
 
-def main(build: Path, names: list[str]):
-    compiler = ((build / "compiler.txt").read_text() + (build / "benchmarks/flags.txt").read_text()).splitlines()
-    table = [["Value and gradient of", "Ours", "Baseline", "Ratio", "Spread", "Target"]]
-    for name in names:
-        print(f"timing {name}", file=sys.stderr, flush=True)
-        rows = compile_time(compiler) if name == "compile_time" else run_time(build / "benchmarks" / name)
-        table += [row.cells() for row in rows]
-
+def print_table(rows: list[Row]):
+    table = [["Work", "Against", "Ours", "Baseline", "Ratio", "Spread", "Target"], *(row.cells() for row in rows)]
     widths = [max(map(len, column)) for column in zip(*table)]
     table.insert(1, ["-" * width for width in widths])
     print()
     for cells in table:
         print("|", " | ".join(cell.ljust(width) for cell, width in zip(cells, widths)), "|")
     print("\nRatio: the median, over interleaved rounds, of our processor time over the baseline's. Spread: its range.")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("build", type=Path)
+    parser.add_argument("--chart", type=Path)
+    parser.add_argument("names", nargs="+")
+    options = parser.parse_intermixed_args()
+    build = options.build
+    compiler = ((build / "compiler.txt").read_text() + (build / "benchmarks/flags.txt").read_text()).splitlines()
+
+    rows, skipped, failed = [], [], []
+    for name in options.names:
+        print(f"timing {name}", file=sys.stderr, flush=True)
+        try:
+            results = measure(name, build, compiler)
+        except (Failure, OSError) as error:
+            print(error, file=sys.stderr)
+            failed.append(name)
+            continue
+        rows += results.rows
+        skipped += results.skipped
+
+    print_table(rows)
     print(describe(compiler))
+    for peer in dict.fromkeys(skipped):
+        print(f"Skipped: {peer} was not found. It is in {HOW_TO_GET[peer]}.")
+    if failed:
+        print(f"FAILED: {', '.join(failed)}")
+    if options.chart:
+        others = [row for row in rows if not row.against.startswith(("our ", "ours ", "the limit"))]
+        options.chart.write_text(chart.svg([(row.name, row.against, median(row.ratios())) for row in others]))
+    return int(bool(failed))
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), sys.argv[2:])
+    sys.exit(main())

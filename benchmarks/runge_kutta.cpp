@@ -40,9 +40,9 @@ void compare_reverse([[maybe_unused]] const Vector4d& start) {
 
 #if __has_include(<ceres/jet.h>)
 [[gnu::noinline, gnu::flatten]] void with_jets(const Vector4d& start, Matrix4d& jacobian) {
-  State<ceres::Jet<double, 4>> state;
-  for (int i = 0; i < 4; ++i) state[i] = {start[i], i};
-  state = integrate(state);
+  using Jet = ceres::Jet<double, 4>;
+  const State<Jet> state =
+      integrate(State<Jet>{Jet(start[0], 0), Jet(start[1], 1), Jet(start[2], 2), Jet(start[3], 3)});
   for (int i = 0; i < 4; ++i) jacobian.row(i) = state[i].v;
 }
 
