@@ -9,7 +9,8 @@ namespace constgrad::detail {
 /// GCC 12 destroys the result of `a ? b : c` twice in a constant evaluation, so choose between Lists with `if`.
 template <class T> struct List {
   constexpr List() = default;
-  constexpr explicit List(int count) : data(new T[static_cast<unsigned>(count)]{}), size(count), capacity(count) {}
+  constexpr explicit List(int count)
+      : data(count == 0 ? nullptr : new T[static_cast<unsigned>(count)]{}), size(count), capacity(count) {}
   constexpr List(int count, const T& value) : List(count) {
     for (int i = 0; i < count; ++i) data[i] = value;
   }

@@ -75,7 +75,7 @@ template <class P, int N> class LoopRunner {
     std::array<Index, loop.rank> index{};
   };
 
-  template <int I> static constexpr Step step = P::plan.bodies[loop.first_step + I];
+  static constexpr Step step(int i) { return P::plan.bodies[loop.first_step + i]; }
 
   template <DType D> CONSTGRAD_INLINE static auto& at(Slots& slots, int slot) {
     return static_cast<typename Slots::template Part<D>&>(slots).slots[slot];
@@ -93,7 +93,7 @@ template <class P, int N> class LoopRunner {
   template <int I, class F, class Part>
   CONSTGRAD_INLINE static bool begin_loop(State& state, [[maybe_unused]] Rows& rows, F& frame,
                                           [[maybe_unused]] Part part) {
-    constexpr Step s = step<I>;
+    constexpr Step s = step(I);
     if constexpr (s.kind == Step::literal) {
       constexpr auto value = from_literal<TypeOf<s.dtype>>(s.value);
       at<s.dtype>(state.slots, I) = L::repeat(value);
@@ -117,7 +117,7 @@ template <class P, int N> class LoopRunner {
   template <int I>
   CONSTGRAD_INLINE static bool begin_row([[maybe_unused]] State& state, [[maybe_unused]] Slots& totals,
                                          [[maybe_unused]] const Rows& rows) {
-    constexpr Step s = step<I>;
+    constexpr Step s = step(I);
     using T = TypeOf<s.dtype>;
     if constexpr (s.kind != Step::literal && s.kind != Step::uniform && s.kind != Step::compute) {
       T* row = static_cast<T*>(rows.first[s.index]);
@@ -131,21 +131,21 @@ template <class P, int N> class LoopRunner {
   }
 
   template <int I> CONSTGRAD_INLINE static bool clear([[maybe_unused]] Slots& totals) {
-    constexpr Step s = step<I>;
+    constexpr Step s = step(I);
     if constexpr (s.kind == Step::reduce)
       at<s.dtype>(totals, I) = L::repeat(CallAt<s.op>::Op::template identity<TypeOf<s.dtype>>());
     return true;
   }
 
   template <int I> CONSTGRAD_INLINE static bool merge([[maybe_unused]] Slots& totals, [[maybe_unused]] Slots& more) {
-    constexpr Step s = step<I>;
+    constexpr Step s = step(I);
     if constexpr (s.kind == Step::reduce)
       at<s.dtype>(totals, I) = combine<I>(at<s.dtype>(totals, I), at<s.dtype>(more, I));
     return true;
   }
 
   template <int I, int... K> CONSTGRAD_INLINE static auto compute(State& state, Ints<K...> /*operands*/) {
-    constexpr Step s = step<I>;
+    constexpr Step s = step(I);
     constexpr Operand in[] = {P::plan.operands[s.first + K]...};
     using C = CallAt<s.op>;
     return L::template apply<C, C::Op::packed, s.dtype, in[K].dtype...>(
@@ -155,7 +155,7 @@ template <class P, int N> class LoopRunner {
   template <int I>
   CONSTGRAD_INLINE static bool run_step(State& state, [[maybe_unused]] Slots& totals, [[maybe_unused]] Index i,
                                         [[maybe_unused]] int count) {
-    constexpr Step s = step<I>;
+    constexpr Step s = step(I);
     using T = TypeOf<s.dtype>;
     if constexpr (s.kind == Step::compute) {
       at<s.dtype>(state.slots, I) = compute<I>(state, Count<s.count>{});
@@ -189,13 +189,13 @@ template <class P, int N> class LoopRunner {
   }
 
   template <int I, class V> CONSTGRAD_INLINE static V combine(const V& a, const V& b) {
-    constexpr Step s = step<I>;
+    constexpr Step s = step(I);
     using O = typename CallAt<s.op>::Op;
     return L::template apply<Combining<O>, O::packed, s.dtype, s.dtype, s.dtype>(a, b);
   }
 
   template <int I> CONSTGRAD_INLINE static bool end_row([[maybe_unused]] State& state, [[maybe_unused]] Slots& totals) {
-    constexpr Step s = step<I>;
+    constexpr Step s = step(I);
     if constexpr (s.kind == Step::reduce) {
       using T = TypeOf<s.dtype>;
       using O = typename CallAt<s.op>::Op;
@@ -232,17 +232,17 @@ template <class P, int N> class LoopRunner {
     }
   }
 
-  template <int I> using Tile = std::array<TypeOf<step<I>.dtype>, step<I>.kind == Step::accumulate ? tile_length : 0>;
+  template <int I> using Tile = std::array<TypeOf<step(I).dtype>, step(I).kind == Step::accumulate ? tile_length : 0>;
 
   template <int I>
   CONSTGRAD_INLINE static bool open_tile([[maybe_unused]] State& state, [[maybe_unused]] Tile<I>& tile) {
-    if constexpr (step<I>.kind == Step::accumulate)
-      state.tiles[std::integral_constant<int, step<I>.index>::value] = tile.data();
+    if constexpr (step(I).kind == Step::accumulate)
+      state.tiles[std::integral_constant<int, step(I).index>::value] = tile.data();
     return true;
   }
 
   template <int I> CONSTGRAD_INLINE static bool add_tile([[maybe_unused]] State& state, [[maybe_unused]] Index n) {
-    constexpr Step s = step<I>;
+    constexpr Step s = step(I);
     if constexpr (s.kind == Step::accumulate) {
       using T = TypeOf<s.dtype>;
       const Index by = stride<s.index>(state);

@@ -13,7 +13,7 @@ template <class P, int N> class ParallelLoop {
   /// Steps times entries. Less work than this is quicker than waking a thread.
   static constexpr Index least_work = Index{1} << 17;
 
-  template <int I> static constexpr Step step = P::plan.bodies[loop.first_step + I];
+  static constexpr Step step(int i) { return P::plan.bodies[loop.first_step + i]; }
 
   static constexpr Term stride(const Step& s, int axis) {
     return P::plan.terms[P::plan.accesses[loop.first_access + s.index].strides + axis];
@@ -26,22 +26,22 @@ template <class P, int N> class ParallelLoop {
     return still;
   }
 
-  template <int I> using Partials = std::array<TypeOf<step<I>.dtype>, is_total(step<I>) ? most_pieces : 0>;
+  template <int I> using Partials = std::array<TypeOf<step(I).dtype>, is_total(step(I)) ? most_pieces : 0>;
 
   template <int I, class F>
   static bool add_up([[maybe_unused]] F& frame, [[maybe_unused]] const Partials<I>& partials,
                      [[maybe_unused]] Index pieces) {
-    if constexpr (is_total(step<I>)) {
-      auto& total = *frame.template address<loop.first_access + step<I>.index>();
+    if constexpr (is_total(step(I))) {
+      auto& total = *frame.template address<loop.first_access + step(I).index>();
       for (Index piece = 0; piece < pieces; ++piece)
-        total = CallAt<step<I>.op>::Op::combine(total, partials.data()[piece]);
+        total = CallAt<step(I).op>::Op::combine(total, partials.data()[piece]);
     }
     return true;
   }
 
   template <int I> static void* start([[maybe_unused]] Partials<I>& partials, [[maybe_unused]] Index piece) {
-    if constexpr (is_total(step<I>))
-      return &(partials.data()[piece] = CallAt<step<I>.op>::Op::template identity<TypeOf<step<I>.dtype>>());
+    if constexpr (is_total(step(I)))
+      return &(partials.data()[piece] = CallAt<step(I).op>::Op::template identity<TypeOf<step(I).dtype>>());
     return nullptr;
   }
 
@@ -67,7 +67,7 @@ template <class P, int N> class ParallelLoop {
   static constexpr bool is_possible() {
     int accumulating = 0, updating = 0;
     for (int i = 0; i < loop.steps; ++i) {
-      const Step& s = P::plan.bodies[loop.first_step + i];
+      const Step s = step(i);
       if (s.kind == Step::compute && s.op->can_fail) return false;
       accumulating += s.kind == Step::accumulate ? 1 : 0;
       updating += (s.kind == Step::accumulate || s.kind == Step::store) && s.op->category == Category::update ? 1 : 0;

@@ -35,7 +35,8 @@ struct MatMul : OpaqueOp {
     const auto z_step = join(space, z), a_step = join(space, a), b_step = join(space, b);
     Index count = 1;
     for (const Index extent : space) count *= extent;
-    if (count < 2 || batch_size(z) != count || z.size() * a.extent(A::rank - (AdjointA ? 2 : 1)) < 1 << 18) return eval(adjoints, z, a, b);
+    if (count < 2 || batch_size(z) != count || z.size() * a.extent(A::rank - (AdjointA ? 2 : 1)) < 1 << 18)
+      return eval(adjoints, z, a, b);
     detail::run_pieces(threads.count, count, [&](Index piece) {
       Index at = 0, left = 0, right = 0;
       for (std::size_t axis = space.size(); axis-- > 0; piece /= space[axis]) {

@@ -233,7 +233,8 @@ class Splitting {
       for (int i = 0; i < window.size; ++i)
         entries[window[i]] = plus(node.op->overwrites ? -1 : entries[window[i]], entry(from_.input(id, 1), i));
     } else if (node.op->role == Role::sum) {
-      for (int i = 0; const int at : groups(id, x)) entries[at] = plus(entries[at], entry(x, i++));
+      int i = 0;
+      for (const int at : groups(id, x)) entries[at] = plus(entries[at], entry(x, i++));
     } else if (node.op->role == Role::norm && !is_complex(from_.nodes[x].dtype)) {
       for (int at = 0; at < size; ++at) entries[at] = norm(id, at);
     } else if (node.op->role == Role::matmul && node.rank == 2 && from_.nodes[x].rank == 2 &&

@@ -154,7 +154,8 @@ constexpr auto elementwise_as(Types<In...> /*dtypes*/, const X&... x) {
   }
 }
 
-template <class Same, class /*Each*/> using Repeat = Same;
+// A plain alias would do, but nvcc resolves it before the host compiler sees the pack.
+template <class Same, class Each> using Repeat = typename std::conditional<never<Each>, void, Same>::type;
 
 /// The dtype that the op O works in on operands of the dtypes T, or -1 if two precisions meet.
 template <class O, class... T> constexpr DType working_dtype() {

@@ -32,7 +32,7 @@ template <class S, Mode M> struct JacobianSweeps {
   static constexpr bool reverse = M == Mode::reverse;
   static constexpr int rows = S::main_leaves, columns = static_cast<int>(S::chosen.size());
   static constexpr int near_leaves = reverse ? rows : columns, far_leaves = reverse ? columns : rows;
-  static constexpr const Derivation& derivation = S::template InMode<M>::derivation;
+  using D = typename S::template InMode<M>;
 
   static constexpr int argument(int column) { return S::chosen[static_cast<std::size_t>(column)]; }
   static constexpr int leaf(bool is_row, int k, const Sweep& sweep, const List<int>& arguments) {
@@ -61,7 +61,7 @@ template <class S, Mode M> struct JacobianSweeps {
       const int index = trace.argument(0, dtype_of<Index>, nullptr, 0);
       List<int> arguments;
       Parameters{trace, S::P::program, 1}.take(0, S::argument_leaves, arguments);
-      Sweep sweep(trace, derivation, arguments.data);
+      Sweep sweep(trace, D::derivation, arguments.data);
       const List<Flow> far = sweep_from(trace, sweep, arguments, Near, index);
       trace.outputs.push(trace.emit<op::Add>(index, trace.index(1)));
       for (int k = 0; k < far_leaves; ++k)
@@ -237,7 +237,7 @@ template <class Chosen, Choice C, bool WithValue> struct Jacobian {
         Site site;
         consider_trees(site, in...);
         const List<int> arguments = leaf_nodes(site, in...);
-        Sweep sweep(site.trace(), Sweeps::derivation, arguments.data);
+        Sweep sweep(site.trace(), Sweeps::D::derivation, arguments.data);
         using Blocks = typename MapTree<ToBlockRow<typename S::Derivative>, typename S::Main>::type;
         return S::template result<WithValue>(
             site, sweep,

@@ -94,7 +94,8 @@ template <class H> inline constexpr Entry::Kind entry_kind<Masking<H>> = Entry::
 
 template <class... T> constexpr auto entries_of(std::tuple<T...>* /*result*/) {
   std::array<Entry, sizeof...(T) + 1> entries{Entry{entry_kind<T>}...};
-  for (int output = 0; Entry & entry : entries)
+  int output = 0;
+  for (Entry& entry : entries)
     if (entry.kind >= Entry::value) entry.output = output++;
   return entries;
 }
@@ -118,7 +119,7 @@ template <class P> struct RuleTables {
     int outputs = 0;
     for (std::size_t k = 0; k < count; ++k) {
       if (k >= sizeof...(For)) return false;
-      if (entries[k].output < 0) continue;
+      if (entries[k].output == -1) continue;
       const int rank = P::program.nodes[P::program.outputs[outputs++]].rank;
       if (rank != 0 && rank != ranks[k]) return false;
     }
