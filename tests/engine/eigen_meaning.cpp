@@ -13,7 +13,7 @@ template <class F, class... X> void check_like_eigen(const F& f, const X&... x) 
 TEST_CASE("Eigen: products, transposes and blocks mean the same, at run-time and at fixed sizes") {
   const auto f = [](auto m, auto v) {
     const auto outer = (v * v.transpose()).eval();
-    return v.dot(m * outer * m.row(1).transpose()) + m.block(1, 0, 2, 2).norm() * m(2, 1) +
+    return (v.transpose() * m * outer * m.row(1).transpose())(0, 0) + m.block(1, 0, 2, 2).norm() * m(2, 1) +
            m.col(2).tail(2).dot(v.head(2)) / v[1];
   };
   check_like_eigen(f, MatrixXd::Random(5, 5).eval(), (VectorXd::Random(5).array() + 2).matrix().eval());

@@ -40,6 +40,11 @@ TEST_CASE("values: std containers are arrays") {
   CHECK(squares(std::array{1.0F, 2.0F}) == std::array{2.0F, 4.0F});
 }
 
+TEST_CASE("values: a std::vector<bool> is a mask") {
+  const auto f = [](auto x, auto mask) { return cg::sum(cg::where(mask, x, 0)); };
+  CHECK(cg::grad(f)(std::vector{5.0, 6.0, 7.0}, std::vector{true, false, true}) == std::vector{1.0, 0.0, 1.0});
+}
+
 TEST_CASE("values: a vector of fixed Eigen objects is a batch") {
   const std::vector<Eigen::Vector3d> points{{1, 2, 3}, {4, 5, 6}};
   CHECK(cg::grad([](auto p) { return p[0].dot(p[1]); })(points) == std::vector<Eigen::Vector3d>{points[1], points[0]});

@@ -138,7 +138,13 @@ template <Scalar T, std::size_t N> struct Storage<std::array<T, N>> : Run<T, sta
   using Plain = std::array<T, N>;
 };
 
-// std::vector<bool> has no array of bool to read.
+/// It has no array of bool to view, so it is copied.
+template <class Allocator> struct Storage<std::vector<bool, Allocator>> {
+  using Element = bool;
+  using Shape = Form<Kind::array, dyn>;
+  using Plain = Eigen::ArrayX<bool>;
+};
+
 template <class Entry, class Allocator>
   requires(!std::is_same_v<Entry, bool>)
 struct Storage<std::vector<Entry, Allocator>> : Run<Entry, dyn> {

@@ -75,7 +75,7 @@ constexpr Name<16> number_text(long double value) {
   }
   for (; value >= 10; value /= 10) ++exponent;
   for (; value > 0 && value < 1; value *= 10) --exponent;
-  auto digits = static_cast<int>(value * 1e5L + 0.5L);
+  auto digits = static_cast<int>(constant::round(value * 1e5L));
   if (digits == 1000000) digits /= 10, ++exponent;
   for (int place = 100000; place == 100000 || digits > 0; digits %= place, place /= 10) {
     if (place == 10000) text[at++] = '.';

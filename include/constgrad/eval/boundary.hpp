@@ -21,6 +21,11 @@ template <Leaf X> CONSTGRAD_INLINE constexpr auto source_of([[maybe_unused]] con
   } else if constexpr (requires { S::view(x); }) {
     const auto view = S::view(x);
     return typename decltype(view)::ReadOnly{view.data, view.extents, view.strides};
+  } else if constexpr (!EigenDense<X>) {
+    const std::array<Index, 1> extents{static_cast<Index>(x.size())};
+    auto* const copy = scratch.take<typename S::Element>(extents);
+    std::copy(x.begin(), x.end(), copy);
+    return View<const typename S::Element, row_major(1), dyn>::dense(copy, extents);
   } else {
     using Map = Eigen::Map<typename S::Plain>;
     Map copy(scratch.take<typename S::Element>(std::array<Index, 2>{x.rows(), x.cols()}), x.rows(), x.cols());

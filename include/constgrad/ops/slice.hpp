@@ -112,7 +112,10 @@ template <class X> inline constexpr int long_axis = is_row<X> ? 1 : 0;
 struct Indexing {
   template <class X, class... I> constexpr auto operator()(const X& x, const I&... index) const {
     constexpr int given = sizeof...(I);
-    if constexpr (is_row<X> && given == 1) {
+    if constexpr (rank_of<X> == 0 && given > 0 && given <= 2) {
+      // A product that is 1 x 1 is a scalar here, but Eigen code may still index it.
+      return (*this)(Reshaping<(Repeat<Index, I>{} + 1)...>{}(x), index...);
+    } else if constexpr (is_row<X> && given == 1) {
       return (*this)(x, 0, index...);
     } else if constexpr (kind_of<X> != Kind::tensor && rank_of<X> == 1 && given == 2) {
       return (*this)(NewAxis<1>{}(x), index...);

@@ -1,5 +1,6 @@
 // Computes half and bfloat16 in float. They are rounded only where the user casts, and in the results.
 #pragma once
+#include <constgrad/core/constant_math.hpp>
 #include <constgrad/passes/rewrite.hpp>
 
 namespace constgrad::detail {
@@ -49,7 +50,7 @@ struct Widening {
     long double step = half ? 0x1p-24L : 0x1p-133L;
     while (size >= step * (half ? 2048 : 256)) step *= 2;
     const long double steps = size / step;
-    auto whole = static_cast<int>(steps + 0.5L);
+    auto whole = static_cast<int>(constant::round(steps));
     if (whole - steps == 0.5L) whole -= whole % 2;
     return (value < 0 ? -step : step) * whole;
   }

@@ -148,7 +148,7 @@ class Trace {
   constexpr void require(const OpInfo* check, const List<int>& inputs) {
     const int a = inputs[0], b = inputs[1], c = inputs[2];
     // Only the checks that hold for any two equal extents accept two negative ones.
-    if (!checking || (a == b && check->holds(-1, -1, 0))) return;
+    if (a == b && check->holds(-1, -1, 0)) return;
     if (is_literal(a) && is_literal(b) && is_literal(c) &&
         check->holds(static_cast<Index>(value(a)), static_cast<Index>(value(b)), static_cast<Index>(value(c))))
       return;
@@ -210,8 +210,7 @@ class Trace {
   List<Node> nodes;
   List<int> links, outputs;
   bool in_gradient = false;
-  bool checking = true;  ///< off while a body is traced only for its shapes
-  int owners = 0;        ///< the handles that keep a trace of constants alive
+  int owners = 0;  ///< the handles that keep a trace of constants alive
 
  private:
   struct Link {

@@ -1,6 +1,6 @@
 // Attaching data to a function, and the transforms that change no mathematics.
 #pragma once
-#include <constgrad/transforms/callable.hpp>
+#include <constgrad/transforms/eager.hpp>
 #include <functional>
 
 namespace constgrad {
