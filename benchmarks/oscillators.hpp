@@ -2,6 +2,7 @@
 #pragma once
 #include <array>
 #include <constgrad/constgrad.hpp>
+#include <tuple>
 
 namespace oscillators {
 
@@ -27,13 +28,13 @@ template <class T> constexpr State<T> step(const State<T>& s) {
 }
 
 inline constexpr auto final_state = [](auto start, auto steps) {
-  return cg::repeat(
-      steps,
-      [](auto s) {
-        const auto next = step(cg::unpack(s));
-        return cg::vector(next[0], next[1], next[2], next[3]);
-      },
-      start);
+  const auto body = [](auto s) {
+    const auto [x, y, u, v] = s;
+    const auto next = step(std::array{x, y, u, v});
+    return std::tuple{next[0], next[1], next[2], next[3]};
+  };
+  const auto [x, y, u, v] = cg::repeat(steps, body, std::tuple{start[0], start[1], start[2], start[3]});
+  return cg::vector(x, y, u, v);
 };
 
 inline constexpr auto loss = [](auto start, auto steps) { return final_state(start, steps).squaredNorm(); };

@@ -31,5 +31,7 @@ double logistic_gradient(constgrad::Workspace* workspace, std::ptrdiff_t rows, s
 double mixture_value(constgrad::Workspace* workspace, std::ptrdiff_t n, const double* theta, const double* points);
 double mixture_gradient(constgrad::Workspace* workspace, std::ptrdiff_t n, const double* theta, const double* points,
                         double* dtheta);
+double expanded_mixture_gradient(constgrad::Workspace* workspace, std::ptrdiff_t n, const double* theta,
+                                 const double* points, double* dtheta);
 }
 #pragma GCC visibility pop

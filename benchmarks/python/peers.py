@@ -18,6 +18,7 @@ SECONDS_PER_ROUND = 0.08
 TOLERANCE = math.sqrt(sys.float_info.epsilon)
 ROSENBROCK, LOG_SUM_EXP = "chained Rosenbrock, 1e6", "log-sum-exp, 1e6"
 LOGISTIC, MIXTURE = "logistic regression, 10,000 x 100", "Gaussian mixture, d 10, k 25, n 10,000"
+EXPANDED = "Gaussian mixture, quadratic expanded"
 
 
 def use_one_thread():
@@ -55,11 +56,13 @@ def problems(library) -> dict[str, Ours]:
 
     generator = np.random.default_rng(0)
     x, data, labels = random(1_000_000), random(100, 10_000).T, np.sign(random(10_000))
+    theta, points = random(25, 66), random(10, 10_000)
     return {
         ROSENBROCK: Ours(library, "rosenbrock_gradient", x.shape, x),
         LOG_SUM_EXP: Ours(library, "log_sum_exp_gradient", x.shape, x),
         LOGISTIC: Ours(library, "logistic_gradient", data.shape, random(100), data, labels),
-        MIXTURE: Ours(library, "mixture_gradient", [10_000], random(25, 66), random(10, 10_000)),
+        MIXTURE: Ours(library, "mixture_gradient", [10_000], theta, points),
+        EXPANDED: Ours(library, "expanded_mixture_gradient", [10_000], theta, points),
     }
 
 
@@ -108,6 +111,12 @@ def jax_forms(ours: dict[str, Ours]):
         whitened = (factors.reshape(-1, len(points)) @ points).reshape(*mean.shape, -1) - factors @ mean[:, :, None]
         return (whitened ** 2).sum(1)
 
+    def expanded(factors, mean, points):
+        affine = jnp.concatenate([factors, -factors @ mean[:, :, None]], axis=2)
+        homogeneous = jnp.concatenate([points, jnp.ones_like(points[:1])])
+        i, j = np.triu_indices(len(homogeneous))
+        return ((affine.swapaxes(1, 2) @ affine)[:, i, j] * np.where(i == j, 1, 2)) @ (homogeneous[i] * homogeneous[j])
+
     w, data, labels = ours[LOGISTIC].arrays
     by_rows, by_columns = logistic_forms(jnp)
     return f"jax.jit {jax.__version__}", {
@@ -115,6 +124,7 @@ def jax_forms(ours: dict[str, Ours]):
         LOG_SUM_EXP: [form(logsumexp, *ours[LOG_SUM_EXP].arrays)],
         LOGISTIC: [form(by_rows, w, data, labels), form(by_columns, w, data.T, labels)],
         MIXTURE: [mixture(centred_first), mixture(one_product)],
+        EXPANDED: [mixture(expanded)],
     }
 
 
@@ -163,7 +173,7 @@ def compare(name: str, against: str, ours: Ours, forms):
         sys.exit(f"{name}: our result is not that of {against}")
     fastest = min(forms, key=lambda form: min(seconds(form) for _ in range(3)))
     mine, theirs = zip(*((seconds(ours), seconds(fastest)) for _ in range(ROUNDS)))
-    target = 0.25 if name == MIXTURE else 1
+    target = 0.25 if name in (MIXTURE, EXPANDED) else 1
     print(json.dumps({"name": name, "against": against, "target": target, "ours": mine, "baseline": theirs}))
 
 
