@@ -29,3 +29,10 @@ TEST_CASE("repeat: a plain number starts a state of any dtype, and halves add up
   const auto f = [](auto x) { return cg::repeat(4096, [](auto total, auto term) { return total + term; }, 0, x); };
   CHECK(near(cg::value_and_grad(f)(Eigen::half(1)), std::tuple(4096.0, 4096.0), 0));
 }
+
+TEST_CASE("repeat: a std::array of scalars stays one, as a state") {
+  const auto f = [](auto x) {
+    return cg::repeat(3, [](auto s) { return std::array{s[1] * s[0], s[0]}; }, cg::unpack(x))[0];
+  };
+  CHECK(cg::grad(f)(Eigen::Vector2d(2, 3)) == Eigen::Vector2d(108, 48));
+}

@@ -61,14 +61,34 @@ template <class T> inline constexpr bool is_pair_like = false;
 template <class A, class B> inline constexpr bool is_pair_like<std::tuple<A, B>> = true;
 template <class A, class B> inline constexpr bool is_pair_like<std::pair<A, B>> = true;
 
+/// A returned std::array of scalars became a column. Where the State has such an array, it is one again.
+template <class State, class Next> constexpr auto with_arrays_of(const Next& next) {
+  if constexpr (is_scalar_array<State> && Handle<Next>) {
+    return constgrad::unpack(next);
+  } else if constexpr (IsBranch<State> && IsBranch<Next>) {
+    return Branch<Next>::unpack(next, [&](const auto&... child) {
+      return [&]<class... S>(Types<S...>) {
+        if constexpr (sizeof...(S) == sizeof...(child)) {
+          return
+              typename Branch<Next>::template With<decltype(with_arrays_of<S>(child))...>{with_arrays_of<S>(child)...};
+        } else {
+          return next;
+        }
+      }(typename Branch<State>::Children{});
+    });
+  } else {
+    return next;
+  }
+}
+
 /// Step, with its new state in the type of the old one.
 template <class Step, bool HasOutputs> struct SameState : BuiltIn {
   template <class State, class... In> constexpr auto operator()(const State& state, const In&... in) const {
     const auto next = call_traced<Step>(state, in...);
     if constexpr (HasOutputs) {
-      return std::tuple{assigned_tree<State>(std::get<0>(next)), std::get<1>(next)};
+      return std::tuple{assigned_tree<State>(with_arrays_of<State>(std::get<0>(next))), std::get<1>(next)};
     } else {
-      return assigned_tree<State>(next);
+      return assigned_tree<State>(with_arrays_of<State>(next));
     }
   }
 };
@@ -81,7 +101,8 @@ template <class Step, bool HasOutputs, int Tries, class State, class... In> cons
                        HasOutputs && !is_pair_like<Result>) {
     return Types<StructureMisfit<ScanName, Result>, State>{};
   } else {
-    using Next = std::tuple_element_t<0, std::conditional_t<HasOutputs, Result, std::tuple<Result>>>;
+    using Returned = std::tuple_element_t<0, std::conditional_t<HasOutputs, Result, std::tuple<Result>>>;
+    using Next = decltype(with_arrays_of<State>(std::declval<Returned>()));
     using Wider = typename Widest<State, Next, false>::type;
     if constexpr (Tries > 0 && !std::is_same_v<Wider, State>) {
       return settle_state<Step, HasOutputs, Tries - 1, Wider, In...>();
