@@ -50,7 +50,7 @@ TEMPLATE_TEST_CASE("simd: numbers broadcast, and arithmetic is lane by lane", ""
   using T = TestType;
   const Pack<T> p = counting<T>(), q = -(1 - p * p) / 2.0 + 3U;
   for (int i = 0; i < lanes<T>; ++i) CHECK(q[i] == static_cast<T>(i * (i + 2)) / 2 + 3);
-  CHECK(simd::sum(p) == static_cast<T>(lanes<T> * (lanes<T> + 1) / 2));
+  CHECK(simd::sum(p) == static_cast<T>(lanes<T> * (lanes<T> + 1)) / 2);
   CHECK(std::signbit(Pack<T>(-0.0)[0]));
 }
 

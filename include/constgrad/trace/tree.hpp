@@ -37,6 +37,9 @@ template <class T> struct Branch {};
 template <class T>
 concept IsBranch = requires { typename Branch<T>::Children; };
 
+template <class A, class B>
+concept EqualBranches = IsBranch<A> && IsBranch<B> && (Branch<A>::Children::size == Branch<B>::Children::size);
+
 struct TupleLike {
   template <class X, class F> CONSTGRAD_INLINE static constexpr auto unpack(X& x, const F& f) {
     return each(x, f, std::make_index_sequence<std::tuple_size_v<std::remove_const_t<X>>>{});

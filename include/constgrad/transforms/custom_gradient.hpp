@@ -18,14 +18,10 @@ template <class Rule, class Result, class... In> struct CustomGradient : OpaqueO
 template <class Argument, class Given> constexpr auto leaf_entries(const Given& given) {
   if constexpr (std::is_same_v<Given, Zero> || std::is_same_v<Given, Unregistered>) {
     return []<class... L>(Types<L...>) { return std::tuple<Repeat<Given, L>...>{}; }(Leaves<Argument>{});
-  } else if constexpr (IsBranch<Given> && IsBranch<Argument>) {
+  } else if constexpr (EqualBranches<Given, Argument>) {
     return Branch<Given>::unpack(given, [](const auto&... child) {
       return [&]<class... A>(Types<A...>) {
-        if constexpr (sizeof...(A) == sizeof...(child)) {
-          return std::tuple_cat(leaf_entries<A>(child)...);
-        } else {
-          return std::tuple{refuse<RuleMisfit<Argument, Given>>()};
-        }
+        return std::tuple_cat(leaf_entries<A>(child)...);
       }(typename Branch<Argument>::Children{});
     });
   } else if constexpr (IsBranch<Given> || IsBranch<Argument>) {

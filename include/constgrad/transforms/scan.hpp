@@ -65,15 +65,10 @@ template <class A, class B> inline constexpr bool is_pair_like<std::pair<A, B>> 
 template <class State, class Next> constexpr auto with_arrays_of(const Next& next) {
   if constexpr (is_scalar_array<State> && Handle<Next>) {
     return constgrad::unpack(next);
-  } else if constexpr (IsBranch<State> && IsBranch<Next>) {
-    return Branch<Next>::unpack(next, [&](const auto&... child) {
+  } else if constexpr (EqualBranches<State, Next>) {
+    return Branch<Next>::unpack(next, [](const auto&... child) {
       return [&]<class... S>(Types<S...>) {
-        if constexpr (sizeof...(S) == sizeof...(child)) {
-          return
-              typename Branch<Next>::template With<decltype(with_arrays_of<S>(child))...>{with_arrays_of<S>(child)...};
-        } else {
-          return next;
-        }
+        return typename Branch<Next>::template With<decltype(with_arrays_of<S>(child))...>{with_arrays_of<S>(child)...};
       }(typename Branch<State>::Children{});
     });
   } else {
