@@ -14,7 +14,8 @@ TEST_CASE("stencils: windows that overlap add up, within a tile and across tiles
     right.head(size - 2) += b.square() * c, right.segment(1, size - 2) += 2 * a * b * c,
         right.tail(size - 2) += a * b.square();
     cg::Workspace workspace;
-    cg::grad(f).into(workspace, gradient, x);
+    double value = 0;
+    cg::value_and_grad(f).into(workspace, std::tie(value, gradient), x);
     CHECK(test::near(gradient, right));
     CHECK(workspace.bytes() == 0);
   }

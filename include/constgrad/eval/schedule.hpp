@@ -67,6 +67,10 @@ class Schedule {
                                       timing[id].domain == timing[base].domain);
   }
 
+  constexpr bool is_fill(int id) const {
+    return p_.values[id].op->role == Role::identity && p_.values[p_.values[p_.input(id, 0)].home].rank == 0;
+  }
+
   constexpr void assign_phases() {
     for (int id = p_.values.size; id-- > 0;) {
       const Placed& value = p_.values.data[id];
@@ -107,6 +111,8 @@ class Schedule {
           (category == Category::elementwise && value.rank > 0))
         at.domain = domain_of(id);
       at.level = at.phase == risky_phase ? floor : 0;
+      // Fills come first, so that adding into one does not put a loop behind those that it shares work with.
+      if (at.domain >= 0 && at.level == 0 && !is_fill(id)) at.level = 1;
       for (int k = 0, from = 0; k < value.arity; ++k)
         if (from = p_.links.data[value.inputs + k]; timing.data[from].phase == at.phase && ready.data[from] > at.level)
           at.level = std::max(at.level, can_fuse(id, k) || fills_beside(id, from) ? timing[from].level : ready[from]);
