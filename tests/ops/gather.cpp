@@ -47,3 +47,25 @@ TEST_CASE("scatter_add stretches tensor updates, and widens to complex") {
   const auto [dx, du] = cg::grad<0, 2>(f)(MatrixXd::Ones(2, 1), Eigen::Vector2i(1, 1), std::array{test::Complex(0, 1)});
   CHECK(near(std::tuple(dx, du), std::tuple(2, 2, test::Complex(4, 8))));
 }
+
+TEST_CASE("gather: from a vector it joins the loop that reads it, and keeps its source alive") {
+  const auto f = [](auto x, auto i, auto j) {
+    const auto source = cg::exp(x), first = cg::sum(cg::square(cg::gather(source, i) - cg::gather(x, j)));
+    return std::tuple{cg::sin(x) * first, cg::gather(source, j) * first};
+  };
+  const Eigen::ArrayXXd table = Eigen::ArrayXXd::Random(2, 11);
+  const Eigen::ArrayXd x = table.row(1);
+  Eigen::ArrayXi i = Eigen::ArrayXi::LinSpaced(11, 10, 0), j = i / 2;
+  const double first = (x.exp()(i) - x(j)).square().sum();
+  const std::tuple right{Eigen::ArrayXd(x.sin() * first), Eigen::ArrayXd(x.exp()(j) * first)};
+  CHECK(test::near(cg::compile(f)(table.row(1).transpose(), i, j), right));
+
+  cg::Workspace workspace;
+  double total = 0;
+  const auto sum = cg::compile([](auto v, auto at) { return cg::sum(cg::square(cg::gather(v, at))); });
+  sum.into(workspace, total, x, j);
+  CHECK(test::near(total, x(j).square().sum()));
+  CHECK(workspace.bytes() == 0);
+  j[9] = 11;
+  CHECK(test::contains(test::thrown<cg::IndexError>([&] { sum(x, j); }), "Gather: index 11"));
+}

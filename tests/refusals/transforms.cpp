@@ -11,6 +11,12 @@ struct Unknown : cg::ElementwiseOp {
 
 inline constexpr auto same = [](auto x) { return x; };
 
+template <int Steps>
+constexpr auto unrolled = [](auto x) {
+  for (int i = 0; i < Steps; ++i) x = x * x + x;
+  return x;
+};
+
 void mistakes() {
 #if CASE == 0
   (void)cg::jvp(cg::custom_gradient(same, [](auto g, auto, auto x) { return g * x; }))(1.0, 2.0);
@@ -41,5 +47,9 @@ void mistakes() {
   (void)cg::vmap(same)(Eigen::MatrixXd{});
 #elif CASE == 12  // "for each argument"
   (void)cg::vmap<0, 0>(same)(Vector3d{});
+#elif CASE == 13  // "8,000 nodes" "cg::repeat"
+  (void)cg::compile(unrolled<4100>)(1.0);
+#elif CASE == 14  // "8,000 nodes" "cg::repeat"
+  (void)cg::grad(unrolled<1'000'000>)(1.0);
 #endif
 }

@@ -128,6 +128,11 @@ TEMPLATE_TEST_CASE("simd: each kernel keeps its bound, special values included, 
   CHECK_KERNEL(log1p, 2);
   CHECK_KERNEL(sin, 2);
   CHECK_KERNEL(cos, 2);
+  CHECK_KERNEL(tan, 4);
+  CHECK_KERNEL(atan, 2);
+  CHECK_KERNEL(sinh, 2.5);
+  CHECK_KERNEL(cosh, 2);
+  CHECK_KERNEL(erf, 2);
   CHECK_KERNEL(tanh, sizeof(TestType) == 4 ? 2.5 : 2);
 }
 

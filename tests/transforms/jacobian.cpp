@@ -71,3 +71,17 @@ TEST_CASE("hessian: one half is computed, unless a custom derivative makes the h
                                            [](auto g, auto /*z*/, auto v) { return g * cg::vector(v[1], 0); });
   CHECK(cg::hessian(twisted)(Vector2d(2, 3)) == Matrix2d{{0, 1}, {0, 0}});
 }
+
+TEST_CASE("jacobian: with as many rows as columns, it takes the mode with fewer nodes") {
+  // A long chain lies behind every result but ahead of one argument, or the other way round.
+  static constexpr auto chain = [](auto x) { return cg::exp(cg::exp(cg::exp(cg::exp(x) * x) * x) * x); };
+  const auto fan_out = [](auto x) { return x * chain(x[0]); };
+  const auto fan_in = [](auto x) { return cg::vector(chain(x[0] * x[1] * x[2]), x[1], x[2]); };
+  const auto products = []<class G>(G /*g*/) {
+    return cg::op_count<cg::op::Mul, G, Eigen::Vector3d> + cg::op_count<cg::op::MulNoNan, G, Eigen::Vector3d>;
+  };
+  CHECK(products(cg::jacobian(fan_out)) < products(cg::jacrev(fan_out)));
+  CHECK(products(cg::jacobian(fan_in)) < products(cg::jacfwd(fan_in)));
+  const Eigen::Vector3d x(0.1, -0.2, 0.3);
+  CHECK(test::near(cg::jacobian(fan_out)(x), cg::jacrev(fan_out)(x)));
+}

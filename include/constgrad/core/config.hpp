@@ -1,11 +1,22 @@
 // Compiler attributes that the evaluator depends on.
 #pragma once
 
+/// Marks a function that a CUDA kernel may call, such as the `eval` of a user's op.
+#ifdef __CUDACC__
+#define CONSTGRAD_DEVICE __host__ __device__
+#else
+#define CONSTGRAD_DEVICE
+#endif
+
 // Straight-line code is fast only once every step is inlined. Unoptimised builds would get huge stack frames from it.
 #ifdef __OPTIMIZE__
-#define CONSTGRAD_INLINE [[gnu::always_inline]] inline
+#define CONSTGRAD_INLINE [[gnu::always_inline]] CONSTGRAD_DEVICE inline
 #else
-#define CONSTGRAD_INLINE inline
+#define CONSTGRAD_INLINE CONSTGRAD_DEVICE inline
 #endif
+
+// Inside an always_inline function, GCC keeps std::is_constant_evaluated as a call, and compiles both branches for
+// long.
+#define CONSTGRAD_WHILE_COMPILING __builtin_is_constant_evaluated()
 
 #define CONSTGRAD_COLD [[gnu::cold, gnu::noinline]]

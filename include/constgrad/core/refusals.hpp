@@ -58,9 +58,12 @@ CONSTGRAD_REFUSAL(Captures,
                   "the function captures data, which the compiler cannot see. Pass the data as arguments, or attach "
                   "it with cg::bind. Capture other functions by value.");
 CONSTGRAD_REFUSAL(NotConstexpr,
-                  "the function calls something that is not constexpr, or is too long for the compiler to run. Mark "
+                  "the function calls something that is not constexpr, or is far past the limit of 8,000 nodes. Mark "
                   "helpers constexpr, use cg::sqrt and its like on plain numbers, and cg::repeat for long loops. "
                   "Define CONSTGRAD_SHOW_NOT_CONSTEXPR to have the compiler point at the call.");
+CONSTGRAD_REFUSAL(TooManyNodes,
+                  "the function or its derivative is past the limit of 8,000 nodes, where an op on arrays counts as 4. "
+                  "A C++ loop is unrolled: write it with cg::repeat, cg::scan or cg::vmap.");
 CONSTGRAD_REFUSAL(NotGeneric,
                   "the function cannot be called on traced values. Give it auto parameters, one for each argument.");
 CONSTGRAD_REFUSAL(BranchOnValue,

@@ -116,7 +116,7 @@ template <class To, class From> CONSTGRAD_INLINE constexpr void copy_view(const 
     constexpr bool small = From::fixed_size > 0 && From::fixed_size <= 64;
     using Run = Eigen::Array<typename From::Scalar, small ? eigen_extent(From::fixed_size) : 1, 1>;
     if constexpr (small && std::is_floating_point_v<typename From::Scalar>) {
-      if (!std::is_constant_evaluated()) return void(Eigen::Map<Run>(to.data) = Eigen::Map<const Run>(from.data));
+      if (!CONSTGRAD_WHILE_COMPILING) return void(Eigen::Map<Run>(to.data) = Eigen::Map<const Run>(from.data));
     }
     for (Index i = 0, size = from.size(); i < size; ++i) to.data[i] = from.data[i];
   } else {

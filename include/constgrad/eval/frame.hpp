@@ -1,33 +1,11 @@
 // The state of one evaluation, and how a Plan's terms and accesses read it.
 #pragma once
 #include <boost/hana/basic_tuple.hpp>
-#include <constgrad/eval/plan.hpp>
+#include <constgrad/eval/registers.hpp>
 #include <constgrad/eval/workspace.hpp>
 #include <cstddef>
 
 namespace constgrad::detail {
-
-/// Slots are constants and nothing takes a bank's address, so the compiler keeps the entries in registers.
-template <class T, int N> struct Bank {
-  T slots[N];
-};
-template <int> struct NoBank {};
-
-template <template <DType> class Entry, unsigned DTypes, int N, DType D> struct BankIfUsed {
-  using type = NoBank<D>;
-};
-template <template <DType> class Entry, unsigned DTypes, int N, DType D>
-  requires((DTypes >> D & 1U) != 0 && D != dtype_of<NoValue>)
-struct BankIfUsed<Entry, DTypes, N, D> {
-  using type = Bank<Entry<D>, N>;
-};
-
-/// N slots for each dtype that has a bit in DTypes.
-template <template <DType> class Entry, unsigned DTypes, int N, class = Count<dtype_count>> struct Banks;
-template <template <DType> class Entry, unsigned DTypes, int N, int... D>
-struct Banks<Entry, DTypes, N, Ints<D...>> : BankIfUsed<Entry, DTypes, N, D>::type... {
-  template <DType Of> using Part = Bank<Entry<Of>, N>;
-};
 
 /// A scalar argument. It is a copy, so an output may alias the original.
 template <class T> struct Single {
@@ -52,11 +30,9 @@ template <> struct Stack<0> {};
 /// P has a `plan`. Sources has a Single or a View for each argument.
 template <class P, class Sources> struct Frame {
   using Memory = Stack<P::plan.facts.stack_bytes>;
-  using Registers = Banks<TypeOf, P::plan.facts.dtypes, P::plan.facts.registers + 1>;
+  using Registers = Banks<Lanes<void>, P::plan.facts.dtypes, P::plan.facts.registers + 1>;
 
-  template <DType D> CONSTGRAD_INLINE constexpr TypeOf<D>& scalar(int slot) {
-    return static_cast<typename Registers::template Part<D>&>(registers).slots[slot];
-  }
+  template <DType D> CONSTGRAD_INLINE constexpr TypeOf<D>& scalar(int slot) { return registers.template at<D>(slot); }
 
   template <Term T> CONSTGRAD_INLINE constexpr Index term() {
     if constexpr (T.formula < 0) {
@@ -117,15 +93,15 @@ template <class P, class Sources> struct Frame {
     return V{address<A>(), terms<a.extents>(axes), terms<a.strides>(axes)};
   }
 
-  // Nothing is zeroed: the plan writes each register and buffer before it reads it.
-  constexpr Frame(Workspace& from, const Sources& given, Memory& memory)
+  // The registers are not zeroed: the plan writes each before it reads it.
+  CONSTGRAD_INLINE constexpr Frame(const Scratch& from, const Sources& given, Memory& memory)
       : sources(given), scratch(from), stack(&memory) {}
 
   const Sources& sources;
-  Scratch scratch;
+  const Scratch& scratch;
   Memory* stack;  ///< apart from the registers, whose address must not escape
   Registers registers;
-  void* buffers[P::plan.buffers.size + 1];
+  void* buffers[static_cast<unsigned>(P::plan.buffers.size) + 1]{};
 };
 
 }  // namespace constgrad::detail

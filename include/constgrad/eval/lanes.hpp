@@ -75,6 +75,19 @@ template <class Lane> struct Lanes {
     }
   }
 
+  template <class C, DType D> CONSTGRAD_INLINE static void apply_twins(Of<D>& own, Of<D>& other, const Of<D>& x) {
+    if constexpr (is_native<TypeOf<D>>) {
+      const auto both = C::Op::twins(x);
+      own = both.first, other = both.second;
+    } else {
+      own = other = x;
+      for (int lane = 0; lane < width; ++lane) {
+        const auto both = C::Op::twins(x[lane]);
+        own.set(lane, both.first), other.set(lane, both.second);
+      }
+    }
+  }
+
   template <class Kernel, class T> CONSTGRAD_INLINE static T fold(const Of<dtype_of<T>>& lanes) {
     T parts[width];
     for (int lane = 0; lane < width; ++lane) parts[lane] = lanes[lane];
@@ -97,6 +110,10 @@ template <> struct Lanes<void> {
   template <class Kernel, bool Packed, DType Out, DType... In>
   CONSTGRAD_INLINE static constexpr Of<Out> apply(Of<In>... x) {
     return static_cast<Of<Out>>(Kernel::eval(x...));
+  }
+  template <class C, DType D> CONSTGRAD_INLINE static constexpr void apply_twins(Of<D>& own, Of<D>& other, Of<D> x) {
+    const auto both = C::Op::twins(x);
+    own = both.first, other = both.second;
   }
   template <class Kernel, class T> CONSTGRAD_INLINE static T fold(T value) { return value; }
 };

@@ -1,315 +1,204 @@
 // A fused loop: many elementwise nodes, and the reductions and updates that consume them, in one pass over packs.
 #pragma once
 #include <constgrad/eval/frame.hpp>
-#include <constgrad/eval/lanes.hpp>
+#include <constgrad/eval/loop_body.hpp>
 
 namespace constgrad::detail {
 
-template <class O> struct Combining {
-  template <class T> CONSTGRAD_INLINE static T eval(T a, T b) { return O::combine(a, b); }
-};
-struct Adding {
-  template <class T> CONSTGRAD_INLINE static T eval(T a, T b) { return static_cast<T>(a + b); }
-};
-
-template <class T> struct Uninitialised {
-  Uninitialised() {}  // NOLINT(modernize-use-equals-default): a defaulted one would be zeroed
-  alignas(buffer_alignment) T value;
+/// Where one run of a loop finds its memory, by access, and its scalars, by their order in the body.
+template <int Rank, int Accesses, unsigned DTypes, int Uniforms> struct LoopArguments {
+  using Extents = std::array<Index, static_cast<std::size_t>(Rank)>;
+  Extents extents;
+  void* first[static_cast<unsigned>(Accesses) + 1];
+  Extents strides[static_cast<unsigned>(Accesses) + 1];
+  Banks<Lanes<void>, DTypes, Uniforms + 1> uniforms;
+  Unzeroed unzeroed;
 };
 
-/// The dtype whose packs a loop runs on, or that of NoValue if it is better off one entry at a time.
-constexpr DType lane_dtype(unsigned dtypes, Term length) {
-  const auto holds = [&](DType dtype) { return (dtypes >> dtype & 1U) != 0; };
-  const bool wide = holds(dtype_of<double>);
-  const int width = wide ? simd::lanes<double> : holds(dtype_of<float>) ? simd::lanes<float> : 1;
-  const bool ragged = length.is_constant() && length.value < 2 * width && length.value % width != 0;
-  const bool scalar =
-      holds(dtype_of<std::complex<double>>) || holds(dtype_of<std::complex<float>>) || holds(dtype_of<long double>);
-  return width == 1 || ragged || scalar ? dtype_of<NoValue> : wide ? dtype_of<double> : dtype_of<float>;
-}
+/// The code of the loop at position N in the plan of P, and of every later loop with the same body.
+template <class P, int N> class LoopKernel {
+  using Body = LoopBody<P, N>;
+  using L = typename Body::L;
+  using State = typename Body::State;
+  using Slots = typename Body::Slots;
+  template <Step::Kind Kind> using All = typename Body::template All<Kind>;
+  template <int I> using Fold = typename Body::template Fold<I>;
+  template <int I> using Entry = TypeOf<Body::steps[I].dtype>;
 
-/// Part of a loop: a range of its slowest axis, and for each step the total to reduce into instead, or null.
-struct Piece {
-  Index first, count;
-  void* const* totals;
-};
-struct WholeLoop {};
-
-/// The loop at position N in the plan of P.
-template <class P, int N> class LoopRunner {
-  static constexpr Loop loop = P::plan.loops[N];
-  static constexpr int last = loop.rank - 1;
-  static constexpr Term length = P::plan.terms[loop.extents + last];
-  static constexpr DType lane = lane_dtype(loop.dtypes, length);
-  using L = Lanes<std::conditional_t<lane == dtype_of<NoValue>, void, TypeOf<lane>>>;
-  using Slots = Banks<L::template Of, loop.dtypes, loop.steps>;
-  using Steps = Count<loop.steps>;
-
+  static constexpr int rank = Body::loop.rank, width = L::width;
+  static constexpr std::size_t last = static_cast<std::size_t>(rank) - 1;
+  static constexpr Index fixed_length = Body::length.is_constant() ? Body::length.value : dyn;
   /// A light body waits on the latency of its sums, so it is unrolled, and each copy has totals of its own.
-  static constexpr bool light =
-      loop.steps <= 12 && L::width > 1 && !(length.is_constant() && length.value <= 4 * L::width);
-  /// A heavy body is not worth a second copy for the tail.
-  static constexpr bool heavy = loop.steps > 48;
+  static constexpr bool light = Body::loop.steps <= 12 && All<Step::reduce>::size() > 0 && width > 1 &&
+                                !Body::speculates && (fixed_length < 0 || fixed_length > 4 * width);
 
-  static constexpr int count_accumulating() {
-    int count = 0;
-    for (int i = 0; i < loop.steps; ++i) count += P::plan.bodies[loop.first_step + i].kind == Step::accumulate ? 1 : 0;
-    return count;
-  }
-  /// Adding packs into windows that overlap, as a stencil's gradient does, would stall each load on the last store.
-  /// So the terms wait in tiles, and are added one window at a time while all is still in the nearest cache.
-  static constexpr bool tiled = L::width > 1 && count_accumulating() > 1;
-  static constexpr Index tile_length = 256;
-
-  // The compiler keeps a struct in registers only if every index into it is a constant. Rows has the others.
-  struct State {
-    Slots slots;
-    void* row[loop.accesses + 1];
-    Index stride[loop.accesses + 1];
-    void* tiles[loop.accesses + 1];
-    Index tile_start;
-  };
-  struct Rows {
-    void* first[loop.accesses + 1];
-    std::array<Index, loop.rank> strides[loop.accesses + 1];
-    std::array<Index, loop.rank> index{};
-  };
-
-  static constexpr Step step(int i) { return P::plan.bodies[loop.first_step + i]; }
-
-  template <DType D> CONSTGRAD_INLINE static auto& at(Slots& slots, int slot) {
-    return static_cast<typename Slots::template Part<D>&>(slots).slots[slot];
-  }
-
-  /// The stride of an access along a row, as far as the plan knows it.
-  template <int A>
-  static constexpr Term row_stride = P::plan.terms[P::plan.accesses[loop.first_access + A].strides + last];
-
-  template <int A> CONSTGRAD_INLINE static Index stride(const State& state) {
-    if constexpr (row_stride<A>.is_constant()) return row_stride<A>.value;
-    return state.stride[A];
-  }
-
-  template <int I, class F, class Part>
-  CONSTGRAD_INLINE static bool begin_loop(State& state, [[maybe_unused]] Rows& rows, F& frame,
-                                          [[maybe_unused]] Part part) {
-    constexpr Step s = step(I);
-    if constexpr (s.kind == Step::literal) {
-      constexpr auto value = from_literal<TypeOf<s.dtype>>(s.value);
-      at<s.dtype>(state.slots, I) = L::repeat(value);
-    } else if constexpr (s.kind == Step::uniform) {
-      at<s.dtype>(state.slots, I) = L::repeat(frame.template scalar<s.dtype>(s.index));
-    } else if constexpr (s.kind != Step::compute) {
-      constexpr int access = loop.first_access + s.index;
-      auto* first = const_cast<TypeOf<s.dtype>*>(frame.template address<access>());
-      if constexpr (std::is_same_v<Part, Piece>) {
-        first += part.first * frame.template term<P::plan.terms[P::plan.accesses[access].strides]>();
-        if (s.kind == Step::reduce && part.totals[I] != nullptr) first = static_cast<TypeOf<s.dtype>*>(part.totals[I]);
-      }
-      rows.first[s.index] = first;
-      if constexpr (last > 0)
-        rows.strides[s.index] = frame.template terms<P::plan.accesses[access].strides>(Count<loop.rank>{});
-      state.stride[s.index] = frame.template term<row_stride<s.index>>();
-    }
-    return true;
-  }
-
-  template <int I>
-  CONSTGRAD_INLINE static bool begin_row([[maybe_unused]] State& state, [[maybe_unused]] Slots& totals,
-                                         [[maybe_unused]] const Rows& rows) {
-    constexpr Step s = step(I);
-    using T = TypeOf<s.dtype>;
-    if constexpr (s.kind != Step::literal && s.kind != Step::uniform && s.kind != Step::compute) {
-      T* row = static_cast<T*>(rows.first[s.index]);
-      if constexpr (last > 0)
-        for (std::size_t axis = 0; axis != last; ++axis) row += rows.index[axis] * rows.strides[s.index][axis];
-      state.row[s.index] = row;
-      if constexpr (s.kind == Step::load && row_stride<s.index>.is(0)) at<s.dtype>(state.slots, I) = L::repeat(*row);
-      clear<I>(totals);
-    }
-    return true;
-  }
-
-  template <int I> CONSTGRAD_INLINE static bool clear([[maybe_unused]] Slots& totals) {
-    constexpr Step s = step(I);
-    if constexpr (s.kind == Step::reduce)
-      at<s.dtype>(totals, I) = L::repeat(CallAt<s.op>::Op::template identity<TypeOf<s.dtype>>());
-    return true;
-  }
-
-  template <int I> CONSTGRAD_INLINE static bool merge([[maybe_unused]] Slots& totals, [[maybe_unused]] Slots& more) {
-    constexpr Step s = step(I);
-    if constexpr (s.kind == Step::reduce)
-      at<s.dtype>(totals, I) = combine<I>(at<s.dtype>(totals, I), at<s.dtype>(more, I));
-    return true;
-  }
-
-  template <int I, int... K> CONSTGRAD_INLINE static auto compute(State& state, Ints<K...> /*operands*/) {
-    constexpr Step s = step(I);
-    constexpr Operand in[] = {P::plan.operands[s.first + K]...};
-    using C = CallAt<s.op>;
-    return L::template apply<C, C::Op::packed, s.dtype, in[K].dtype...>(
-        at<in[K].dtype>(state.slots, std::integral_constant<int, in[K].slot>::value)...);
-  }
-
-  template <int I>
-  CONSTGRAD_INLINE static bool run_step(State& state, [[maybe_unused]] Slots& totals, [[maybe_unused]] Index i,
-                                        [[maybe_unused]] int count) {
-    constexpr Step s = step(I);
-    using T = TypeOf<s.dtype>;
-    if constexpr (s.kind == Step::compute) {
-      at<s.dtype>(state.slots, I) = compute<I>(state, Count<s.count>{});
-    } else if constexpr (s.kind != Step::literal && s.kind != Step::uniform) {
-      const Index by = stride<s.index>(state);
-      T* const entry = static_cast<T*>(state.row[s.index]) + i * by;
-      if constexpr (s.kind == Step::load) {
-        if constexpr (!row_stride<s.index>.is(0)) at<s.dtype>(state.slots, I) = L::load(entry, by, count);
-      } else {
-        constexpr int source = P::plan.operands[s.first].slot;
-        const auto& value = at<s.dtype>(state.slots, source);
-        if constexpr (s.kind == Step::store) {
-          L::store(entry, by, count, value);
-        } else if constexpr (s.kind == Step::accumulate && tiled) {
-          L::store(static_cast<T*>(state.tiles[s.index]) + (i - state.tile_start), 1, L::width, value);
-        } else if constexpr (s.kind == Step::accumulate) {
-          add_into<s.dtype>(entry, by, count, value);
-        } else if (by == 0) {
-          auto& total = at<s.dtype>(totals, I);
-          total = combine<I>(total, L::first(value, count, CallAt<s.op>::Op::template identity<T>()));
-        } else {
-          L::store(entry, by, count, combine<I>(L::load(entry, by, count), value));
-        }
-      }
-    }
-    return true;
-  }
-
-  template <DType D> CONSTGRAD_INLINE static void add_into(TypeOf<D>* entry, Index by, int count, const auto& value) {
-    L::store(entry, by, count, L::template apply<Adding, true, D, D, D>(L::load(entry, by, count), value));
-  }
-
-  template <int I, class V> CONSTGRAD_INLINE static V combine(const V& a, const V& b) {
-    constexpr Step s = step(I);
-    using O = typename CallAt<s.op>::Op;
-    return L::template apply<Combining<O>, O::packed, s.dtype, s.dtype, s.dtype>(a, b);
-  }
-
-  template <int I> CONSTGRAD_INLINE static bool end_row([[maybe_unused]] State& state, [[maybe_unused]] Slots& totals) {
-    constexpr Step s = step(I);
-    if constexpr (s.kind == Step::reduce) {
-      using T = TypeOf<s.dtype>;
-      using O = typename CallAt<s.op>::Op;
-      T& result = *static_cast<T*>(state.row[s.index]);
-      if (stride<s.index>(state) == 0)
-        result = O::combine(result, L::template fold<Combining<O>, T>(at<s.dtype>(totals, I)));
-    }
-    return true;
-  }
-
-  template <int... I>
-  CONSTGRAD_INLINE static void body(State& state, Slots& totals, Index i, int count, Ints<I...> /*steps*/) {
-    [[maybe_unused]] const bool done[] = {run_step<I>(state, totals, i, count)...};
-  }
-
-  template <int... I>
-  CONSTGRAD_INLINE static void run_row(State& state, Slots& totals, Index i, Index n, Ints<I...> steps) {
-    constexpr int width = L::width;
-    if constexpr (light) {
-      Slots second, third, fourth;
-      [[maybe_unused]] const bool cleared[] = {(clear<I>(second) && clear<I>(third) && clear<I>(fourth))...};
-      for (; i + Index{4} * width <= n; i += Index{4} * width) {
-        body(state, totals, i, width, steps), body(state, second, i + width, width, steps);
-        body(state, third, i + Index{2} * width, width, steps), body(state, fourth, i + Index{3} * width, width, steps);
-      }
-      [[maybe_unused]] const bool merged[] = {
-          (merge<I>(totals, second) && merge<I>(third, fourth) && merge<I>(totals, third))...};
-    }
-    if constexpr (light || heavy) {
-      for (; i < n; i += width) body(state, totals, i, n - i < width ? static_cast<int>(n - i) : width, steps);
-    } else {
-      for (; i + width <= n; i += width) body(state, totals, i, width, steps);
-      if (width > 1 && i < n) body(state, totals, i, static_cast<int>(n - i), steps);
-    }
-  }
-
-  template <int I> using Tile = std::array<TypeOf<step(I).dtype>, step(I).kind == Step::accumulate ? tile_length : 0>;
-
-  template <int I>
-  CONSTGRAD_INLINE static bool open_tile([[maybe_unused]] State& state, [[maybe_unused]] Tile<I>& tile) {
-    if constexpr (step(I).kind == Step::accumulate)
-      state.tiles[std::integral_constant<int, step(I).index>::value] = tile.data();
-    return true;
-  }
-
-  template <int I> CONSTGRAD_INLINE static bool add_tile([[maybe_unused]] State& state, [[maybe_unused]] Index n) {
-    constexpr Step s = step(I);
-    if constexpr (s.kind == Step::accumulate) {
-      using T = TypeOf<s.dtype>;
-      const Index by = stride<s.index>(state);
-      T* const row = static_cast<T*>(state.row[s.index]) + state.tile_start * by;
-      const T* const tile = static_cast<const T*>(state.tiles[s.index]);
-      Index i = 0;
-      for (; i + L::width <= n; i += L::width)
-        add_into<s.dtype>(row + i * by, by, L::width, L::load(tile + i, 1, L::width));
-      for (; i < n; ++i) row[i * by] = Adding::eval(row[i * by], tile[i]);
-    }
-    return true;
-  }
-
-  template <int... I> CONSTGRAD_INLINE static void run_tiles(State& state, Slots& totals, Index n, Ints<I...> steps) {
-    boost::hana::basic_tuple<Uninitialised<Tile<I>>...> tiles;
-    [[maybe_unused]] const bool opened[] = {open_tile<I>(state, boost::hana::at_c<I>(tiles).value)...};
-    for (state.tile_start = 0; state.tile_start < n; state.tile_start += tile_length) {
-      const Index end = n - state.tile_start < tile_length ? n : state.tile_start + tile_length;
-      run_row(state, totals, state.tile_start, end, steps);
-      [[maybe_unused]] const bool added[] = {add_tile<I>(state, end - state.tile_start)...};
-    }
-  }
-
-  template <class F, class Part, int... I>
-  CONSTGRAD_INLINE static void run_rows(F& frame, Part part, Ints<I...> steps) {
-    auto extents = frame.template terms<loop.extents>(Count<loop.rank>{});
-    if constexpr (std::is_same_v<Part, Piece>) extents[0] = part.count;
-    const Index n = length.is_constant() && last > 0 ? length.value : extents[last];
-    Index count = 1;
-    if constexpr (last > 0)
-      for (std::size_t axis = 0; axis != last; ++axis) count *= extents[axis];
-    if (n <= 0 || count <= 0) return;
-    State state;
-    Rows rows;
-    [[maybe_unused]] const bool begun[] = {begin_loop<I>(state, rows, frame, part)...};
-    for (Index row = 0; row < count; ++row) {
-      Slots totals;
-      [[maybe_unused]] const bool opened[] = {begin_row<I>(state, totals, rows)...};
-      if constexpr (tiled) {
-        run_tiles(state, totals, n, steps);
-      } else {
-        run_row(state, totals, 0, n, steps);
-      }
-      [[maybe_unused]] const bool closed[] = {end_row<I>(state, totals)...};
-      if constexpr (last > 0)
-        for (std::size_t axis = last; axis-- > 0 && ++rows.index[axis] == extents[axis];) rows.index[axis] = 0;
-    }
-  }
-
-  template <class F> static void run_apart(F& frame) { run_rows(frame, WholeLoop{}, Steps{}); }
+  static consteval int access(int i) { return Body::steps[i].index; }
 
  public:
-  static constexpr bool is_tiny() {
-    Index size = 1;
-    for (int axis = 0; axis < loop.rank; ++axis)
-      size *= P::plan.terms[loop.extents + axis].is_constant() ? P::plan.terms[loop.extents + axis].value : 1000;
-    return size <= 64;
+  using Arguments =
+      LoopArguments<rank, Body::loop.accesses, Body::loop.dtypes, Body::template of_kind<Step::uniform>.size>;
+
+  CONSTGRAD_INLINE static void run(const Arguments& given) {
+    const Index n = fixed_length >= 0 && last > 0 ? fixed_length : given.extents[last];
+    Index rows = n > 0 ? 1 : 0;
+    for (std::size_t axis = 0; axis != last; ++axis) rows *= given.extents[axis];
+    State state;
+    set_constants(state, given, All<Step::literal>{}, All<Step::uniform>{}, Count<All<Step::uniform>::size()>{});
+    typename Arguments::Extents index{};
+    Unzeroed unzeroed = given.unzeroed;
+    if constexpr (!Body::tiled) zero_the_rest(unzeroed);
+    for (Index row = 0; row < rows; ++row) {
+      begin_row(state, given, index, IntsOf<Body::touching>{}, IntsOf<Body::standing>{});
+      run_row(state, n, unzeroed, All<Step::reduce>{});
+      for (std::size_t axis = last; axis-- != 0 && ++index[axis] == given.extents[axis];) index[axis] = 0;
+    }
+    zero_the_rest(unzeroed);
   }
 
-  template <class F> static void run_piece(F& frame, Piece piece) { run_rows(frame, piece, Steps{}); }
+  [[gnu::noinline]] CONSTGRAD_DEVICE static void run_apart(const Arguments& given) { run(Arguments(given)); }
+
+ private:
+  CONSTGRAD_INLINE static void zero_the_rest([[maybe_unused]] Unzeroed& unzeroed) {
+    if constexpr (Body::loop.zeroes >= 0)
+      unzeroed.zero_up_to(static_cast<Entry<Body::template of_kind<Step::accumulate>[0]>*>(unzeroed.end));
+  }
+
+  template <int... C, int... U, int... K>
+  CONSTGRAD_INLINE static void set_constants([[maybe_unused]] State& state, [[maybe_unused]] const Arguments& given,
+                                             Ints<C...> /*literals*/, Ints<U...> /*uniforms*/, Ints<K...> /*order*/) {
+    [[maybe_unused]] auto uniforms = given.uniforms;
+    [[maybe_unused]] const Done set[] = {
+        (state.slots.template at<Body::steps[C].dtype>(C) = L::repeat(literal_of<Entry<C>>(Body::steps[C])), Done{})...,
+        (state.slots.template at<Body::steps[U].dtype>(U) = L::repeat(uniforms.template at<Body::steps[U].dtype>(K)),
+         Done{})...,
+        Done{}};
+  }
+
+  template <class T>
+  CONSTGRAD_INLINE static T* row_of(const Arguments& given, int access, const typename Arguments::Extents& index) {
+    T* row = static_cast<T*>(given.first[access]);
+    for (std::size_t axis = 0; axis != last; ++axis) row += index[axis] * given.strides[access][axis];
+    return row;
+  }
+
+  template <int... I, int... S>
+  CONSTGRAD_INLINE static void begin_row(State& state, const Arguments& given, const typename Arguments::Extents& index,
+                                         Ints<I...> /*touching*/, Ints<S...> /*standing*/) {
+    [[maybe_unused]] const Done set[] = {
+        (state.row[I] = row_of<Entry<I>>(given, access(I), index), state.stride[I] = given.strides[access(I)][last],
+         Done{})...,
+        (state.slots.template at<Body::steps[S].dtype>(S) = L::repeat(*static_cast<Entry<S>*>(state.row[S])),
+         Done{})...};
+  }
+
+  template <int... R>
+  CONSTGRAD_INLINE static void run_row(State& state, Index n, [[maybe_unused]] Unzeroed& unzeroed,
+                                       Ints<R...> reductions) {
+    Slots totals;
+    [[maybe_unused]] const Done cleared[] = {Fold<R>::clear(totals, R)..., Done{}};
+    if constexpr (Body::tiled) {
+      run_tiles(state, totals, n, unzeroed, IntsOf<Body::touching>{}, All<Step::accumulate>{},
+                Count<All<Step::accumulate>::size()>{});
+    } else {
+      run_packs(state, totals, n, reductions);
+    }
+    [[maybe_unused]] const Done finished[] = {Fold<R>::finish(state, totals, R)..., Done{}};
+  }
+
+  template <int... R>
+  CONSTGRAD_INLINE static void run_packs(State& state, Slots& totals, Index n, Ints<R...> /*reductions*/) {
+    Index i = 0;
+    if constexpr (light) {
+      Slots second, third, fourth;
+      [[maybe_unused]] const Done cleared[] = {
+          (Fold<R>::clear(second, R), Fold<R>::clear(third, R), Fold<R>::clear(fourth, R))..., Done{}};
+      for (; i <= n - Index{4} * width; i += Index{4} * width) {
+        Body::run_full(state, totals, i), Body::run_full(state, second, i + width);
+        Body::run_full(state, third, i + Index{2} * width), Body::run_full(state, fourth, i + Index{3} * width);
+      }
+      [[maybe_unused]] const Done merged[] = {
+          (Fold<R>::merge(totals, second, R), Fold<R>::merge(third, fourth, R), Fold<R>::merge(totals, third, R))...,
+          Done{}};
+    }
+    for (; i < n; i += width) {
+      if constexpr (!light)
+        while (i <= n - width && Body::run_full(state, totals, i)) i += width;
+      if constexpr (width > 1 || Body::speculates)
+        if (i < n) Body::run(state, totals, i, n - i < width ? static_cast<int>(n - i) : width);
+    }
+  }
+
+  template <int I> using Walk = Strided<L, Body::steps[I].dtype, Body::stride(I)>;
+
+  template <int... I, int... A, int... K>
+  CONSTGRAD_INLINE static void run_tiles(State& whole, Slots& totals, Index n, [[maybe_unused]] Unzeroed& unzeroed,
+                                         Ints<I...> /*touching*/, Ints<A...> /*accumulations*/, Ints<K...> /*order*/) {
+    using boost::hana::at_c;
+    constexpr Index length = Tile<L, Body::lane>::length;
+    boost::hana::basic_tuple<Tile<L, Body::steps[A].dtype>...> tiles;
+    for (Index start = 0; start < n; start += length) {
+      const Index count = n - start < length ? n - start : length;
+      void* const rows[] = {whole.row[I]...};
+      void* const windows[] = {Walk<A>::entry(whole, A, start)...};
+      [[maybe_unused]] const Done moved[] = {(whole.row[I] = Walk<I>::entry(whole, I, start), Done{})...,
+                                             (whole.row[A] = at_c<K>(tiles).terms, Done{})...};
+      // Reads and writes take turns, so without this the memory would be idle half of the time.
+      for (std::uintptr_t byte = 0; byte < sizeof(at_c<0>(tiles)); byte += 64)
+        prefetch(windows[0], prefetch_distance + byte),
+            prefetch(whole.row[Body::touching[0]], prefetch_distance + byte);
+      run_packs(whole, totals, count, All<Step::reduce>{});
+      int next = 0;
+      [[maybe_unused]] const Done restored[] = {(whole.row[I] = rows[next++], Done{})...};
+      if constexpr (Body::loop.zeroes >= 0) {
+        (at_c<K>(tiles).add_to(static_cast<Entry<A>*>(windows[K]), count, unzeroed), ...);
+      } else {
+        [[maybe_unused]] const Done added[] = {
+            (at_c<K>(tiles).add_to(static_cast<Entry<A>*>(windows[K]), Walk<A>::stride(whole, A), count), Done{})...};
+      }
+    }
+  }
+};
+
+/// The loop at position N in the plan of P, on a Frame.
+template <class P, int N> class LoopRunner {
+  static constexpr Loop loop = P::plan.loops[N];
+  static constexpr const Step* steps = P::plan.bodies.data + loop.first_step;
+  using Uniforms = typename LoopBody<P, loop.code>::template All<Step::uniform>;
+
+  template <class F, int... A, int... U, int... K>
+  CONSTGRAD_INLINE static auto gather(F& frame, Ints<A...> /*accesses*/, Ints<U...> /*uniforms*/,
+                                      Ints<K...> /*order*/) {
+    constexpr int first = loop.first_access;
+    typename Kernel::Arguments given{
+        frame.template terms<loop.extents>(Count<loop.rank>{}),
+        {const_cast<TypeOf<P::plan.accesses[first + A].dtype>*>(frame.template address<first + A>())...},
+        {frame.template terms<P::plan.accesses[first + A].strides>(Count<loop.rank>{})...},
+        {},
+        {}};
+    if constexpr (loop.zeroes >= 0) {
+      auto* const zeros = frame.template address<P::plan.loops[loop.zeroes].first_access>();
+      given.unzeroed = {zeros, zeros + frame.template term<P::plan.terms[P::plan.loops[loop.zeroes].extents]>()};
+    }
+    [[maybe_unused]] const Done set[] = {(given.uniforms.template at<steps[U].dtype>(K) =
+                                              frame.template scalar<steps[U].dtype>(constant_of<steps[U].index>),
+                                          Done{})...,
+                                         Done{}};
+    return given;
+  }
+
+ public:
+  using Kernel = LoopKernel<P, loop.code>;
+
+  template <class F> CONSTGRAD_INLINE static auto arguments(F& frame) {
+    return gather(frame, Count<loop.accesses>{}, Uniforms{}, Count<Uniforms::size()>{});
+  }
 
   /// A tiny loop is inlined, so that the compiler unrolls it into the scalar code around it.
   template <class F> CONSTGRAD_INLINE static void run(F& frame) {
-    if constexpr (loop.rank <= 4 && is_tiny()) {
-      run_rows(frame, WholeLoop{}, Steps{});
+    if constexpr (loop.tiny) {
+      Kernel::run(arguments(frame));
     } else {
-      run_apart(frame);
+      Kernel::run_apart(arguments(frame));
     }
   }
 };

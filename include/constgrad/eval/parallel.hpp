@@ -39,14 +39,24 @@ template <class P, int N> class ParallelLoop {
     return true;
   }
 
-  template <int I> static void* start([[maybe_unused]] Partials<I>& partials, [[maybe_unused]] Index piece) {
-    if constexpr (is_total(step(I)))
-      return &(partials.data()[piece] = CallAt<step(I).op>::Op::template identity<TypeOf<step(I).dtype>>());
-    return nullptr;
+  /// Points the access of step I at the piece that begins at `start`.
+  template <int I>
+  static bool move(auto& arguments, [[maybe_unused]] Partials<I>& partials, [[maybe_unused]] Index piece,
+                   [[maybe_unused]] Index start) {
+    using T = TypeOf<step(I).dtype>;
+    constexpr int access = step(I).index;
+    if constexpr (is_total(step(I))) {
+      arguments.first[access] = &(partials.data()[piece] = CallAt<step(I).op>::Op::template identity<T>());
+    } else {
+      arguments.first[access] = static_cast<T*>(arguments.first[access]) + start * arguments.strides[access][0];
+    }
+    return true;
   }
 
-  template <class F, int... I> static void run_all(int threads, F& frame, Ints<I...> /*steps*/) {
-    const auto extents = frame.template terms<loop.extents>(Count<loop.rank>{});
+  template <class F, int... I, int... K>
+  static void run_all(int threads, F& frame, Ints<I...> /*touching*/, Ints<K...> /*order*/) {
+    const auto whole = LoopRunner<P, N>::arguments(frame);
+    const auto& extents = whole.extents;
     Index work = loop.steps;
     for (const Index extent : extents) work *= extent;
     const Index wanted = std::clamp(work / least_work, Index{1}, most_pieces);
@@ -56,10 +66,12 @@ template <class P, int N> class ParallelLoop {
 
     boost::hana::basic_tuple<Partials<I>...> partials;
     run_pieces(threads, pieces, [&](Index piece) {
-      void* const totals[] = {start<I>(boost::hana::at_c<I>(partials), piece)...};
-      LoopRunner<P, N>::run_piece(frame, Piece{piece * length, std::min(length, extents[0] - piece * length), totals});
+      auto part = whole;
+      part.extents[0] = std::min(length, extents[0] - piece * length);
+      [[maybe_unused]] const bool moved[] = {move<I>(part, boost::hana::at_c<K>(partials), piece, piece * length)...};
+      LoopRunner<P, N>::Kernel::run_apart(part);
     });
-    [[maybe_unused]] const bool added[] = {add_up<I>(frame, boost::hana::at_c<I>(partials), pieces)...};
+    [[maybe_unused]] const bool added[] = {add_up<I>(frame, boost::hana::at_c<K>(partials), pieces)...};
   }
 
  public:
@@ -76,10 +88,12 @@ template <class P, int N> class ParallelLoop {
       if (slowest.is(0) || (!slowest.is_constant() && P::plan.formulas[slowest.formula].kind == Formula::stretch))
         return false;
     }
-    return (accumulating == 0 || updating == 1) && !LoopRunner<P, N>::is_tiny();
+    return (accumulating == 0 || updating == 1) && !loop.tiny;
   }
 
-  template <class F> static void run(int threads, F& frame) { run_all(threads, frame, Count<loop.steps>{}); }
+  template <class F> static void run(int threads, F& frame) {
+    run_all(threads, frame, IntsOf<LoopBody<P, loop.code>::touching>{}, Count<loop.accesses>{});
+  }
 };
 
 }  // namespace constgrad::detail

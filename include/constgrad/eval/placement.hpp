@@ -17,7 +17,7 @@ struct Placed {
   int window = -1;     ///< of an update: the entries that it writes
   int inner = -1;      ///< of a loop over it: the fastest axis
   bool early = false;  ///< an integer or a shape that depends on no array
-  bool is_extent = false;
+  bool is_extent = false, in_gradient = false;
 };
 
 class Placement {
@@ -118,7 +118,7 @@ class Placement {
     const Node& node = from_.nodes[id];
     if (root_.data[id] < 0) return -1;
     Placed value{node.op, node.dtype, node.arity, links.size, node.rank, node.literal, values.size};
-    value.early = early_.data[id];
+    value.early = early_.data[id], value.in_gradient = node.in_gradient;
     if (node.rank == 0 && node.op->category <= Category::elementwise) {
       for (int k = 0; k < node.arity; ++k) links.push(map_.data[from_.links[node.inputs + k]]);
       if (node.op->category == Category::check && misfit < 0 && is_constant(id)) misfit = values.size;

@@ -3,6 +3,7 @@
 #include <array>
 #include <constgrad/core/view.hpp>
 #include <constgrad/trace/program.hpp>
+#include <cstdint>
 
 namespace constgrad::detail {
 
@@ -30,6 +31,16 @@ struct Buffer {
   int output = -1;   ///< the output whose storage it is, whenever that can be written in place
 };
 
+/// The slot of a step's result, and those of up to three operands, as one number that the compiler folds.
+using SlotList = std::uint64_t;
+CONSTGRAD_INLINE constexpr int slot_in(SlotList slots, int k) { return static_cast<int>(slots >> 16 * k & 0xffffU); }
+
+/// Their dtypes likewise, and then the number of operands. Where twins are computed together, the other's result counts
+/// as a second operand.
+using Signature = unsigned;
+constexpr DType dtype_in(Signature signature, int k) { return static_cast<DType>(signature >> 5 * k & 31U); }
+constexpr int arity_in(Signature signature) { return static_cast<int>(signature >> 20); }
+
 /// One step of a Plan, or of the body of a loop. In a body, slots are the loop's own.
 struct Step {
   enum Kind {
@@ -44,6 +55,7 @@ struct Step {
     bind,
     fill,
     loop,
+    nothing,  // its twin did its work
     uniform,
     store,
     accumulate,
@@ -56,7 +68,17 @@ struct Step {
   int first = 0, count = 0;  ///< its operands
   int index = 0;             ///< of its argument, access, buffer or loop
   long double value = 0;
+  bool in_gradient = false;
+  bool relaxed = false, probed = false;  ///< see speculation.hpp
+  SlotList slots = 0;
+  Signature signature = 0;
+
+  constexpr bool is_wide() const { return kind == compute && count > 3; }
+  constexpr bool touches_memory() const { return kind == load || kind >= store; }
 };
+
+/// The value of a literal step. Device code cannot hold the step itself.
+template <class T> consteval T literal_of(const Step& step) { return from_literal<T>(step.value); }
 
 /// Its accesses have its extents, with the fastest axis last.
 struct Loop {
@@ -64,6 +86,10 @@ struct Loop {
   int first_step = 0, steps = 0;
   int first_access = 0, accesses = 0;
   unsigned dtypes = 0;  ///< a bit for each that the body holds
+  int code = 0;         ///< the first loop that has the same body
+  int zeroes = -1;      ///< a loop that only zeroes the memory which this one adds into, and so is done on the way
+  bool tiny = false;
+  DType probes = dtype_of<NoValue>;  ///< the dtype of the probed steps, if it speculates
 };
 
 struct PlanFacts {
@@ -71,6 +97,8 @@ struct PlanFacts {
   unsigned dtypes = 0;
   Index stack_bytes = 0;
   int outputs = 0;  ///< the first of the operands that are the outputs
+  DType probes = dtype_of<NoValue>;
+  bool large = false;  ///< so that a call costs nothing beside it
   bool misfit = false;
   const OpInfo* failed_check = nullptr;
 };

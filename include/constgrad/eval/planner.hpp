@@ -2,6 +2,8 @@
 #pragma once
 #include <constgrad/eval/plan.hpp>
 #include <constgrad/eval/schedule.hpp>
+#include <constgrad/eval/sharing.hpp>
+#include <constgrad/eval/speculation.hpp>
 #include <constgrad/eval/workspace.hpp>
 
 namespace constgrad::detail {
@@ -18,13 +20,20 @@ class Planner {
     steps_.reserve(p_.values.size + 8), operands_.reserve(p_.links.size + p_.outputs.size + 1);
     facts_.registers = p_.values.size, facts_.misfit = p_.misfit >= 0;
     if (facts_.misfit) facts_.failed_check = p_.values[p_.misfit].op;
-    if (p_.places.size > 1)
-      for (const int id : s_.order) assign_buffer(id);
+    for (int at = 0; at < s_.order.size && p_.places.size > 1; ++at) {
+      if (s_.timing.data[s_.order.data[at]].time != s_.timing.data[s_.order.data[first_of_time_]].time)
+        first_of_time_ = at;
+      assign_buffer(s_.order.data[at]);
+    }
     int at = 0;
     for (; at < s_.order.size && s_.timing.data[s_.order.data[at]].phase != safe_phase; ++at) emit(at);
     for (int buffer = 0; buffer < buffers_.size; ++buffer) allocate(buffer);
     steps_.push({Step::bind});
     for (; at < s_.order.size; ++at) emit(at);
+    if (can_run_twice()) facts_.probes = speculate(steps_.data, steps_.size, operands_.data, p_.values.size);
+    pair_twins(steps_.data, steps_.size, operands_.data);
+    facts_.large = steps_.size > 600;
+    for (const Buffer& buffer : buffers_) facts_.large = facts_.large || buffer.stack < 0;
     facts_.outputs = operands_.size;
     for (const int id : p_.outputs) operands_.push(operand(id));
   }
@@ -42,7 +51,46 @@ class Planner {
     Term size;
     int until = 0;
     bool allocated = false;
+    int tenant = 0;
+    bool safe = false;  ///< first written once nothing can fail, so that it can become an output's own memory
   };
+
+  /// Whether `id` can be written over `tenant`, whose last readers are in the same loop.
+  constexpr bool can_overwrite(int id, int tenant) const {
+    if (p_.values[id].op->category != Category::elementwise || p_.values[tenant].rank != p_.values[id].rank)
+      return false;
+    for (int axis = 0; axis < p_.values[id].rank; ++axis)
+      if (p_.place(id).strides[axis] != p_.place(tenant).strides[axis] ||
+          p_.place(id).extents[axis] != p_.place(tenant).extents[axis])
+        return false;
+    bool loaded = false;
+    for (int at = first_of_time_; at < s_.order.size && s_.timing[s_.order[at]].time == s_.timing[id].time; ++at) {
+      const int reader = s_.order.data[at];
+      if (p_.values.data[reader].home == tenant) return false;
+      for (int k = 0; k < p_.values.data[reader].arity; ++k) {
+        const int from = p_.input(reader, k);
+        if (p_.values.data[from].home != tenant) continue;
+        if (from != tenant || !s_.same_loop(id, reader)) return false;
+        loaded = loaded || reader <= id;
+      }
+    }
+    return loaded;
+  }
+
+  /// Whether a second run costs little, and nothing but the outputs could tell that there was a first.
+  constexpr bool can_run_twice() const {
+    for (const Loop& loop : loops_)
+      if (!loop.tiny) return false;
+    for (const Buffer& buffer : buffers_)
+      if (buffer.stack < 0) return false;
+    for (const Step& step : bodies_)
+      if (step.kind == Step::compute && (step.op->can_fail || step.op->role == Role::cast)) return false;
+    for (int id = 0; id < p_.values.size; ++id) {
+      const Placed& value = p_.values.data[id];
+      if (value.op->category == Category::opaque && value.op->role != Role::assemble) return false;
+    }
+    return true;
+  }
 
   constexpr void assign_buffer(int id) {
     const Placed& value = p_.values[id];
@@ -57,11 +105,25 @@ class Planner {
           !(size.is_constant() && size.value <= small_output))
         output = k;
 
-    for (int buffer = 0; output < 0 && buffer < buffers_.size; ++buffer) {
-      if (buffers_[buffer].dtype != value.dtype || tenancies_[buffer].size != size ||
-          tenancies_[buffer].until >= timing.time)
+    // Writing over an operand spares the cache, so it comes before taking a free buffer.
+    const bool large = !size.is_constant() || size.value > small_output;
+    int chosen = -1;
+    for (int buffer = buffers_.size; buffer-- > 0;) {
+      const Tenancy& last = tenancies_.data[buffer];
+      if (last.until > timing.time || buffers_.data[buffer].dtype != value.dtype || last.size != size ||
+          (output >= 0 && !last.safe))
         continue;
-      tenancies_[buffer].until = until, buffer_of_[id] = buffer;
+      if (last.until < timing.time) {
+        chosen = buffer;
+      } else if (large && can_overwrite(id, last.tenant)) {
+        chosen = buffer;
+        break;
+      }
+    }
+    if (chosen >= 0) {
+      Tenancy& tenancy = tenancies_[buffer_of_[id] = chosen];
+      tenancy.until = until, tenancy.tenant = id, tenancy.allocated = tenancy.allocated || output >= 0;
+      buffers_[chosen].output = output;
       return;
     }
     buffer_of_[id] = buffers_.size;
@@ -70,7 +132,8 @@ class Planner {
     const Index bytes = size.value * dtype_bytes(value.dtype, Count<dtype_count>{});
     if (size.is_constant() && fits_stack(bytes) && facts_.stack_bytes + bytes <= stack_budget)
       buffer.stack = facts_.stack_bytes, facts_.stack_bytes += (bytes / alignment + 1) * alignment;
-    buffers_.push(buffer), tenancies_.push({size, until, buffer.stack >= 0 || output >= 0});
+    buffers_.push(buffer),
+        tenancies_.push({size, until, buffer.stack >= 0 || output >= 0, id, timing.phase == safe_phase});
   }
 
   constexpr void allocate(int buffer) {
@@ -79,8 +142,15 @@ class Planner {
   }
 
   constexpr int run_of(const List<Term>& run) {
+    // Equal runs are stored once, so that they share their instantiations.
+    for (const int known : runs_) {
+      int i = 0;
+      while (i < run.size && known + i < terms_.size && terms_.data[known + i] == run.data[i]) ++i;
+      if (i == run.size) return known;
+    }
     const int first = terms_.size;
     for (const Term& term : run) terms_.push(term);
+    if (runs_.size < 32) runs_.push(first);
     return first;
   }
 
@@ -105,13 +175,15 @@ class Planner {
   constexpr void emit(int at) {
     const int id = s_.order.data[at];
     const Placed& value = p_.values.data[id];
-    Step step{Step::compute, value.op, value.dtype, id, operands_.size, value.arity, 0, value.literal};
+    Step step{Step::compute, value.op,         value.dtype, id, operands_.size, value.arity, 0,
+              value.literal, value.in_gradient};
     facts_.dtypes |= value.rank == 0 ? 1U << value.dtype : 0U;
     if (s_.timing.data[id].domain >= 0) return slot_[id] < 0 ? emit_loop(at) : void();
     switch (value.op->category) {
       case Category::elementwise:
         for (int k = 0, from = 0; k < value.arity; ++k)
           from = p_.links.data[value.inputs + k], operands_.push({p_.values.data[from].dtype, from});
+        pack_operands(step, operands_.data);
         break;
       case Category::leaf:
         if (value.rank > 0 || value.op->role == Role::form || value.op->role == Role::result) return;
@@ -170,6 +242,7 @@ class Planner {
     step.slot = bodies_.size - body.first_step, step.first = operands_.size, step.count = slots.size;
     for (const int slot : slots) operands_.push({bodies_[body.first_step + slot].dtype, slot});
     body.dtypes |= 1U << step.dtype;
+    pack_operands(step, operands_.data);
     return bodies_.push(step), step.slot;
   }
 
@@ -200,7 +273,7 @@ class Planner {
     if (value.op->category == Category::elementwise) {
       List<int> slots;
       for (int k = 0; k < value.arity; ++k) slots.push(read(body, id, k));
-      slot_[id] = body_step(body, {Step::compute, value.op, value.dtype}, slots);
+      slot_[id] = body_step(body, {Step::compute, value.op, value.dtype, 0, 0, 0, 0, 0, value.in_gradient}, slots);
       if (buffer_of_[id] < 0) return;
       write.index = body.touches.push({id, p_.place(id)});
     } else if (value.op->category == Category::update) {
@@ -231,13 +304,84 @@ class Planner {
       flat = flat && (stands_still(touch.at) || touch.at.is_dense(p_.terms, inner));
     }
     const List<Term> extents = ordered(domain.extents, domain, flat ? -1 : inner, p_.size(domain));
-    const Loop loop{extents.size,   run_of(extents),   body.first_step, bodies_.size - body.first_step,
-                    accesses_.size, body.touches.size, body.dtypes};
+    Loop loop{extents.size,   run_of(extents),   body.first_step, bodies_.size - body.first_step,
+              accesses_.size, body.touches.size, body.dtypes};
     for (const Touch& touch : body.touches) {
       const List<Term> strides = ordered(touch.at.strides, domain, flat ? -1 : inner, {stands_still(touch.at) ? 0 : 1});
       access(touch.home, {touch.at.offset, extents, strides});
     }
+    Step* const steps = bodies_.data + loop.first_step;
+    if (!overwrites_its_input(loop)) loop.probes = speculate(steps, loop.steps, operands_.data, loop.steps);
+    take_over_zeroing(loop);
+    pair_twins(steps, loop.steps, operands_.data);
+    const Term size = p_.size(domain);
+    loop.tiny = loop.rank <= 4 && size.is_constant() && size.value <= 64;
+    while (loop.code < loops_.size && !same_code(loop, loops_[loop.code])) ++loop.code;
     steps_.push({Step::loop, nullptr, 0, 0, 0, 0, loops_.push(loop)});
+  }
+
+  /// The buffer that step i of the loop touches, or -1.
+  constexpr int buffer_at(const Loop& loop, int i) const {
+    const Step& step = bodies_.data[loop.first_step + i];
+    if (!step.touches_memory()) return -1;
+    const Access& at = accesses_.data[loop.first_access + step.index];
+    return at.base == Access::buffer ? at.index : -1;
+  }
+
+  constexpr bool overwrites_its_input(const Loop& loop) const {
+    List<bool> loaded(buffers_.size + 1);
+    for (int i = 0; i < loop.steps; ++i) {
+      const Step::Kind kind = bodies_.data[loop.first_step + i].kind;
+      if (kind == Step::load && buffer_at(loop, i) >= 0) loaded.data[buffer_at(loop, i)] = true;
+      if (kind == Step::store && loaded.data[buffer_at(loop, i)]) return true;
+    }
+    return false;
+  }
+
+  /// A stencil's gradient adds into zeros. Writing them just ahead of the additions saves a pass over memory.
+  constexpr void take_over_zeroing(Loop& loop) {
+    int at = steps_.size - 1;
+    while (at >= 0 &&
+           (steps_[at].kind == Step::compute || steps_[at].kind == Step::literal || steps_[at].kind == Step::allocate ||
+            (steps_[at].kind == Step::fill && accesses_[steps_[at].index].base == Access::scalar)))
+      --at;
+    if (at < 0 || steps_[at].kind != Step::loop || loop.rank != 1) return;
+    const Loop& fill = loops_[steps_[at].index];
+    const Step* const filling = bodies_.data + fill.first_step;
+    if (fill.rank != 1 || fill.steps != 3 || fill.tiny || filling[0].kind != Step::literal || filling[0].value != 0 ||
+        filling[1].kind != Step::compute || filling[1].op->role != Role::identity || filling[2].kind != Step::store ||
+        filling[2].op->category != Category::elementwise || !terms_[accesses_[fill.first_access].strides].is(1))
+      return;
+    int adding = 0;
+    for (int i = 0; i < loop.steps; ++i) {
+      const Step& step = bodies_[loop.first_step + i];
+      if ((step.kind == Step::accumulate) != (buffer_at(loop, i) == buffer_at(fill, 2))) return;
+      if (step.kind == Step::accumulate && !terms_[accesses_[loop.first_access + step.index].strides].is(1)) return;
+      adding += step.kind == Step::accumulate ? 1 : 0;
+    }
+    if (adding > 1) loop.zeroes = steps_[at].index, steps_[at].kind = Step::nothing;
+  }
+
+  /// Whether the loops differ only in what a kernel is given at run time.
+  constexpr bool same_code(const Loop& a, const Loop& b) const {
+    const auto alike = [&](int first, int second) {
+      const Term s = terms_[first + a.rank - 1], t = terms_[second + a.rank - 1];
+      return s == t || (!s.is_constant() && !t.is_constant());
+    };
+    if (a.steps != b.steps || a.rank != b.rank || a.dtypes != b.dtypes || (a.zeroes < 0) != (b.zeroes < 0) ||
+        !alike(a.extents, b.extents))
+      return false;
+    for (int i = 0; i < a.steps; ++i) {
+      const Step &s = bodies_.data[a.first_step + i], &t = bodies_.data[b.first_step + i];
+      if (!same_step(s, t)) return false;
+      if (!s.touches_memory()) continue;
+      const int first = accesses_[a.first_access + s.index].strides,
+                second = accesses_[b.first_access + t.index].strides;
+      // Strided accesses may form blocks, which depend on their offsets.
+      if (!alike(first, second) || (a.rank == 1 && terms_[first].is_constant() && terms_[first].value > 1))
+        return false;
+    }
+    return true;
   }
 
   static constexpr bool stands_still(const Place& at) {
@@ -257,7 +401,7 @@ class Planner {
 
   Placement p_;
   Schedule s_;
-  List<int> buffer_of_, slot_;
+  List<int> buffer_of_, slot_, runs_;
   List<Tenancy> tenancies_;
   List<Step> steps_, bodies_;
   List<Operand> operands_;
@@ -266,6 +410,7 @@ class Planner {
   List<Buffer> buffers_;
   List<Loop> loops_;
   PlanFacts facts_;
+  int first_of_time_ = 0;  ///< in the order, while buffers are assigned
 };
 
 template <Layout... L> struct Layouts {

@@ -40,60 +40,80 @@ template <class P, class Sources, class Sinks, int ThreadCount> class Runner {
     bool in_place[output_count + 1]{};
   };
 
-  template <int S> CONSTGRAD_INLINE static constexpr bool step(F& frame, [[maybe_unused]] Outputs& outputs) {
-    constexpr Step s = P::plan.steps[S];
-    if constexpr (s.kind == Step::compute) {
-      compute<S>(frame, Count<s.count>{});
-    } else if constexpr (s.kind == Step::literal) {
-      constexpr auto value = from_literal<TypeOf<s.dtype>>(s.value);
-      frame.template scalar<s.dtype>(s.slot) = value;
-    } else if constexpr (s.kind == Step::argument) {
-      frame.template scalar<s.dtype>(s.slot) = boost::hana::at_c<s.index>(frame.sources).value;
-    } else if constexpr (s.kind == Step::extent) {
-      frame.template scalar<s.dtype>(s.slot) =
-          boost::hana::at_c<s.index / max_rank>(frame.sources).extents[s.index % max_rank];
-    } else if constexpr (s.kind == Step::load) {
-      frame.template scalar<s.dtype>(s.slot) = *frame.template address<s.index>();
-    } else if constexpr (s.kind == Step::check) {
-      check<S>(frame, Count<s.index>{}, Count<s.count - 3 - s.index>{});
-    } else if constexpr (s.kind == Step::kernel) {
-      kernel<S>(frame, Count<s.count>{});
-    } else if constexpr (s.kind == Step::allocate) {
-      allocate<s.index>(frame);
-    } else if constexpr (s.kind == Step::bind) {
-      bind(frame, outputs, Count<output_count>{});
-    } else if constexpr (s.kind == Step::fill) {
-      const auto view = frame.template view<s.index, false>();
-      for (Index i = 0, size = view.size(); i < size; ++i)
-        view.data[i] = CallAt<s.op>::Op::template identity<TypeOf<s.dtype>>();
-    } else if constexpr (is_parallel<s.index>()) {
-      ParallelLoop<P, s.index>::run(ThreadCount, frame);
-    } else {
-      LoopRunner<P, s.index>::run(frame);
-    }
-    return true;
-  }
+  static constexpr const Step* steps = P::plan.steps.data;
+  template <int S> using OpAt = typename CallAt<steps[S].op>::Op;
 
-  template <int S, int... K> CONSTGRAD_INLINE static constexpr void compute(F& frame, Ints<K...> /*operands*/) {
-    constexpr Step s = P::plan.steps[S];
-    constexpr Operand in[] = {P::plan.operands[s.first + K]...};
-    frame.template scalar<s.dtype>(s.slot) = Lanes<void>::apply<CallAt<s.op>, false, s.dtype, in[K].dtype...>(
-        frame.template scalar<in[K].dtype>(std::integral_constant<int, in[K].slot>::value)...);
-  }
+  /// A step that is not a compute step.
+  template <int S, Step::Kind Kind = steps[S].kind, DType D = steps[S].dtype, int Slot = steps[S].slot,
+            int At = steps[S].index>
+  struct Other {
+    CONSTGRAD_INLINE static constexpr Done run([[maybe_unused]] F& frame, [[maybe_unused]] Outputs& outputs,
+                                               SlotList /*slots*/) {
+      if constexpr (Kind == Step::literal) {
+        frame.template scalar<D>(Slot) = literal_of<TypeOf<D>>(steps[S]);
+      } else if constexpr (Kind == Step::argument) {
+        frame.template scalar<D>(Slot) = boost::hana::at_c<At>(frame.sources).value;
+      } else if constexpr (Kind == Step::extent) {
+        frame.template scalar<D>(Slot) = boost::hana::at_c<At / max_rank>(frame.sources).extents[At % max_rank];
+      } else if constexpr (Kind == Step::load) {
+        frame.template scalar<D>(Slot) = *frame.template address<At>();
+      } else if constexpr (Kind == Step::check) {
+        check<S, steps[S].first, At>(frame, Count<At>{}, Count<steps[S].count - 3 - At>{});
+      } else if constexpr (Kind == Step::kernel) {
+        kernel<S, steps[S].first, At>(frame, Count<steps[S].count>{});
+      } else if constexpr (Kind == Step::allocate) {
+        allocate<At>(frame);
+      } else if constexpr (Kind == Step::bind) {
+        bind(frame, outputs, Count<output_count>{});
+      } else if constexpr (Kind == Step::fill) {
+        const auto view = frame.template view<At, false>();
+        for (Index i = 0, size = view.size(); i < size; ++i) view.data[i] = OpAt<S>::template identity<TypeOf<D>>();
+      } else if constexpr (is_parallel<At>()) {
+        ParallelLoop<P, At>::run(ThreadCount, frame);
+      } else {
+        LoopRunner<P, At>::run(frame);
+      }
+      return {};
+    }
+  };
+
+  /// Computing, with the parameters of the other steps.
+  template <class Compute> struct OnScalars {
+    CONSTGRAD_INLINE static constexpr Done run(F& frame, Outputs& /*outputs*/, SlotList slots) {
+      return Compute::run(frame.registers, slots);
+    }
+  };
+  struct Nothing {
+    CONSTGRAD_INLINE static constexpr Done run(F& /*frame*/, Outputs& /*outputs*/, SlotList /*slots*/) { return {}; }
+  };
+
+  /// Chooses by an alias, which costs the compiler far less than a class for each step.
+  template <Step::Kind Kind, bool Wide, class = void> struct Pick {
+    template <int S, bool> using Of = std::conditional_t<Kind == Step::nothing, Nothing, Other<S>>;
+  };
+  template <class V> struct Pick<Step::compute, false, V> {
+    template <int S, bool Relax>
+    using Of = OnScalars<Computing<Lanes<void>, steps[S].op, steps[S].signature, Relax && steps[S].relaxed>>;
+  };
+  template <class V> struct Pick<Step::compute, true, V> {
+    template <int S, bool>
+    using Of = OnScalars<WideComputing<Lanes<void>, steps[S].op, steps[S].dtype, P, steps[S].first, steps[S].count>>;
+  };
+
+  static consteval SlotList slots(int s) { return steps[s].slots; }
 
   template <int At> CONSTGRAD_INLINE static constexpr Index integer(F& frame) {
     constexpr int slot = P::plan.operands[At].slot;
     return frame.template scalar<dtype_of<Index>>(slot);
   }
 
-  template <int S, int... A, int... B>
+  template <int S, int First, int Rank, int... A, int... B>
   CONSTGRAD_INLINE static constexpr void check(F& frame, Ints<A...> /*left*/, Ints<B...> /*right*/) {
-    constexpr Step s = P::plan.steps[S];
-    using O = typename CallAt<s.op>::Op;
-    const Index a = integer<s.first>(frame), b = integer<s.first + 1>(frame), c = integer<s.first + 2>(frame);
+    using O = OpAt<S>;
+    const Index a = integer<First>(frame), b = integer<First + 1>(frame), c = integer<First + 2>(frame);
     if (!O::holds(a, b, c)) [[unlikely]]
-      O::fail(a, b, c, std::array<Index, sizeof...(A)>{integer<s.first + 3 + A>(frame)...},
-              std::array<Index, sizeof...(B)>{integer<s.first + 3 + s.index + B>(frame)...});
+      O::fail(a, b, c, std::array<Index, sizeof...(A)>{integer<First + 3 + A>(frame)...},
+              std::array<Index, sizeof...(B)>{integer<First + 3 + Rank + B>(frame)...});
   }
 
   template <int At, bool ReadOnly, Needs N> CONSTGRAD_INLINE static constexpr decltype(auto) operand(F& frame) {
@@ -109,15 +129,15 @@ template <class P, class Sources, class Sinks, int ThreadCount> class Runner {
     }
   }
 
-  template <int S, int... K> CONSTGRAD_INLINE static constexpr void kernel(F& frame, Ints<K...> /*operands*/) {
-    constexpr Step s = P::plan.steps[S];
-    using C = CallAt<s.op>;
+  template <int S, int First, int Results, int... K>
+  CONSTGRAD_INLINE static constexpr void kernel(F& frame, Ints<K...> /*operands*/) {
+    using C = CallAt<steps[S].op>;
     if constexpr (C::Op::takes_threads && ThreadCount != unthreaded) {
-      C::eval(Threads{ThreadCount}, operand<s.first + K, (K >= s.index), C::Op::needs>(frame)...);
+      C::eval(Threads{ThreadCount}, operand<First + K, (K >= Results), C::Op::needs>(frame)...);
     } else if constexpr (C::Op::uses_workspace) {
-      C::eval(frame.scratch.workspace(), operand<s.first + K, (K >= s.index), C::Op::needs>(frame)...);
+      C::eval(frame.scratch.workspace(), operand<First + K, (K >= Results), C::Op::needs>(frame)...);
     } else {
-      C::eval(operand<s.first + K, (K >= s.index), C::Op::needs>(frame)...);
+      C::eval(operand<First + K, (K >= Results), C::Op::needs>(frame)...);
     }
   }
 
@@ -168,19 +188,57 @@ template <class P, class Sources, class Sinks, int ThreadCount> class Runner {
     return true;
   }
 
-  // An array initialiser runs in order, and unlike recursion or a fold it meets no compiler limit.
-  template <int... S, int... K>
-  CONSTGRAD_INLINE static constexpr void run_steps(F& frame, Outputs& outputs, Ints<S...> /*steps*/,
-                                                   Ints<K...> /*outputs*/) {
-    [[maybe_unused]] const bool done[] = {step<S>(frame, outputs)..., finish<K>(frame, outputs)...};
+  static constexpr bool speculates = P::plan.facts.probes != dtype_of<NoValue>;
+  static constexpr FixedList<int, speculates ? P::plan.steps.size : 0> probed = [] {
+    List<int> chosen;
+    for (int s = 0; speculates && s < P::plan.steps.size; ++s)
+      if (steps[s].probed) chosen.push(steps[s].slot);
+    return chosen;
+  }();
+
+  /// Returns false if it was told to Relax, but needs the guards after all. The arguments are then as they were.
+  template <bool Relax, int... S, int... K>
+  CONSTGRAD_INLINE static constexpr bool attempt(Workspace& workspace, const Sinks& sinks, const Sources& sources,
+                                                 Ints<S...> /*steps*/, Ints<K...> /*outputs*/) {
+    typename F::Memory memory;
+    const Scratch scratch(workspace);
+    F frame(scratch, sources, memory);
+    Outputs outputs{sinks};
+    // An array initialiser runs in order, and unlike recursion or a fold it meets no compiler limit.
+    [[maybe_unused]] const Done done[] = {
+        Pick<steps[S].kind, steps[S].is_wide()>::template Of<S, Relax>::run(frame, outputs, slots(S))...};
+    if constexpr (Relax)
+      if (any_nan<Lanes<void>, P::plan.facts.probes, probed>(frame.registers, Count<(probed.size + 1) / 2>{}))
+          [[unlikely]]
+        return false;
+    [[maybe_unused]] const bool finished[] = {finish<K>(frame, outputs)..., true};
+    return true;
+  }
+
+  // By value, so that only this path needs them in memory.
+  CONSTGRAD_COLD CONSTGRAD_DEVICE static constexpr void run_guarded(Sinks sinks, Sources sources) {
+    Workspace workspace;
+    attempt<false>(workspace, sinks, sources, Count<P::plan.steps.size>{}, Count<output_count>{});
+  }
+
+  // The compiler would optimise a large body again in each caller that it is inlined into.
+  [[gnu::noinline]] CONSTGRAD_DEVICE static constexpr bool attempt_apart(Workspace& workspace, const Sinks& sinks,
+                                                                         const Sources& sources) {
+    return attempt<speculates>(workspace, sinks, sources, Count<P::plan.steps.size>{}, Count<output_count>{});
   }
 
  public:
   CONSTGRAD_INLINE static constexpr void run(Workspace& workspace, const Sinks& sinks, const Sources& sources) {
-    typename F::Memory memory;
-    F frame(workspace, sources, memory);
-    Outputs outputs{sinks};
-    run_steps(frame, outputs, Count<P::plan.steps.size>{}, Count<output_count>{});
+    [[maybe_unused]] bool done = false;
+    if (!speculates || !CONSTGRAD_WHILE_COMPILING) {
+      if constexpr (P::plan.facts.large) {
+        done = attempt_apart(workspace, sinks, sources);
+      } else {
+        done = attempt<speculates>(workspace, sinks, sources, Count<P::plan.steps.size>{}, Count<output_count>{});
+      }
+    }
+    if constexpr (speculates)
+      if (!done) run_guarded(sinks, sources);
   }
 };
 

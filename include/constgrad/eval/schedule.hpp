@@ -159,6 +159,8 @@ class Schedule {
       } else if (!can_fuse(id, k) || !same_loop(id, from)) {
         Timing& home = timing[p_.values[from].home];
         timing[from].kept = true, home.last_read = std::max(home.last_read, timing[id].time);
+        // Later loops read it through the address.
+        if (value.op->role == Role::address && k == 0) home.last_read = 3 * 2 * levels_ + 1;
       }
       // A check's message shows its shapes.
       if (value.op->category == Category::check && p_.values[from].op->role == Role::form)

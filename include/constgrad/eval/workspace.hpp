@@ -75,7 +75,7 @@ class Scratch {
 
   constexpr Workspace& workspace() const { return workspace_; }
 
-  template <class T, std::size_t Rank> T* take(const std::array<Index, Rank>& extents) const {
+  template <class T, std::size_t Rank> [[gnu::noinline]] T* take(const std::array<Index, Rank>& extents) const {
     const auto size = static_cast<std::size_t>(checked_size("temporary", extents, sizeof(T)));
     return static_cast<T*>(workspace_.take(size * sizeof(T)));
   }

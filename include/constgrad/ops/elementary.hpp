@@ -21,11 +21,29 @@ namespace constgrad {
 CONSTGRAD_SIMD_FUNCTION(Exp, exp);
 CONSTGRAD_SIMD_FUNCTION(Log, log);
 CONSTGRAD_SIMD_FUNCTION(Sqrt, sqrt);
-CONSTGRAD_SIMD_FUNCTION(Sin, sin);
-CONSTGRAD_SIMD_FUNCTION(Cos, cos);
 CONSTGRAD_SIMD_FUNCTION(Tanh, tanh);
 
 namespace op {
+
+struct Sin : detail::AnalyticOp {
+  static constexpr std::string_view name = "Sin";
+  static constexpr bool floating = true;
+  template <detail::Inexact T> CONSTGRAD_INLINE static constexpr T eval(T x) { return detail::simd::sin(x); }
+  template <detail::Inexact T> CONSTGRAD_INLINE static constexpr detail::simd::Two<T> twins(T x) {
+    return detail::simd::sincos(x);
+  }
+};
+
+struct Cos : detail::AnalyticOp {
+  static constexpr std::string_view name = "Cos";
+  static constexpr bool floating = true;
+  template <detail::Inexact T> CONSTGRAD_INLINE static constexpr T eval(T x) { return detail::simd::cos(x); }
+  template <detail::Inexact T> CONSTGRAD_INLINE static constexpr detail::simd::Two<T> twins(T x) {
+    const detail::simd::Two<T> both = detail::simd::sincos(x);
+    return {both.second, both.first};
+  }
+};
+
 /// 1 - z^2 for z = tanh(x). That formula cancels as z nears 1, so there it is 4 e / (1 + e)^2 with e = exp(-2 |x|).
 struct TanhSlope : detail::AnalyticOp {
   static constexpr std::string_view name = "TanhSlope";
@@ -44,7 +62,11 @@ struct TanhSlope : detail::AnalyticOp {
     return T(4) * e / ((T(1) + e) * (T(1) + e));
   }
 };
+
 }  // namespace op
+
+inline constexpr Op<op::Sin> sin;
+inline constexpr Op<op::Cos> cos;
 
 template <> struct Gradient<op::Exp> {
   static constexpr auto partials(auto z, auto /*x*/) { return z; }

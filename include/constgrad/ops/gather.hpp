@@ -16,24 +16,36 @@ struct IndexedOp : OpaqueOp {
     return whole.axes(0, axis).append(indices).append(whole.axes(axis + 1, whole.rank()));
   }
 
-  /// Checks every index, and then calls `visit(entry of the whole, entry of the parts)`.
-  template <int Axis, class I, class P>
-  static void pair_up(std::string_view name, const auto& whole, const I& indices, const P& parts, auto visit) {
+  template <class I> static void check_indices(std::string_view name, const I& indices, Index extent) {
     for_each_offset<I::rank>(
         [&](Index at) {
           const auto index = static_cast<Index>(indices.data[at]);
-          if (index < 0 || index >= whole.extent(Axis)) raise_out_of_range(name, index, 1, whole.extent(Axis));
+          if (index < 0 || index >= extent) raise_out_of_range(name, index, 1, extent);
         },
         indices.extents, indices.strides);
+  }
+
+  /// Checks every index, and then calls `visit(entry of the whole, entry of the parts)`.
+  template <int Axis, class I, class P>
+  static void pair_up(std::string_view name, const auto& whole, const I& indices, const P& parts, auto visit) {
+    check_indices(name, indices, whole.extent(Axis));
     typename P::Extents in_whole{}, in_indices{};
     for (int axis = 0; axis < P::rank; ++axis) {
       const bool indexed = axis >= Axis && axis < Axis + I::rank;
       (indexed ? in_indices : in_whole)[static_cast<std::size_t>(axis)] =
           indexed ? indices.stride(axis - Axis) : whole.stride(axis < Axis ? axis : axis - I::rank + 1);
     }
-    for_each_offset<P::rank>(
+    // Where whole rows are indexed, the index is read once for each.
+    constexpr bool rows = Axis + I::rank < P::rank;
+    const Index length = rows ? parts.extents.back() : 1, by = in_whole.back(), step = parts.strides.back();
+    for_each_offset<P::rank - (rows ? 1 : 0)>(
         [&](Index part, Index rest, Index at) {
-          visit(whole.data[rest + static_cast<Index>(indices.data[at]) * whole.stride(Axis)], parts.data[part]);
+          auto* const row = whole.data + rest + static_cast<Index>(indices.data[at]) * whole.stride(Axis);
+          if (rows && by == 1 && step == 1) {
+            for (Index i = 0; i < length; ++i) visit(row[i], parts.data[part + i]);
+          } else {
+            for (Index i = 0; i < length; ++i) visit(row[i * by], parts.data[part + i * step]);
+          }
         },
         parts.extents, parts.strides, in_whole, in_indices);
   }
@@ -45,6 +57,7 @@ namespace op {
 
 struct Gather : detail::IndexedOp {
   static constexpr std::string_view name = "Gather";
+  static constexpr detail::Role role = detail::Role::gather;
   static constexpr bool masks = true;  // the entries that no index names were not chosen
   template <Index Axis> static constexpr Shape shape(Attributes<Axis> /*axis*/, const Shape& x, const Shape& indices) {
     return parts_shape(Axis, x, indices);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <constgrad/core/threads.hpp>
 #include <constgrad/ops/reshape.hpp>
+#include <constgrad/ops/thin_products.hpp>
 
 namespace constgrad {
 namespace op {
@@ -20,7 +21,9 @@ struct MatMul : OpaqueOp {
 
   template <Index AdjointA, Index AdjointB, class Z, class A, class B>
   CONSTGRAD_INLINE static void eval(Attributes<AdjointA, AdjointB> /*adjoints*/, const Z& z, const A& a, const B& b) {
-    if constexpr (Z::rank == 2 && A::rank == 2 && B::rank == 2) {
+    if constexpr (Z::rank == 2 && A::rank == 2 && B::rank == 2 && (A::fixed_size < 0 || B::fixed_size < 0)) {
+      product_apart<AdjointA, AdjointB>(z, a, b);
+    } else if constexpr (Z::rank == 2 && A::rank == 2 && B::rank == 2) {
       product(z.matrix(), oriented<AdjointA>(a.matrix()), oriented<AdjointB>(b.matrix()));
     } else {
       batched<AdjointA, AdjointB>(z, a, b);
@@ -60,6 +63,21 @@ struct MatMul : OpaqueOp {
     } else {
       z.noalias() = a * b;
     }
+  }
+
+  /// Products of equal types share one copy of Eigen's code.
+  template <Index AdjointA, Index AdjointB, class Z, class A, class B>
+  [[gnu::noinline]] static void product_apart(const Z& z, const A& a, const B& b) {
+#ifndef EIGEN_USE_BLAS
+    if constexpr (typedef typename Z::Scalar T; detail::simd::lanes<T> > 1 && Z::fixed[0] != 1 && Z::fixed[1] != 1)
+      if (detail::ThinProduct<T>::run(strided<0>(z), strided<AdjointA>(a), strided<AdjointB>(b))) return;
+#endif
+    product(z.matrix(), oriented<AdjointA>(a.matrix()), oriented<AdjointB>(b.matrix()));
+  }
+
+  template <Index Transposed, class T, detail::Layout L, Index... E>
+  static detail::StridedMatrix<T> strided(const detail::View<T, L, E...>& x) {
+    return {x.data, x.extent(Transposed), x.extent(1 - Transposed), x.stride(Transposed), x.stride(1 - Transposed)};
   }
 
   template <Index Adjoint, class M> CONSTGRAD_INLINE static auto oriented(const M& m) {

@@ -57,6 +57,7 @@ struct MulNoNan : detail::AnalyticOp {
   template <detail::Inexact T> CONSTGRAD_INLINE static constexpr T eval(T a, T b) {
     return detail::simd::select(b == T(0), T(0), T(a * b));
   }
+  template <detail::Real T> CONSTGRAD_INLINE static constexpr T unguarded(T a, T b) { return a * b; }
 };
 
 /// a * b, but 0 wherever either is.
@@ -67,6 +68,7 @@ struct MulEitherZero : detail::AnalyticOp {
   template <detail::Inexact T> CONSTGRAD_INLINE static constexpr T eval(T a, T b) {
     return detail::simd::select(a == T(0) || b == T(0), T(0), T(a * b));
   }
+  template <detail::Real T> CONSTGRAD_INLINE static constexpr T unguarded(T a, T b) { return a * b; }
 };
 
 /// a / b, but 0 wherever a is.
@@ -76,6 +78,7 @@ struct DivGuarded : detail::AnalyticOp {
   template <detail::Inexact T> CONSTGRAD_INLINE static constexpr T eval(T a, T b) {
     return detail::simd::select(a == T(0), T(0), T(a / b));
   }
+  template <detail::Real T> CONSTGRAD_INLINE static constexpr T unguarded(T a, T b) { return a / b; }
 };
 
 }  // namespace op

@@ -5,11 +5,16 @@
 
 namespace constgrad {
 
-CONSTGRAD_STD_FUNCTION(Erf, erf, Real);
 CONSTGRAD_STD_FUNCTION(Erfc, erfc, Real);
 CONSTGRAD_STD_FUNCTION(Tgamma, tgamma, Real);
 
 namespace op {
+
+struct Erf : detail::AnalyticOp {
+  static constexpr std::string_view name = "Erf";
+  static constexpr bool floating = true;
+  template <detail::Real T> CONSTGRAD_INLINE static T eval(T x) { return detail::simd::erf(x); }
+};
 
 /// 2 exp(-x^2) / sqrt(pi). It is an op so that its own derivative is 0, not NaN, at infinity.
 struct ErfSlope : detail::AnalyticOp {
@@ -79,6 +84,7 @@ struct Polygamma : ElementwiseOp {
 
 }  // namespace op
 
+inline constexpr Op<op::Erf> erf;
 inline constexpr Op<op::Lgamma> lgamma;
 
 namespace detail {

@@ -6,12 +6,12 @@
 
 namespace constgrad {
 
-CONSTGRAD_STD_FUNCTION(Tan, tan, Inexact);
-CONSTGRAD_STD_FUNCTION(Sinh, sinh, Inexact);
-CONSTGRAD_STD_FUNCTION(Cosh, cosh, Inexact);
+CONSTGRAD_SIMD_FUNCTION(Tan, tan);
+CONSTGRAD_SIMD_FUNCTION(Sinh, sinh);
+CONSTGRAD_SIMD_FUNCTION(Cosh, cosh);
 CONSTGRAD_STD_FUNCTION(Asin, asin, Inexact);
 CONSTGRAD_STD_FUNCTION(Acos, acos, Inexact);
-CONSTGRAD_STD_FUNCTION(Atan, atan, Inexact);
+CONSTGRAD_SIMD_FUNCTION(Atan, atan);
 CONSTGRAD_STD_FUNCTION(Asinh, asinh, Inexact);
 CONSTGRAD_STD_FUNCTION(Acosh, acosh, Inexact);
 CONSTGRAD_STD_FUNCTION(Atanh, atanh, Inexact);

@@ -204,6 +204,7 @@ class Batcher {
 
 /// An op with the batch role has `sequences`, `summed`, and its optimised `body()`. Its first operand is the count.
 struct Batching {
+  static constexpr bool grows = true;
   static constexpr bool applies(const Program& program) { return program.has(Role::batch); }
 
   template <Holder H> static constexpr void run(Trace& to) {

@@ -4,7 +4,9 @@
 #include <boost/hana/fold_left.hpp>
 #include <constgrad/passes/arithmetic.hpp>
 #include <constgrad/passes/batching.hpp>
+#include <constgrad/passes/gather_fusion.hpp>
 #include <constgrad/passes/identity_removal.hpp>
+#include <constgrad/passes/loop_merging.hpp>
 #include <constgrad/passes/pruning.hpp>
 #include <constgrad/passes/splitting.hpp>
 #include <constgrad/passes/unmarking.hpp>
@@ -28,11 +30,13 @@ template <class Pass, bool On> struct Stage {};
 
 struct NextStage {
   template <class H, class Pass, bool On>
-  constexpr auto operator()(std::type_identity<H> holder, Stage<Pass, On> /*stage*/) const {
-    if constexpr (On && Pass::applies(H::program)) {
-      return std::type_identity<Rewritten<Pass, H>>{};
-    } else {
+  constexpr auto operator()(std::type_identity<H> holder, [[maybe_unused]] Stage<Pass, On> stage) const {
+    if constexpr (!On || !Pass::applies(H::program)) {
       return holder;
+    } else if constexpr (requires { Pass::repeats; }) {
+      return (*this)(std::type_identity<Rewritten<Pass, H>>{}, stage);
+    } else {
+      return std::type_identity<Rewritten<Pass, H>>{};
     }
   }
 };
@@ -40,9 +44,10 @@ struct NextStage {
 template <Passes P>
 using Stages = boost::hana::basic_tuple<Stage<Unmarking, true>, Stage<Widening, true>, Stage<Batching, P.batching>,
                                         Stage<IdentityRemoval, P.identity_removal>, Stage<Simplification, P.arithmetic>,
-                                        Stage<Splitting, P.splitting && P.arithmetic>, Stage<Pruning, P.pruning>>;
+                                        Stage<Splitting, P.splitting && P.arithmetic>, Stage<LoopMerging, P.fusion>,
+                                        Stage<GatherFusion, P.fusion>, Stage<Pruning, P.pruning>>;
 
-/// Fusion is not here: it depends on how the arguments are laid out, and so belongs to the plan.
+/// The fusion of elementwise ops is not here: it depends on how the arguments are laid out, and so belongs to the plan.
 template <Holder H, Passes P>
 using Optimised = typename decltype(boost::hana::fold_left(Stages<P>{}, std::type_identity<H>{}, NextStage{}))::type;
 

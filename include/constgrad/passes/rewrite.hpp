@@ -26,7 +26,9 @@ template <class Pass, Holder H> struct Rewritten {
     }
   };
   static constexpr ProgramSizes guess{H::program.size + 16, H::program.link_count + 48, H::program.output_count};
-  static constexpr Program program = built<Builder, sizes_to_build<Builder, guess>()>.view();
+  static constexpr bool grows = requires { Pass::grows; };
+  static constexpr Program program =
+      built<Builder, sizes_to_build<Builder, grows ? first_room(guess) : guess>()>.view();
 };
 
 }  // namespace constgrad::detail

@@ -61,6 +61,7 @@ struct NormOfEntries : ElementwiseOp {
 class Splitting {
  public:
   static constexpr int largest = 81;
+  static constexpr bool grows = true;
 
   /// The number of entries, if the node is small enough to split, and else 0.
   static constexpr int small_size(const Program& program, int id) {

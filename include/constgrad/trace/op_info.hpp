@@ -61,6 +61,10 @@ enum class Role {
   matmul,
   custom,
   batch,
+  gather,
+  address,
+  forward_loop,
+  backward_loop,
   assemble,
   blank,
   norm
@@ -78,6 +82,7 @@ struct OpDefaults {
   static constexpr Role role = Role::none;
   static constexpr Needs needs = Needs::dense;
   static constexpr int results = 1;
+  static constexpr int body_size = 0;  ///< of a loop, in nodes
   static constexpr bool attributed = false;
   static constexpr bool packed = false;    ///< `eval` also takes SIMD packs
   static constexpr bool floating = false;  ///< integer operands become floating first
@@ -142,8 +147,10 @@ struct OpInfo {
   Category category;
   Role role;
   Needs needs;
-  int results;
+  int results, body_size;
   bool commutes, can_fail, overwrites, selective, has_square;
+  bool has_unguarded;  ///< `unguarded(a, b)` equals `eval` wherever it is not NaN, but for the sign of zero
+  bool has_twin;       ///< `twins(x)` gives its own value and that of the other op with this flag
   const char* family;  ///< the same for every Call of one op
   const Index* attributes;
   int attribute_count;
@@ -178,23 +185,12 @@ constexpr unsigned hash_of(std::string_view name, const Index* attributes, int c
 }
 
 template <class C, class O = typename C::Op, class A = typename C::Attrs>
-inline constexpr OpInfo info_key{O::name,
-                                 hash_of(O::name, A::values, A::size),
-                                 O::category,
-                                 O::role,
-                                 O::needs,
-                                 O::results,
-                                 O::commutes,
-                                 O::can_fail,
-                                 O::overwrites,
-                                 O::selective,
-                                 Hooks<C>::has_square,
-                                 &family_key<O>,
-                                 A::values,
-                                 A::size,
-                                 &Hooks<C>::view,
-                                 &Hooks<C>::holds,
-                                 &Hooks<C>::square};
+inline constexpr OpInfo info_key{O::name, hash_of(O::name, A::values, A::size), O::category, O::role, O::needs,
+                                 O::results, O::body_size, O::commutes, O::can_fail, O::overwrites, O::selective,
+                                 Hooks<C>::has_square, requires {O::unguarded(0.0, 0.0);
+}  // namespace detail
+, requires { O::twins(0.0); }, &family_key<O>, A::values, A::size, &Hooks<C>::view, &Hooks<C>::holds, &Hooks<C>::square
+};  // namespace constgrad
 
 /// Under GCC's -fsanitize=undefined, only equal addresses compare as a constant.
 template <class T> constexpr bool same(const T* a, const T* b) { return __builtin_constant_p(a == b) && a == b; }

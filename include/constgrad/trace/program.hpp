@@ -45,6 +45,13 @@ struct Program {
     return node.op->role == Role::literal && node.literal >= 0 ? static_cast<Index>(node.literal) : dyn;
   }
 
+  /// The node of the argument at this position.
+  constexpr int argument(int wanted) const {
+    int id = 0;
+    while (role(id) != Role::argument || position(id) != wanted) ++id;
+    return id;
+  }
+
   /// The node that holds result k of the op at `id`.
   constexpr int result(int id, int k) const { return nodes[id].op->results == 1 ? id : id + 1 + k; }
 
@@ -85,6 +92,19 @@ struct Program {
 /// How many nodes, links and outputs.
 using ProgramSizes = std::array<int, 3>;
 
+/// The most that a traced function or its derivative may weigh, and so stay within the compilers' default budgets.
+/// A node weighs 1 if it is a scalar, and `array_weight` otherwise.
+inline constexpr int node_limit = 8000, array_weight = 4;
+
+/// The room to give a Program of unknown size at first. Under GCC spare room is free, and saves a second run.
+constexpr ProgramSizes first_room([[maybe_unused]] ProgramSizes guess) {
+#if defined(__clang__) || defined(__CUDACC__)
+  return guess;
+#else
+  return {node_limit, 4 * node_limit, guess[2] < 256 ? 256 : guess[2]};
+#endif
+}
+
 template <ProgramSizes Sizes> struct StoredProgram {
   constexpr ProgramSizes sizes() const { return {nodes.size, links.size, outputs.size}; }
   constexpr Program view() const {
@@ -94,6 +114,7 @@ template <ProgramSizes Sizes> struct StoredProgram {
   FixedList<Node, Sizes[0]> nodes;
   FixedList<int, Sizes[1]> links;
   FixedList<int, Sizes[2]> outputs;
+  int weight;
 };
 
 /// A type that holds a Program. Programs travel this way, as a large template argument would end up in symbol names.

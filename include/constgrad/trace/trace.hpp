@@ -10,6 +10,9 @@ template <int... D> constexpr const OpInfo* implicit_cast_info(DType to, Ints<D.
   return infos[to];
 }
 
+/// Not constexpr. It ends a trace that would only run on until the compiler's budget did.
+inline void far_past_the_node_limit_use_cg_repeat() {}
+
 /// Equal nodes are stored once. Clang allows a million statements for a constant evaluation, so `add` is terse.
 class Trace {
  public:
@@ -23,7 +26,9 @@ class Trace {
   constexpr Program view() const {
     return {nodes.data, links.data, outputs.data, nodes.size, links.size, outputs.size};
   }
-  template <ProgramSizes Sizes> constexpr StoredProgram<Sizes> store() const { return {nodes, links, outputs}; }
+  template <ProgramSizes Sizes> constexpr StoredProgram<Sizes> store() const {
+    return {nodes, links, outputs, nodes.size + (array_weight - 1) * arrays_};
+  }
 
   constexpr int input(int id, int k) const { return links.data[nodes.data[id].inputs + k]; }
   constexpr int extent(int id, int axis) const { return links.data[nodes.data[id].extents + axis]; }
@@ -63,6 +68,7 @@ class Trace {
     if (links.size + node.arity > links.capacity) links.reserve(4 * links.capacity + node.arity);
     for (int k = 0; k < node.arity; ++k) links.data[links.size++] = inputs[k];
     chain_.push({hash, bucket}), bucket = id + 1;
+    if (node.rank > 0) ++arrays_;
     if (nodes.size > table_.size) rehash();
     return id;
   }
@@ -92,6 +98,13 @@ class Trace {
                         ? index(fixed[axis])
                         : add(op_info<ArgumentExtent>, dtype_of<Index>, {}, {}, position * max_rank + axis);
     return add(op_info<Argument>, type, {}, shape, position);
+  }
+
+  /// An argument like the node `id` of `model`. Halves cross a body's edge as float.
+  constexpr int argument_like(int position, const Program& model, int id) {
+    Index fixed[max_rank + 1]{};
+    for (int axis = 0; axis < model.nodes[id].rank; ++axis) fixed[axis] = model.fixed_extent(id, axis);
+    return argument(position, computed(model.nodes[id].dtype), fixed, model.nodes[id].rank);
   }
 
   /// The shape is that of the first operand that is not a scalar. `inputs` may be reordered.
@@ -213,6 +226,8 @@ class Trace {
   int owners = 0;  ///< the handles that keep a trace of constants alive
 
  private:
+  static constexpr int give_up = node_limit * 3 / 2;
+
   struct Link {
     unsigned hash = 0;
     int next = 0;
@@ -228,7 +243,8 @@ class Trace {
   }
 
   constexpr void rehash() {
-    table_ = List<int>(8 * table_.size + 1);
+    if (nodes.size > give_up) far_past_the_node_limit_use_cg_repeat();
+    table_ = List<int>(table_.size > give_up / 8 ? give_up : 8 * table_.size + 1);
     for (int id = 0; id < nodes.size; ++id) {
       int& bucket = table_.data[chain_.data[id].hash % static_cast<unsigned>(table_.size)];
       chain_.data[id].next = bucket, bucket = id + 1;
@@ -257,6 +273,7 @@ class Trace {
 
   List<int> table_;  ///< by hash: the first node of a chain, plus 1
   List<Link> chain_;
+  int arrays_ = 0;
 };
 
 }  // namespace constgrad::detail

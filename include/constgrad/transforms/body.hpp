@@ -13,7 +13,7 @@ template <class Maker> struct Made {
       return trace.store<Sizes>();
     }
   };
-  static constexpr Program program = built<Builder, sizes_to_build<Builder, ProgramSizes{96, 256, 16}>()>.view();
+  static constexpr Program program = built<Builder, sizes_to_build<Builder, first_room({96, 256, 16})>()>.view();
 };
 
 constexpr int argument_count(const Program& program) {
@@ -22,19 +22,11 @@ constexpr int argument_count(const Program& program) {
   return count;
 }
 
-constexpr int argument_node(const Program& program, int position) {
-  int id = 0;
-  while (program.role(id) != Role::argument || program.position(id) != position) ++id;
-  return id;
-}
+constexpr int argument_node(const Program& program, int position) { return program.argument(position); }
 
-/// Declares a body's arguments in order, each like a node of another Program. Halves cross a body's edge as float.
+/// Declares a body's arguments in order, each like a node of another Program.
 struct Parameters {
-  constexpr int like(int id) {
-    Index fixed[max_rank + 1]{};
-    for (int axis = 0; axis < model.nodes[id].rank; ++axis) fixed[axis] = model.fixed_extent(id, axis);
-    return trace.argument(position++, computed(model.nodes[id].dtype), fixed, model.nodes[id].rank);
-  }
+  constexpr int like(int id) { return trace.argument_like(position++, model, id); }
   constexpr int like_argument(int k) { return like(argument_node(model, k)); }
   constexpr int like_output(int k) { return like(model.outputs[k]); }
 
@@ -138,9 +130,15 @@ template <class X> CONSTGRAD_INLINE constexpr auto body_source(const X& x) {
   }
 }
 
+/// A body whose small vectors are SIMD packs, and so must not be split.
+template <class H> inline constexpr bool is_in_lanes = false;
+template <class Maker>
+  requires(Maker::in_lanes)
+inline constexpr bool is_in_lanes<Made<Maker>> = true;
+
 template <Holder H, class Sinks, class Sources>
 CONSTGRAD_INLINE constexpr void run_body(Workspace& workspace, const Sinks& sinks, const Sources& sources) {
-  run<Optimised<H, Passes{}>, true>(workspace, sinks, sources);
+  run<Optimised<H, Passes{.splitting = !is_in_lanes<H>}>, true>(workspace, sinks, sources);
 }
 
 /// `given` as a tree of the type Wanted.

@@ -1,6 +1,7 @@
 // Jacobians and Hessians: a sweep for each row, or for each column.
 #pragma once
 #include <constgrad/transforms/jvp.hpp>
+#include <constgrad/transforms/mode_choice.hpp>
 #include <constgrad/transforms/scan_op.hpp>
 
 namespace constgrad {
@@ -175,10 +176,22 @@ template <class... L> constexpr Index sweep_count(Types<L...> /*leaves*/) {
 
 enum class Choice { cheaper, forward, reverse };
 
+/// The number of sweeps decides, unless it is small and about the same both ways. Then the nodes do.
+template <class S> constexpr bool is_forward_cheaper() {
+  constexpr Index columns = sweep_count(Leaves<typename S::Derivative>{}),
+                  rows = sweep_count(Leaves<typename S::Main>{});
+  constexpr Index fewer = std::min(rows, columns), more = std::max(rows, columns);
+  if constexpr (fewer > 1 && more <= 64 && more <= 3 * fewer) {
+    constexpr ModeCosts costs = mode_costs(Optimised<typename S::P, Passes{}>::program, S::chosen, S::main_leaves);
+    if (costs.forward != costs.reverse) return costs.forward < costs.reverse;
+  }
+  return columns < rows;
+}
+
 template <class S, Choice C> constexpr Mode jacobian_mode() {
   if constexpr (C != Choice::cheaper) {
     return C == Choice::forward ? Mode::forward : Mode::reverse;
-  } else if constexpr (sweep_count(Leaves<typename S::Derivative>{}) >= sweep_count(Leaves<typename S::Main>{})) {
+  } else if constexpr (!is_forward_cheaper<S>()) {
     return Mode::reverse;
   } else {
     return std::is_void_v<typename S::template InMode<Mode::forward>::template Objection<>> ? Mode::forward
@@ -287,7 +300,7 @@ template <class Chosen> struct ValueGradHessian {
 
 }  // namespace detail
 
-/// The result's axes, then the argument's. It takes the mode that needs fewer sweeps.
+/// The result's axes, then the argument's. It takes the mode that needs less work.
 template <int... I, Transformable F> constexpr auto jacobian(const F& f) {
   return detail::transform<detail::Jacobian<detail::Positions<I...>, detail::Choice::cheaper, false>::template Of>(f);
 }

@@ -24,7 +24,11 @@ CONSTGRAD_INLINE constexpr decltype(auto) slice_of(const View<T, L, First, E...>
 /// outputs stacked on axis 0.
 template <Holder Body, int States, int Sequences, bool Backward> struct Scan : BodyOp {
   static constexpr std::string_view name = "Scan";
-  static constexpr int results = Body::program.output_count;
+  static constexpr Role role = Backward ? Role::backward_loop : Role::forward_loop;
+  static constexpr int results = Body::program.output_count, states = States, sequences = Sequences;
+  static constexpr int body_size = Body::program.size;
+  static constexpr Program body() { return Body::program; }
+  template <class Maker, int S, int X> using With = Scan<Made<Maker>, S, X, Backward>;
 
   template <class... X> CONSTGRAD_INLINE static void eval(Workspace& workspace, X&... x) {
     loop(workspace, boost::hana::basic_tuple<X*...>{&x...}, Count<States>{}, Count<results - States>{},

@@ -117,6 +117,12 @@ class Sweep {
     return map_.data[last];
   }
 
+  /// x * x has one partial, 2 x, which saves an addition in each sweep.
+  constexpr bool is_self_product(int id) const {
+    const Node& node = d_.program.nodes[id];
+    return node.op->role == Role::mul && d_.program.links[node.inputs] == d_.program.links[node.inputs + 1];
+  }
+
   /// `flow` times that partial, which reverse mode conjugates.
   constexpr Flow scaled(int id, const Rule& rule, int k, Flow flow, Mode mode) {
     const bool masks = rule.entries[k].kind == Entry::masking, guards = flow.marked || rule.guarded;
@@ -129,6 +135,7 @@ class Sweep {
       return {trace_.emit<op::Where>(factor, flow.id, trace_.literal(0, dtype)), true};
     if (mode == Mode::reverse && is_complex(last.dtype)) factor = trace_.emit<op::Conj>(factor);
     factor = trace_.convert(factor, dtype);
+    if (is_self_product(id)) factor = trace_.emit<op::Add>(factor, factor);
     if (masks)
       return {guards ? trace_.emit<op::MulEitherZero>(flow.id, factor) : trace_.emit<op::MulNoNan>(flow.id, factor),
               true};
@@ -137,14 +144,14 @@ class Sweep {
 
   constexpr void pull_partials(int id, const Rule& rule, Flow* flows) {
     const Node& node = d_.program.nodes[id];
-    for (int k = 0, from = 0; k < node.arity && flows[id].id >= 0; ++k)
+    for (int k = is_self_product(id) ? 1 : 0, from = 0; k < node.arity && flows[id].id >= 0; ++k)
       if (from = d_.program.links[node.inputs + k]; d_.active[from] && rule.entries[k].kind != Entry::zero)
         accumulate(flows[from], fitted(scaled(id, rule, k, flows[id], Mode::reverse), primal_.data[from]));
   }
 
   constexpr void push_partials(int id, const Rule& rule, Flow* flows) {
     const Node& node = d_.program.nodes[id];
-    for (int k = 0, from = 0; k < node.arity; ++k)
+    for (int k = is_self_product(id) ? 1 : 0, from = 0; k < node.arity; ++k)
       if (from = d_.program.links[node.inputs + k]; flows[from].id >= 0 && rule.entries[k].kind != Entry::zero)
         accumulate(flows[id], scaled(id, rule, k, flows[from], Mode::forward));
     if (flows[id].id >= 0) flows[id] = fitted(flows[id], primal_.data[id]);

@@ -86,19 +86,31 @@ template <class F, class... In> struct Tracer {
   }
 };
 
-template <ProgramSizes Sizes> struct Measured {
-  static constexpr ProgramSizes sizes = Sizes;
+struct Measurement {
+  ProgramSizes room;  ///< that the Program fits in
+  bool too_large;
+};
+
+constexpr Measurement measurement(const auto& stored) {
+  const ProgramSizes needed = stored.sizes(), first = first_room({});
+  const bool fits = needed[0] <= first[0] && needed[1] <= first[1] && needed[2] <= first[2];
+  return {fits ? first : needed, stored.weight > node_limit};
+}
+
+template <Measurement M> struct Measured {
+  static constexpr ProgramSizes sizes = M.room;
+  static constexpr bool too_large = M.too_large;
 };
 
 // A function that is not constant fails here quietly, where calling it would give three errors and none of ours.
-template <class T> auto measure(int) -> Measured<T::template build<ProgramSizes{}>().sizes()>;
+template <class T> auto measure(int) -> Measured<measurement(T::template build<first_room({})>())>;
 template <class T> auto measure(long) -> Empty;
 
 /// The Program of F on handles of the types In. `TraceObjection` must be void.
 template <class F, class... In> struct Traced {
   using Result = typename Tracer<F, In...>::Result;
 #ifdef CONSTGRAD_SHOW_NOT_CONSTEXPR
-  using Measure = Measured<built<Tracer<F, In...>, ProgramSizes{}>.sizes()>;
+  using Measure = Measured<measurement(built<Tracer<F, In...>, first_room({})>)>;
 #else
   using Measure = decltype(measure<Tracer<F, In...>>(0));
 #endif
@@ -122,6 +134,8 @@ template <class F, class... In> constexpr auto trace_verdict() {
     return Verdict<AlreadyRefused>{};
   } else if constexpr (std::is_same_v<typename Traced<F, In...>::Measure, Empty>) {
     return Verdict<NotConstexpr<F>>{};
+  } else if constexpr (Traced<F, In...>::Measure::too_large) {
+    return Verdict<TooManyNodes<F>>{};
   } else {
     return Verdict<>{};
   }

@@ -19,8 +19,8 @@ template <Lane T, int Bias> struct Nearest {
   CONSTGRAD_INLINE Pack<T> power() const { return Pack<T>::from(shifted.words() << fraction_bits<T>); }
 };
 
-/// x 2^n in two factors, since 2^n itself may be out of range.
-template <Lane T> CONSTGRAD_INLINE Pack<T> times_power(Pack<T> x, Nearest<T, 2 * exponent_bias<T>> exponent) {
+/// x 2^(n + Bias - 2 exponent_bias) in two factors, since that power itself may be out of range.
+template <Lane T, int Bias> CONSTGRAD_INLINE Pack<T> times_power(Pack<T> x, Nearest<T, Bias> exponent) {
   const auto whole = exponent.shifted.words(), half = whole >> 1;
   return rounded(x * Pack<T>::from(half << fraction_bits<T>)) * Pack<T>::from((whole - half) << fraction_bits<T>);
 }

@@ -172,6 +172,28 @@ template <class T> struct Pack {
   CONSTGRAD_INLINE friend Mask<T> operator>=(Pack a, Pack b) { return Mask<T>::from(a.values >= b.values); }
 };
 
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wignored-attributes"
+template <Lane T> struct Square : Eigen::internal::PacketBlock<typename Pack<T>::Packet, lanes<T>> {};
+#pragma GCC diagnostic pop
+
+/// Lane i of the k-th pack is `first[i * stride + k]`. There are as many packs as lanes.
+template <Lane T, std::same_as<Pack<T>>... P>
+CONSTGRAD_INLINE void load_fields(const T* first, Eigen::Index stride, P&... field) {
+  int row = 0, column = 0;
+  Square<T> square{{{P::load(first + stride * row++).packet()...}}};
+  Eigen::internal::ptranspose(square);
+  ((field = P::from(square.packet[column++])), ...);
+}
+
+template <Lane T, std::same_as<Pack<T>>... P>
+CONSTGRAD_INLINE void store_fields(T* first, Eigen::Index stride, P... field) {
+  Square<T> square{{{field.packet()...}}};
+  Eigen::internal::ptranspose(square);
+  int row = 0;
+  ((P::from(square.packet[row]).store(first + stride * row), ++row), ...);
+}
+
 template <Lane T> CONSTGRAD_INLINE Mask<T> select(Mask<T> mask, Mask<T> a, Mask<T> b) {
   return (mask && a) || (!mask && b);
 }
@@ -236,6 +258,16 @@ template <Lane T> CONSTGRAD_INLINE Pack<T> copysign(Pack<T> magnitude, Pack<T> s
 }
 
 template <Lane T> CONSTGRAD_INLINE Mask<T> isnan(Pack<T> x) { return x != x; }
+template <Lane T> CONSTGRAD_INLINE Mask<T> unordered(Pack<T> a, Pack<T> b) {
+#if defined(EIGEN_VECTORIZE_AVX) && !defined(EIGEN_VECTORIZE_AVX512)
+  if constexpr (sizeof(T) == 4)
+    return Mask<T>::from(_mm256_cmp_ps(a.packet(), b.packet(), _CMP_UNORD_Q));
+  else
+    return Mask<T>::from(_mm256_cmp_pd(a.packet(), b.packet(), _CMP_UNORD_Q));
+#else
+  return isnan(a) || isnan(b);
+#endif
+}
 template <Lane T> CONSTGRAD_INLINE Mask<T> isfinite(Pack<T> x) { return abs(x) <= std::numeric_limits<T>::max(); }
 
 /// A NaN operand gives NaN, and a tie gives b.

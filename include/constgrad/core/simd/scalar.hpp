@@ -13,6 +13,11 @@ namespace constgrad::detail::simd {
 template <class T>
 concept Arithmetic = std::is_arithmetic_v<T>;
 
+/// Unlike a std::pair, it is built without a call.
+template <class T> struct Two {
+  T first, second;
+};
+
 template <std::copyable T> CONSTGRAD_INLINE constexpr T select(bool condition, T a, T b) { return condition ? a : b; }
 CONSTGRAD_INLINE constexpr bool any(bool condition) { return condition; }
 CONSTGRAD_INLINE constexpr bool all(bool condition) { return condition; }
@@ -29,6 +34,8 @@ template <Arithmetic T> CONSTGRAD_INLINE constexpr bool isnan(T x) {
 template <std::floating_point T> CONSTGRAD_INLINE constexpr bool isnan(std::complex<T> z) {
   return isnan(z.real()) || isnan(z.imag());
 }
+
+template <std::floating_point T> CONSTGRAD_INLINE constexpr bool unordered(T a, T b) { return a != a || b != b; }
 
 template <Arithmetic T> CONSTGRAD_INLINE constexpr bool isfinite(T x) {
   if constexpr (std::integral<T>)
@@ -57,7 +64,7 @@ template <Arithmetic T> CONSTGRAD_INLINE constexpr T copysign(T magnitude, T sig
 template <Arithmetic T> CONSTGRAD_INLINE constexpr T abs(T x) { return copysign(x, T{1}); }
 // With the parameters of std::abs and a constraint, this wins when argument-dependent lookup finds both.
 template <std::floating_point T> constexpr T abs(const std::complex<T>& z) {
-  return std::is_constant_evaluated() ? constant::narrow<T>(constant::hypot(z.real(), z.imag())) : std::abs(z);
+  return CONSTGRAD_WHILE_COMPILING ? constant::narrow<T>(constant::hypot(z.real(), z.imag())) : std::abs(z);
 }
 
 /// A NaN operand gives NaN, and a tie gives b.
@@ -68,21 +75,21 @@ template <Arithmetic T> CONSTGRAD_INLINE constexpr T floor(T x) {
   if constexpr (std::integral<T>)
     return x;
   else
-    return std::is_constant_evaluated() ? static_cast<T>(constant::floor(x)) : std::floor(x);
+    return CONSTGRAD_WHILE_COMPILING ? static_cast<T>(constant::floor(x)) : std::floor(x);
 }
 
 template <Arithmetic T> CONSTGRAD_INLINE constexpr T ceil(T x) {
   if constexpr (std::integral<T>)
     return x;
   else
-    return std::is_constant_evaluated() ? static_cast<T>(-constant::floor(-x)) : std::ceil(x);
+    return CONSTGRAD_WHILE_COMPILING ? static_cast<T>(-constant::floor(-x)) : std::ceil(x);
 }
 
 template <Arithmetic T> CONSTGRAD_INLINE constexpr T round(T x) {
   if constexpr (std::integral<T>)
     return x;
   else
-    return std::is_constant_evaluated() ? static_cast<T>(constant::round(x)) : std::round(x);
+    return CONSTGRAD_WHILE_COMPILING ? static_cast<T>(constant::round(x)) : std::round(x);
 }
 
 }  // namespace constgrad::detail::simd

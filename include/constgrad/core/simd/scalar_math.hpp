@@ -6,30 +6,42 @@
 #include <constgrad/core/constant_math.hpp>
 #include <constgrad/core/simd/scalar.hpp>
 #include <type_traits>
-#include <utility>
 
 namespace constgrad::detail::simd {
 
 template <std::floating_point T> CONSTGRAD_INLINE constexpr T sqrt(T x) {
-  return std::is_constant_evaluated() ? constant::narrow<T>(constant::sqrt(x)) : std::sqrt(x);
+  return CONSTGRAD_WHILE_COMPILING ? constant::narrow<T>(constant::sqrt(x)) : std::sqrt(x);
 }
 template <std::floating_point T> CONSTGRAD_INLINE constexpr T exp(T x) {
-  return std::is_constant_evaluated() ? constant::narrow<T>(constant::exp(x)) : std::exp(x);
+  return CONSTGRAD_WHILE_COMPILING ? constant::narrow<T>(constant::exp(x)) : std::exp(x);
 }
 template <std::floating_point T> CONSTGRAD_INLINE constexpr T log(T x) {
-  return std::is_constant_evaluated() ? constant::narrow<T>(constant::log(x)) : std::log(x);
+  return CONSTGRAD_WHILE_COMPILING ? constant::narrow<T>(constant::log(x)) : std::log(x);
 }
 template <std::floating_point T> CONSTGRAD_INLINE constexpr T sin(T x) {
-  return std::is_constant_evaluated() ? constant::narrow<T>(constant::sin(x)) : std::sin(x);
+  return CONSTGRAD_WHILE_COMPILING ? constant::narrow<T>(constant::sin(x)) : std::sin(x);
 }
 template <std::floating_point T> CONSTGRAD_INLINE constexpr T cos(T x) {
-  return std::is_constant_evaluated() ? constant::narrow<T>(constant::cos(x)) : std::cos(x);
+  return CONSTGRAD_WHILE_COMPILING ? constant::narrow<T>(constant::cos(x)) : std::cos(x);
 }
 template <std::floating_point T> CONSTGRAD_INLINE constexpr T pow(T x, T y) {
-  return std::is_constant_evaluated() ? constant::narrow<T>(constant::pow(x, y)) : std::pow(x, y);
+  return CONSTGRAD_WHILE_COMPILING ? constant::narrow<T>(constant::pow(x, y)) : std::pow(x, y);
 }
-template <std::floating_point T> CONSTGRAD_INLINE constexpr std::pair<T, T> sincos(T x) { return {sin(x), cos(x)}; }
+template <std::floating_point T> CONSTGRAD_INLINE constexpr Two<T> sincos(T x) {
+#if defined(__GLIBC__) && defined(__clang__) && defined(_GNU_SOURCE)  // only GCC joins the two calls by itself
+  if (Two<T> both{}; !CONSTGRAD_WHILE_COMPILING) {
+    if constexpr (std::same_as<T, double>) return ::sincos(x, &both.first, &both.second), both;
+    if constexpr (std::same_as<T, float>) return ::sincosf(x, &both.first, &both.second), both;
+  }
+#endif
+  return {sin(x), cos(x)};
+}
 template <std::floating_point T> CONSTGRAD_INLINE T tanh(T x) { return std::tanh(x); }
+template <std::floating_point T> CONSTGRAD_INLINE T tan(T x) { return std::tan(x); }
+template <std::floating_point T> CONSTGRAD_INLINE T sinh(T x) { return std::sinh(x); }
+template <std::floating_point T> CONSTGRAD_INLINE T cosh(T x) { return std::cosh(x); }
+template <std::floating_point T> CONSTGRAD_INLINE T atan(T x) { return std::atan(x); }
+template <std::floating_point T> CONSTGRAD_INLINE T erf(T x) { return std::erf(x); }
 template <std::floating_point T> CONSTGRAD_INLINE T log1p(T x) { return std::log1p(x); }
 template <std::floating_point T> CONSTGRAD_INLINE T expm1(T x) { return std::expm1(x); }
 
@@ -39,9 +51,13 @@ template <std::floating_point T> std::complex<T> exp(const std::complex<T>& z) {
 template <std::floating_point T> std::complex<T> log(const std::complex<T>& z) { return std::log(z); }
 template <std::floating_point T> std::complex<T> sin(const std::complex<T>& z) { return std::sin(z); }
 template <std::floating_point T> std::complex<T> cos(const std::complex<T>& z) { return std::cos(z); }
+template <std::floating_point T> std::complex<T> tan(const std::complex<T>& z) { return std::tan(z); }
+template <std::floating_point T> std::complex<T> sinh(const std::complex<T>& z) { return std::sinh(z); }
+template <std::floating_point T> std::complex<T> cosh(const std::complex<T>& z) { return std::cosh(z); }
+template <std::floating_point T> std::complex<T> atan(const std::complex<T>& z) { return std::atan(z); }
 template <std::floating_point T> std::complex<T> tanh(const std::complex<T>& z) { return std::tanh(z); }
 
-template <std::floating_point T> std::pair<std::complex<T>, std::complex<T>> sincos(const std::complex<T>& z) {
+template <std::floating_point T> Two<std::complex<T>> sincos(const std::complex<T>& z) {
   return {std::sin(z), std::cos(z)};
 }
 

@@ -1,8 +1,7 @@
 #pragma once
-// sin and cos of packs.
+// sin, cos and tan of packs.
 #include <cmath>
 #include <constgrad/core/simd/arithmetic.hpp>
-#include <utility>
 
 namespace constgrad::detail::simd {
 
@@ -57,30 +56,38 @@ template <Lane T> struct Quadrant {
   }
 };
 
+inline constexpr auto std_sin = [](auto x) { return std::sin(x); };
+inline constexpr auto std_cos = [](auto x) { return std::cos(x); };
+
 /// Replaces the lanes beyond `trig_limit`, which need hundreds of digits of pi.
-template <Lane T> CONSTGRAD_COLD Pack<T> mend_huge_angles(Pack<T> x, Pack<T> result, bool cosine) {
+template <Lane T> CONSTGRAD_COLD Pack<T> mend_huge_angles(Pack<T> x, Pack<T> result, const auto& exact) {
   for (int i = 0; i < lanes<T>; ++i) {
-    if (abs(x[i]) > trig_limit<T>) result.set(i, cosine ? std::cos(x[i]) : std::sin(x[i]));
+    if (abs(x[i]) > trig_limit<T>) result.set(i, exact(x[i]));
   }
   return result;
 }
 
 template <Lane T> CONSTGRAD_INLINE Pack<T> sin(Pack<T> x) {
   const Pack<T> result = flip_sign(Quadrant<T>(abs(x)).template sin<0>(), x);
-  return any(abs(x) > trig_limit<T>) ? mend_huge_angles(x, result, false) : result;
+  return any(abs(x) > trig_limit<T>) ? mend_huge_angles(x, result, std_sin) : result;
 }
 
 template <Lane T> CONSTGRAD_INLINE Pack<T> cos(Pack<T> x) {
   const Pack<T> result = Quadrant<T>(abs(x)).template sin<1>();
-  return any(abs(x) > trig_limit<T>) ? mend_huge_angles(x, result, true) : result;
+  return any(abs(x) > trig_limit<T>) ? mend_huge_angles(x, result, std_cos) : result;
 }
 
 /// The sine and the cosine, for little more than the price of one.
-template <Lane T> CONSTGRAD_INLINE std::pair<Pack<T>, Pack<T>> sincos(Pack<T> x) {
+template <Lane T> CONSTGRAD_INLINE Two<Pack<T>> sincos(Pack<T> x) {
   const Quadrant<T> quadrant(abs(x));
   const Pack<T> sine = flip_sign(quadrant.template sin<0>(), x), cosine = quadrant.template sin<1>();
-  if (any(abs(x) > trig_limit<T>)) return {mend_huge_angles(x, sine, false), mend_huge_angles(x, cosine, true)};
+  if (any(abs(x) > trig_limit<T>)) return {mend_huge_angles(x, sine, std_sin), mend_huge_angles(x, cosine, std_cos)};
   return {sine, cosine};
+}
+
+template <Lane T> CONSTGRAD_INLINE Pack<T> tan(Pack<T> x) {
+  const Two<Pack<T>> both = sincos(x);
+  return both.first / both.second;
 }
 
 }  // namespace constgrad::detail::simd

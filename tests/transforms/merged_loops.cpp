@@ -1,0 +1,50 @@
+#include "support/check.hpp"
+
+using Eigen::Matrix3d, Eigen::Vector3d;
+using test::near;
+
+namespace {
+
+constexpr auto step = [](auto s, auto gain) {
+  return std::array{cg::sin(s[1]) * gain, s[0] * s[2], s[0] - cg::cos(s[1])};
+};
+constexpr auto flow = [](auto x, auto n) {
+  const auto last = cg::repeat(n, step, cg::unpack(x), 0.9);
+  return cg::vector(last[0], last[1], last[2]);
+};
+
+template <class G> constexpr int loop_count() {
+  using namespace cg::detail;  // NOLINT(google-build-using-namespace)
+  const Program& program = Invocation<typename G::Body, G::options, Vector3d, int>::template Final<>::program;
+  int count = 0;
+  for (int id = 0; id < program.size; ++id) count += program.nodes[id].op->name == "Scan" ? 1 : 0;
+  return count;
+}
+
+}  // namespace
+
+TEST_CASE("merged loops: a Jacobian runs each direction of a loop once") {
+  const Vector3d start(0.3, -0.8, 1.1);
+  Vector3d s = start;
+  Matrix3d right = Matrix3d::Identity();
+  for (int n = 0; n < 6; ++n) {
+    CHECK(near(cg::jacfwd(flow)(start, n), right));
+    CHECK(near(cg::value_and_jacobian(flow)(start, n), std::tuple(s, right)));
+    right = Matrix3d{{0, 0.9 * std::cos(s[1]), 0}, {s[2], 0, s[0]}, {1, std::sin(s[1]), 0}} * right;
+    s = Vector3d(0.9 * std::sin(s[1]), s[0] * s[2], s[0] - std::cos(s[1]));
+  }
+  STATIC_REQUIRE(loop_count<decltype(cg::jacfwd(flow))>() == 1);
+  STATIC_REQUIRE(loop_count<decltype(cg::value_and_jacobian(flow))>() == 2);
+}
+
+TEST_CASE("merged loops: states that start equal may part, and a loop may need another's result") {
+  const auto f = [](auto a, auto b, auto n) {
+    const auto mix = [](auto s, auto p, auto q) {
+      return std::tuple{std::get<0>(s) + p * q, std::get<1>(s) * p + std::get<0>(s)};
+    };
+    const auto first = cg::repeat(n, mix, std::tuple{a, a}, a, b), second = cg::repeat(n, mix, std::tuple{a, a}, b, a);
+    const auto third = cg::repeat(n, mix, std::tuple{a, b}, a, b);
+    return std::tuple{first, second, third, cg::repeat(n, mix, first, a, b)};
+  };
+  CHECK(near(cg::compile(f)(2.0, 3.0, 2), std::tuple(14.0, 20.0, 14.0, 32.0, 14.0, 24.0, 26.0, 128.0), 0));
+}
