@@ -41,5 +41,5 @@ function(optional_peer name)
 endfunction()
 
 optional_peer(SACADO HEADER Sacado_No_Kokkos.hpp USERS dirichlet)
-optional_peer(ADOLC HEADER adolc/adouble.h LIBRARY adolc USERS tapes)
-optional_peer(CPPAD HEADER cppad/cppad.hpp LIBRARY cppad_lib USERS tapes runge_kutta)
+optional_peer(ADOLC HEADER adolc/adouble.h LIBRARY adolc USERS tapes tape_recording)
+optional_peer(CPPAD HEADER cppad/cppad.hpp LIBRARY cppad_lib USERS tapes tape_recording runge_kutta)

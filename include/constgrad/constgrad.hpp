@@ -4,9 +4,14 @@
 #include <constgrad/core/refusals.hpp>
 // The rest.
 #include <constgrad/debug/check_gradient.hpp>
+#include <constgrad/debug/check_numerics.hpp>
 #include <constgrad/debug/explain.hpp>
+#include <constgrad/debug/to_dot.hpp>
+#include <constgrad/debug/watch.hpp>
 #include <constgrad/ops/all.hpp>
 #include <constgrad/ops/linalg/all.hpp>
+#include <constgrad/tape/eigen.hpp>
+#include <constgrad/tape/gradients_function.hpp>
 #include <constgrad/transforms/cond.hpp>
 #include <constgrad/transforms/custom_gradient.hpp>
 #include <constgrad/transforms/grad.hpp>

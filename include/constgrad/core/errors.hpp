@@ -28,6 +28,18 @@ class IndexError : public Error {
   using Error::Error;
 };
 
+/// A misuse of a tape, or of a Var.
+class TapeError : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A NaN or an infinity in a result of a function under `check_numerics`.
+class NumericError : public Error {
+ public:
+  using Error::Error;
+};
+
 /// Receives an error's text when exceptions are off. The program aborts if it returns.
 using ErrorHandler = void (*)(const char* text);
 

@@ -22,7 +22,7 @@ CONSTGRAD_REFUSAL(IntegerOnThePath,
                   "cg::floor or cg::stop_gradient before the cast.");
 CONSTGRAD_REFUSAL(NoGradientFor,
                   "no gradient registered for an op that the derivative passes through, on these dtypes. Specialise "
-                  "cg::Gradient for it, or wrap its input in cg::stop_gradient.");
+                  "cg::Gradient for it, or wrap its input in cg::stop_gradient. On a tape, pass it the Var's value().");
 CONSTGRAD_REFUSAL(RuleMisfit,
                   "a gradient rule returns the wrong number of entries, or one of the wrong shape. Return one entry "
                   "for each input, shaped like it.");
@@ -92,6 +92,9 @@ CONSTGRAD_REFUSAL(OutputMisfit,
 CONSTGRAD_REFUSAL(StructureMisfit,
                   "these values must have the same structure and shapes: a cotangent as its result, a tangent as its "
                   "argument, a loop's new state as its old one, and one branch's result as the other's.");
+CONSTGRAD_REFUSAL(NotASource,
+                  "a tape differentiates a cg::Var in a cg::Var or a cg::Variable, or in a structure of them. Pass "
+                  "what tape.watch() returned, and not the plain value. Give a cotangent to tape.vjp().");
 
 #undef CONSTGRAD_REFUSAL
 

@@ -1,93 +1,216 @@
 // The optimised Program as formulas that a person can read.
 #pragma once
-#include <cctype>
 #include <constgrad/debug/expression.hpp>
-#include <cstdio>
+#include <constgrad/debug/listing.hpp>
+#include <constgrad/ops/all.hpp>
 #include <string>
 #include <vector>
 
 namespace constgrad {
 namespace detail {
 
-class Explanation {
- public:
-  explicit Explanation(const Program& program)
-      : p_(program), named_(named_nodes(program, 6)), names_(static_cast<std::size_t>(program.size)) {}
+enum class Binding { loosest, comparison, sum, product, sign, power, tightest };
 
-  std::string text() {
+/// How an op is written. `$k` and a letter is operand k, bracketed unless it binds as tightly as a sum (s), a
+/// product (p), a factor (f) or a name (n). Ops that only guard a singular point read as the plain formula.
+struct Notation {
+  const char* family;
+  Binding binding;
+  std::string_view pattern;
+};
+
+inline constexpr Notation notations[] = {
+    {&family_key<op::Add>, Binding::sum, "$0s + $1p"},
+    {&family_key<op::Sub>, Binding::sum, "$0s - $1p"},
+    {&family_key<op::Gap>, Binding::sum, "$0s - $1p"},
+    {&family_key<op::Mul>, Binding::product, "$0p * $1f"},
+    {&family_key<op::MulNoNan>, Binding::product, "$0p * $1f"},
+    {&family_key<op::MulEitherZero>, Binding::product, "$0p * $1f"},
+    {&family_key<op::Div>, Binding::product, "$0p / $1f"},
+    {&family_key<op::DivGuarded>, Binding::product, "$0p / $1f"},
+    {&family_key<op::Direction>, Binding::product, "$0p / $1f"},
+    {&family_key<op::Neg>, Binding::sign, "-$0n"},
+    {&family_key<op::Square>, Binding::power, "$0n^2"},
+    {&family_key<op::Pow>, Binding::power, "$0n^$1n"},
+    {&family_key<op::Less>, Binding::comparison, "$0s < $1s"},
+    {&family_key<op::LessEqual>, Binding::comparison, "$0s <= $1s"},
+    {&family_key<op::Greater>, Binding::comparison, "$0s > $1s"},
+    {&family_key<op::GreaterEqual>, Binding::comparison, "$0s >= $1s"},
+    {&family_key<op::Equal>, Binding::comparison, "$0s == $1s"},
+    {&family_key<op::NotEqual>, Binding::comparison, "$0s != $1s"},
+    {&family_key<op::PowBaseSlope>, Binding::product, "$2p * $1n^($2s - 1)"},
+    {&family_key<op::PowExponentSlope>, Binding::product, "$0p * $1f"},
+    {&family_key<op::TanhSlope>, Binding::sum, "1 - $0n^2"},
+    {&family_key<op::SigmoidSlope>, Binding::product, "$0p * (1 - $0p)"},
+    {&family_key<op::ErfSlope>, Binding::product, "2 / sqrt(pi) * exp(-$0n^2)"},
+    {&family_key<op::HypotSlope>, Binding::product, "$1p / $0f"},
+    {&family_key<op::Atan2Slope>, Binding::product, "$0p / ($0n^2 + $1n^2)"},
+    {&family_key<op::AsinSlope>, Binding::product, "1 / sqrt(1 - $0n^2)"},
+    {&family_key<op::AsinhSlope>, Binding::product, "1 / sqrt($0n^2 + 1)"},
+    {&family_key<op::AcoshSlope>, Binding::product, "1 / (sqrt($0s - 1) * sqrt($0s + 1))"},
+    {&family_key<op::AtanSlope>, Binding::product, "1 / (1 + $0n^2)"},
+    {&family_key<op::AtanhSlope>, Binding::product, "1 / (1 - $0n^2)"},
+    {&family_key<op::Norm>, Binding::tightest, "sqrt($1s)"},
+    {&family_key<NormOfEntries>, Binding::tightest, "sqrt($0s)"},
+};
+
+/// It is a template so that only the programs that use it compile it.
+template <class = void> class Explanation {
+ public:
+  explicit Explanation(const Listing& listing)
+      : listing_(listing), p_(listing.program), named_(named_nodes(p_, 8)), names_(static_cast<std::size_t>(p_.size)) {
+    for (int id = 0; id < p_.size; ++id) named_[id] = named_[id] || !listing.at(id).bodies.empty();
+  }
+
+  /// A body follows its loop or its branch, indented, with names of its own.
+  std::string text(const std::string& indent = "") {
     std::string lines;
     int temporaries = 0;
     for (int id = 0; id < p_.size; ++id) {
-      if (p_.role(id) == Role::argument) lines += formula(id, 0) + ": " + type(id) + "\n";
+      if (p_.role(id) == Role::argument) lines += indent + formula(id) + ": " + type(id) + "\n";
       if (!named_[id] || p_.nodes[id].op->category == Category::check) continue;
       const std::string name = "t" + std::to_string(temporaries++);
-      lines += name + (p_.nodes[id].op->results == 1 ? ": " + type(id) : "") + " = " + formula(id, 0) + "\n";
+      lines += indent + name + (p_.nodes[id].op->results == 1 ? ": " + type(id) : "") + " = " + formula(id) + "\n";
       names_[static_cast<std::size_t>(id)] = name;
+      const auto& bodies = listing_.at(id).bodies;
+      for (std::size_t k = 0; k < bodies.size(); ++k)
+        lines += indent + "  " + body_name(id, k) + ":\n" + Explanation(bodies[k]).text(indent + "    ");
     }
     for (int k = 0; k < p_.output_count; ++k)
-      lines += "result" + std::to_string(k) + ": " + type(p_.outputs[k]) + " = " + formula(p_.outputs[k], 0) + "\n";
+      lines +=
+          indent + "result" + std::to_string(k) + ": " + type(p_.outputs[k]) + " = " + formula(p_.outputs[k]) + "\n";
     return lines;
   }
-
- private:
-  enum Binding { loosest, as_sum, as_product, as_sign, tightest };
 
   std::string type(int id) const {
     std::string result(dtype_name(p_.nodes[id].dtype));
     for (int axis = 0; axis < p_.nodes[id].rank; ++axis)
-      result += (axis == 0 ? "[" : ", ") + formula(p_.extent(id, axis), 0);
+      result += (axis == 0 ? "[" : ", ") + formula(p_.extent(id, axis));
     return p_.nodes[id].rank == 0 ? result : result + "]";
   }
 
-  std::string operands(int id) const {
-    std::string result;
-    for (int k = 0; k < p_.nodes[id].arity; ++k) result += (k == 0 ? "" : ", ") + formula(p_.input(id, k), loosest);
-    return result;
+  std::string body_name(int id, std::size_t k) const {
+    const Control& control = listing_.at(id).control;
+    return control.branches ? (k == 0 ? "then" : "else") : control.backward ? "each step, from the last" : "each step";
   }
 
-  /// MulNoNan is written mul_no_nan, and MatMul as its function is.
-  static std::string function_name(const OpInfo& op) {
-    std::string name;
-    for (const char letter : op.name) {
-      const auto byte = static_cast<unsigned char>(letter);
-      if (std::isupper(byte) != 0 && !name.empty() && op.role != Role::matmul) name += '_';
-      name += static_cast<char>(std::tolower(byte));
-    }
-    for (int k = 0; k < op.attribute_count && op.role != Role::cast; ++k)
-      name += (k == 0 ? "<" : ", ") + std::to_string(op.attributes[k]);
-    if (op.role == Role::cast) name += "<" + std::string(dtype_name(static_cast<DType>(op.attributes[0])));
-    return op.attribute_count == 0 ? name : name + ">";
-  }
-
-  std::string formula(int id, int needed) const {
+  std::string formula(int id, Binding needed = Binding::loosest) const {
     if (!names_[static_cast<std::size_t>(id)].empty()) return names_[static_cast<std::size_t>(id)];
     const auto wrap = [&](Binding binding, const std::string& inner) {
       return binding < needed ? "(" + inner + ")" : inner;
     };
-    const auto infix = [&](Binding binding, const char* symbol) {
-      return wrap(binding, formula(p_.input(id, 0), binding) + symbol + formula(p_.input(id, 1), binding + 1));
-    };
-    switch (p_.role(id)) {
+    const Node& node = p_.nodes[id];
+    for (const Notation& notation : notations)
+      if (notation.family == node.op->family) return wrap(notation.binding, filled_in(id, notation.pattern));
+    if (node.op->family == &family_key<op::Slice>) return slice(id);
+    if (node.op->role == Role::reshape && (is_column_of(id, p_.input(id, 0)) || is_column_of(p_.input(id, 0), id)))
+      return operand(id, 0, needed);
+    switch (node.op->role) {
       case Role::argument: return "x" + std::to_string(p_.position(id));
-      case Role::extent:
-        return "x" + std::to_string(p_.position(id) / max_rank) + ".extent(" +
-               std::to_string(p_.position(id) % max_rank) + ")";
-      case Role::literal: {
-        char digits[32];
-        std::snprintf(digits, sizeof digits, "%.15Lg", p_.nodes[id].literal);
-        return wrap(p_.nodes[id].literal < 0 ? as_sign : tightest, digits);
-      }
-      case Role::form: return "[" + operands(id) + "]";
-      case Role::result: return formula(p_.input(id, 0), tightest) + "[" + std::to_string(p_.position(id)) + "]";
-      case Role::add: return infix(as_sum, " + ");
-      case Role::sub: return infix(as_sum, " - ");
-      case Role::mul: return infix(as_product, " * ");
-      case Role::div: return infix(as_product, " / ");
-      case Role::neg: return wrap(as_sign, "-" + formula(p_.input(id, 0), tightest));
-      default: return function_name(*p_.nodes[id].op) + "(" + operands(id) + ")";
+      case Role::extent: return "n" + std::to_string(extents_before(id));
+      case Role::literal:
+        return wrap(node.literal < 0 ? Binding::sign : Binding::tightest,
+                    shortest_text(node.literal, is_floating(node.dtype) ? node.dtype : dtype_of<long double>));
+      case Role::form: return "[" + operands(id, node.arity) + "]";
+      case Role::assemble: return "[" + operands(id, node.arity - 1) + "]";
+      case Role::result: return operand(id, 0, Binding::tightest) + "[" + std::to_string(p_.position(id)) + "]";
+      case Role::report: return "watch<\"" + std::string(listing_.at(id).label) + "\">(" + operands(id, 1) + ")";
+      case Role::matmul: return wrap(Binding::product, factor(id, 0) + " @ " + factor(id, 1));
+      case Role::extent_arithmetic: return extent_formula(id, wrap);
+      default:
+        // A reduction to a scalar needs no shape.
+        const bool whole = node.op->category == Category::reduction && node.rank == 0;
+        return function_name(*node.op) + "(" + operands(id, whole ? 1 : node.arity) + ")";
     }
   }
 
+ private:
+  int extents_before(int id) const {
+    int count = 0;
+    while (id-- > 0) count += p_.role(id) == Role::extent ? 1 : 0;
+    return count;
+  }
+
+  /// Mathematics does not tell a vector from an n x 1 matrix.
+  bool is_column_of(int matrix, int vector) const {
+    return p_.nodes[vector].rank == 1 && p_.nodes[matrix].rank == 2 && p_.fixed_extent(matrix, 1) == 1;
+  }
+
+  std::string operand(int id, int k, Binding needed = Binding::loosest) const {
+    return formula(p_.input(id, k), needed);
+  }
+
+  std::string operands(int id, int count) const {
+    std::string result;
+    for (int k = 0; k < count; ++k) result += (k == 0 ? "" : ", ") + operand(id, k);
+    return result;
+  }
+
+  std::string filled_in(int id, std::string_view pattern) const {
+    std::string result;
+    for (std::size_t at = 0; at < pattern.size(); ++at) {
+      if (pattern[at] != '$') {
+        result += pattern[at];
+        continue;
+      }
+      const char level = pattern[at + 2];
+      result += operand(id, pattern[at + 1] - '0',
+                        level == 's'   ? Binding::sum
+                        : level == 'p' ? Binding::product
+                        : level == 'f' ? Binding::sign
+                                       : Binding::tightest);
+      at += 2;
+    }
+    return result;
+  }
+
+  std::string factor(int id, int k) const {
+    if (p_.nodes[id].op->attributes[k] == 0) return operand(id, k, Binding::sign);
+    return operand(id, k, Binding::tightest) + (is_complex(p_.nodes[id].dtype) ? "^H" : "^T");
+  }
+
+  std::string extent_formula(int id, const auto& wrap) const {
+    constexpr std::string_view patterns[] = {"$0s + $1p", "$0s - $1p",     "$0p * $1f",
+                                             "$0p / $1f", "min($0s, $1s)", "broadcast($0s, $1s)"};
+    const Index what = p_.nodes[id].op->attributes[0];
+    return wrap(what <= ExtentArithmetic::sub   ? Binding::sum
+                : what <= ExtentArithmetic::div ? Binding::product
+                                                : Binding::tightest,
+                filled_in(id, patterns[what]));
+  }
+
+  /// As NumPy writes it. The node's literal counts leading batch axes.
+  std::string slice(int id) const {
+    const int x = p_.input(id, 0), batch = p_.position(id);
+    std::string result = formula(x, Binding::tightest);
+    for (int axis = 0, kept = 0; axis < p_.nodes[x].rank; ++axis) {
+      result += axis == 0 ? "[" : ", ";
+      const std::string start = axis < batch ? "0" : operand(id, 2 + axis - batch, Binding::sum);
+      if (axis >= batch && (p_.nodes[id].op->attributes[0] >> (axis - batch) & 1) != 0) {
+        result += start;
+      } else if (const int size = p_.extent(id, kept++); start != "0") {
+        result += start + ":" + start + " + " + formula(size, Binding::sum);
+      } else {
+        result += ":" + (size == p_.extent(x, axis) ? "" : formula(size));
+      }
+    }
+    return result + "]";
+  }
+
+  /// LogAddExp is written log_add_exp, and QR qr.
+  static std::string function_name(const OpInfo& op) {
+    const auto upper = [](char letter) { return letter >= 'A' && letter <= 'Z'; };
+    std::string name;
+    for (std::size_t at = 0; at < op.name.size(); ++at) {
+      if (at > 0 && upper(op.name[at]) && !upper(op.name[at - 1])) name += '_';
+      name += upper(op.name[at]) ? static_cast<char>(op.name[at] - 'A' + 'a') : op.name[at];
+    }
+    if (op.role == Role::cast) return name + "<" + std::string(dtype_name(static_cast<DType>(op.attributes[0]))) + ">";
+    for (int k = 0; k < op.attribute_count; ++k) name += (k == 0 ? "<" : ", ") + std::to_string(op.attributes[k]);
+    return op.attribute_count == 0 ? name : name + ">";
+  }
+
+  const Listing& listing_;
   Program p_;
   List<bool> named_;
   std::vector<std::string> names_;
@@ -97,7 +220,8 @@ class Explanation {
 
 /// The optimised program of g on such arguments, one formula to a line. Their values are not read.
 template <Transformable G, class... Args> std::string explain(const G& /*g*/, const Args&... /*arguments*/) {
-  return detail::Explanation(detail::FinalProgram<G, Args...>::program).text();
+  const detail::Listing listing = detail::listing_of<detail::AsRun, detail::FinalProgram<G, Args...>>();
+  return detail::Explanation<detail::Repeat<void, G>>(listing).text();
 }
 
 }  // namespace constgrad

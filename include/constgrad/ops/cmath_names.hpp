@@ -7,6 +7,15 @@
 #include <constgrad/ops/special.hpp>
 #include <constgrad/ops/trigonometric.hpp>
 
+/// Calls X on each name. The tape shares the list.
+// clang-format off
+#define CONSTGRAD_CMATH_NAMES(X) \
+  X(abs) X(acos) X(acosh) X(arg) X(asin) X(asinh) X(atan) X(atan2) X(atanh) X(cbrt) X(ceil) X(conj) X(copysign) \
+  X(cos) X(cosh) X(erf) X(erfc) X(exp) X(exp2) X(expm1) X(floor) X(fmax) X(fmin) X(fmod) X(hypot) X(imag) \
+  X(isfinite) X(isinf) X(isnan) X(lgamma) X(log) X(log10) X(log1p) X(log2) X(max) X(min) X(pow) X(real) X(round) \
+  X(sin) X(sinh) X(sqrt) X(tan) X(tanh) X(tgamma) X(trunc)
+// clang-format on
+
 namespace constgrad::detail::handles {
 
 #define CONSTGRAD_ALIAS(name, function) \
@@ -17,52 +26,7 @@ namespace constgrad::detail::handles {
   }
 #define CONSTGRAD_NAME(name) CONSTGRAD_ALIAS(name, name)
 
-CONSTGRAD_NAME(abs)
-CONSTGRAD_NAME(acos)
-CONSTGRAD_NAME(acosh)
-CONSTGRAD_NAME(arg)
-CONSTGRAD_NAME(asin)
-CONSTGRAD_NAME(asinh)
-CONSTGRAD_NAME(atan)
-CONSTGRAD_NAME(atan2)
-CONSTGRAD_NAME(atanh)
-CONSTGRAD_NAME(cbrt)
-CONSTGRAD_NAME(ceil)
-CONSTGRAD_NAME(conj)
-CONSTGRAD_NAME(copysign)
-CONSTGRAD_NAME(cos)
-CONSTGRAD_NAME(cosh)
-CONSTGRAD_NAME(erf)
-CONSTGRAD_NAME(erfc)
-CONSTGRAD_NAME(exp)
-CONSTGRAD_NAME(exp2)
-CONSTGRAD_NAME(expm1)
-CONSTGRAD_NAME(floor)
-CONSTGRAD_NAME(fmax)
-CONSTGRAD_NAME(fmin)
-CONSTGRAD_NAME(fmod)
-CONSTGRAD_NAME(hypot)
-CONSTGRAD_NAME(imag)
-CONSTGRAD_NAME(isfinite)
-CONSTGRAD_NAME(isinf)
-CONSTGRAD_NAME(isnan)
-CONSTGRAD_NAME(lgamma)
-CONSTGRAD_NAME(log)
-CONSTGRAD_NAME(log10)
-CONSTGRAD_NAME(log1p)
-CONSTGRAD_NAME(log2)
-CONSTGRAD_NAME(max)
-CONSTGRAD_NAME(min)
-CONSTGRAD_NAME(pow)
-CONSTGRAD_NAME(real)
-CONSTGRAD_NAME(round)
-CONSTGRAD_NAME(sin)
-CONSTGRAD_NAME(sinh)
-CONSTGRAD_NAME(sqrt)
-CONSTGRAD_NAME(tan)
-CONSTGRAD_NAME(tanh)
-CONSTGRAD_NAME(tgamma)
-CONSTGRAD_NAME(trunc)
+CONSTGRAD_CMATH_NAMES(CONSTGRAD_NAME)
 CONSTGRAD_ALIAS(fabs, abs)
 
 template <class A, class B, class C>

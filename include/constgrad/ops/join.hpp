@@ -121,8 +121,8 @@ template <Index Axis = 0, Value First, Value... X> constexpr auto stack(const Fi
 
 /// A fixed vector as a std::array of its entries.
 template <Value X> constexpr auto unpack(const X& x) {
-  if constexpr (detail::Leaf<X>) {
-    using Shape = typename detail::Storage<X>::Shape;
+  if constexpr (!detail::Handle<X>) {
+    using Shape = typename detail::Storage<detail::BaseOf<X>>::Shape;
     return [&]<int... I>(detail::Ints<I...>) {
       return std::array{detail::dispatch<detail::Indexing>(x, I)...};
     }(detail::Count<Shape::size>{});

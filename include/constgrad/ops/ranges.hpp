@@ -82,7 +82,7 @@ template <Value N> constexpr auto arange(const N& size) { return detail::build<d
 
 /// The extent of an axis: a constant if the type fixes it, and otherwise a traced integer.
 template <Index Axis, Value X> constexpr auto extent(const X& x) {
-  if constexpr (detail::Leaf<X>) {
+  if constexpr (!detail::Handle<X>) {
     return detail::dispatch<detail::ExtentAlong<Axis>>(x);
   } else if constexpr (detail::IsRefused<X>) {
     return x;

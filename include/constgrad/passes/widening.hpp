@@ -38,7 +38,7 @@ struct Widening {
       inputs[k] = compared ? to.literal(nearest(input.literal, input.dtype), dtype_of<float>) : map[from.input(id, k)];
     }
     node.dtype = computed(node.dtype);
-    to.in_gradient = node.in_gradient;
+    to.in_gradient = node.in_gradient, to.rule_of = node.rule_of;
     return to.rebuild(node, inputs, shape);
   }
 

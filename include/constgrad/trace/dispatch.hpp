@@ -4,17 +4,37 @@
 #include <constgrad/trace/apply.hpp>
 
 namespace constgrad {
+namespace detail {
 
-/// What a named function takes: a traced value, or anything that holds numbers.
+/// tape/ specialises this for what a tape can follow. `Base` is the plain type under it, and `depth` counts the Vars.
+template <class X> struct Taped {
+  static constexpr int depth = 0;
+};
+
 template <class X>
-concept Value = detail::Handle<X> || detail::Leaf<X>;
+concept OnTape = (Taped<X>::depth > 0);
+
+template <class X> struct Untaped {
+  using type = X;
+};
+template <OnTape X> struct Untaped<X> {
+  using type = typename Taped<X>::Base;
+};
+template <class X> using BaseOf = typename Untaped<X>::type;
+
+}  // namespace detail
+
+/// What a named function takes: a traced value, a Var, or anything that holds numbers.
+template <class X>
+concept Value = detail::Handle<X> || detail::Leaf<X> || detail::OnTape<X>;
 
 namespace detail {
 
 struct Tracing {};
 struct Eager {};
+struct Taping {};
 
-/// `Dispatch<Mode>::call<Body>(x...)` runs Body. transforms/ defines it for plain values.
+/// `Dispatch<Mode>::call<Body>(x...)` runs Body. transforms/ defines it for plain values, and tape/ for Vars.
 template <class Mode> struct Dispatch;
 
 template <> struct Dispatch<Tracing> {
@@ -25,7 +45,7 @@ template <> struct Dispatch<Tracing> {
       } else {
         return Refused<Body>{};
       }
-    } else if constexpr ((Leaf<X> && ...) || ((Leaf<X> && !Number<X>) || ...)) {
+    } else if constexpr ((Leaf<X> && ...) || (!Traceable<X> || ...)) {
       return refuse<UnsupportedValue<X...>>();
     } else {
       return Body{}(x...);
@@ -35,7 +55,11 @@ template <> struct Dispatch<Tracing> {
 
 /// A Body that returns a tuple says how long it is in `results`, so that a refusal can still be unpacked.
 template <class Body, class... X> constexpr auto dispatch(const X&... x) {
-  return Dispatch<std::conditional_t<(Leaf<X> && ...), Eager, Tracing>>::template call<Body>(x...);
+  if constexpr ((Handle<X> || ...)) {
+    return Dispatch<Tracing>::call<Body>(x...);
+  } else {
+    return Dispatch<std::conditional_t<(OnTape<X> || ...), Taping, Eager>>::template call<Body>(x...);
+  }
 }
 
 /// Named functions are objects, so that argument-dependent lookup never offers them to Eigen's own calls.

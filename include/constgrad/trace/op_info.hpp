@@ -67,6 +67,7 @@ enum class Role {
   backward_loop,
   assemble,
   blank,
+  report,
   norm
 };
 

@@ -15,8 +15,9 @@ struct Node {
   DType dtype = 0;
   int arity = 0, inputs = 0;
   int rank = 0, extents = 0;
-  long double literal = 0;   ///< a constant's value, or the position of an argument or a result
-  bool in_gradient = false;  ///< made by a derivative rule, not by the function
+  long double literal = 0;          ///< a constant's value, or the position of an argument or a result
+  bool in_gradient = false;         ///< made by a derivative rule, not by the function
+  const OpInfo* rule_of = nullptr;  ///< if `in_gradient`: the op whose rule that was, for messages at run time
 };
 
 /// Runs the view rule of a node. Its literal is the number of leading batch axes, which the rule does not see.
@@ -55,11 +56,13 @@ struct Program {
   /// The node that holds result k of the op at `id`.
   constexpr int result(int id, int k) const { return nodes[id].op->results == 1 ? id : id + 1 + k; }
 
-  /// Extends `live` to all that its nodes depend on, and to the checks.
+  /// Extends `live` to all that its nodes depend on, and to the checks and the watches' reports.
   constexpr void close(bool* live, bool with_checks = true) const {
     for (int id = size; id-- > 0;) {
       const Node& node = nodes[id];
-      if (!(live[id] = live[id] || (with_checks && node.op->category == Category::check))) continue;
+      if (!(live[id] =
+                live[id] || (with_checks && (node.op->category == Category::check || node.op->role == Role::report))))
+        continue;
       for (int k = 0; k < node.arity; ++k) live[links[node.inputs + k]] = true;
       if (node.op->category == Category::elementwise) continue;
       for (int k = 0; k < node.op->results; ++k) {

@@ -64,7 +64,8 @@ class Trace {
     for (int at = bucket; at != 0; at = chain_.data[at - 1].next)
       if (chain_.data[at - 1].hash == hash && equal(nodes.data[at - 1], node, inputs)) return at - 1;
     const int id = nodes.push(node);
-    nodes.data[id].inputs = links.size, nodes.data[id].in_gradient = node.in_gradient || in_gradient;
+    nodes.data[id].inputs = links.size, nodes.data[id].in_gradient = node.in_gradient || in_gradient,
+    nodes.data[id].rule_of = rule_of;
     if (links.size + node.arity > links.capacity) links.reserve(4 * links.capacity + node.arity);
     for (int k = 0; k < node.arity; ++k) links.data[links.size++] = inputs[k];
     chain_.push({hash, bucket}), bucket = id + 1;
@@ -173,7 +174,7 @@ class Trace {
     const Node& node = from.nodes[id];
     const int* const links_at = from.links + node.inputs;
     const bool outer = in_gradient;
-    in_gradient = outer || node.in_gradient;
+    in_gradient = outer || node.in_gradient, rule_of = node.in_gradient ? node.rule_of : rule_of;
     int copied = -1;
     if (node.op->category == Category::elementwise && node.arity <= 2 && node.op->role != Role::extent_arithmetic) {
       int inputs[] = {map[links_at[0]], map[links_at[node.arity - 1]]};
@@ -223,6 +224,7 @@ class Trace {
   List<Node> nodes;
   List<int> links, outputs;
   bool in_gradient = false;
+  const OpInfo* rule_of = nullptr;
   int owners = 0;  ///< the handles that keep a trace of constants alive
 
  private:

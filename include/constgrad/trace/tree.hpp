@@ -131,7 +131,7 @@ struct ToHandle {
     if constexpr (Handle<X>) {
       return std::type_identity<X>{};
     } else {
-      return std::type_identity<Expr<typename Storage<X>::Element, typename Storage<X>::Shape>>{};
+      return std::type_identity<Expr<typename Storage<BaseOf<X>>::Element, typename Storage<BaseOf<X>>::Shape>>{};
     }
   }
   template <class X> using Of = typename decltype(of<X>())::type;
@@ -194,6 +194,7 @@ template <class... T> inline constexpr int leaf_count = Leaves<T...>::size;
 template <class... L> constexpr bool all_plain(Types<L...> /*leaves*/) { return (Leaf<L> && ...); }
 template <class... L> constexpr bool all_traceable(Types<L...> /*leaves*/) { return (Traceable<L> && ...); }
 template <class... L> constexpr bool any_handle(Types<L...> /*leaves*/) { return (Handle<L> || ...); }
+template <class... L> constexpr bool any_on_tape(Types<L...> /*leaves*/) { return (OnTape<L> || ...); }
 template <class... L> constexpr bool any_refused(Types<L...> /*leaves*/) { return (IsRefused<L> || ...); }
 
 template <class T, class F> constexpr void for_each_leaf(T& tree, const F& f) {

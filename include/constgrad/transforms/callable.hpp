@@ -8,7 +8,7 @@ namespace detail {
 template <class X>
 concept NotWorkspace = !std::is_same_v<std::remove_cvref_t<X>, Workspace>;
 
-/// A stateless function that can be called on plain values, called on handles, or transformed again.
+/// A stateless function that can be called on plain values, handles or Vars, or transformed again.
 template <class B, Options O = Options{}> struct Transformed {
   using Body = B;
   static constexpr Options options = O;
@@ -16,6 +16,8 @@ template <class B, Options O = Options{}> struct Transformed {
   template <class... A> constexpr auto operator()(const A&... arguments) const {
     if constexpr (any_handle(Leaves<A...>{})) {
       return on_handles(arguments...);
+    } else if constexpr (any_on_tape(Leaves<A...>{})) {
+      return Dispatch<Repeat<Taping, Types<A...>>>::template compiled<Body, O>(arguments...);
     } else if constexpr (typedef Invocation<Body, O, A...> Call; !std::is_void_v<typename Call::Objection>) {
       return Call::raise();
     } else {

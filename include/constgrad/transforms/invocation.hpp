@@ -107,12 +107,21 @@ constexpr bool can_hold(Verdict<boost::hana::basic_tuple<S...>> /*sinks*/, Types
   return false;
 }
 
+struct CheckNumerics {
+  bool on = true;
+};
+
+/// Runs a call under `check_numerics`. debug/ defines it.
+template <class Call> struct Checked;
+
 /// All that `with` can set.
 struct Options {
-  constexpr Options operator|(Passes given) const { return {given, threads}; }
-  constexpr Options operator|(Threads given) const { return {passes, given.count < 0 ? 0 : given.count}; }
+  constexpr Options operator|(Passes given) const { return {given, threads, checked}; }
+  constexpr Options operator|(Threads given) const { return {passes, given.count < 0 ? 0 : given.count, checked}; }
+  constexpr Options operator|(CheckNumerics given) const { return {passes, threads, given.on}; }
   Passes passes;
   int threads = unthreaded;
+  bool checked = false;
 };
 
 /// A Body may object to what only the plain types of its arguments show.
@@ -156,6 +165,8 @@ template <class Body, Options O, class... A> struct Invocation {
       refuse<OutputMisfit<Out, PlainOf<typename Source<Out>::Result>>>();
     } else if constexpr (typedef PlanOf<Final<Out>, O.passes.fusion, Sinks, Sources> Plan; Plan::plan.facts.misfit) {
       refuse<ConstantMisfit<NameOf<typename CallAt<Plan::plan.facts.failed_check>::Op::Culprit>>>();
+    } else if constexpr (O.checked) {
+      Checked<Invocation<Body, O | CheckNumerics{false}, A...>>::template run<Fresh>(workspace, out, arguments...);
     } else {
       const Scratch scratch(workspace);
       detail::run<Final<Out>, O.passes.fusion, O.threads>(workspace, map_leaves(MakeSink<Fresh>{}, out),

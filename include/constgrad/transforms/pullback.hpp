@@ -31,6 +31,8 @@ template <class G, class Chosen> struct Pullback {
   template <class... A> constexpr auto operator()(const A&... arguments) const {
     if constexpr (any_handle(Leaves<A...>{})) {
       return pair<Lifted<A>...>(arguments...);
+    } else if constexpr (any_on_tape(Leaves<A...>{})) {
+      return pair<HandlesOf<A>...>(Dispatch<Repeat<Taping, Types<A...>>>::snapshot(arguments)...);
     } else {
       return pair<HandlesOf<A>...>(owning_copy(arguments)...);
     }

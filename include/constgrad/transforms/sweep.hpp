@@ -48,7 +48,7 @@ class Sweep {
       if (d_.active[program.outputs[k]]) accumulate(flows[program.outputs[k]], seeds[k]);
     for (int id = program.size; id-- > 0;) {
       if (!d_.active[id]) continue;
-      if (d_.rule_of[id] < 0) {
+      if (trace_.rule_of = program.nodes[id].op; d_.rule_of[id] < 0) {
         if (program.role(id) == Role::argument) result[program.position(id)] = flows[id];
       } else if (const Rule& rule = *d_.rules[d_.rule_of[id]]; rule.kind == Rule::partials) {
         pull_partials(id, rule, flows.data);
@@ -66,7 +66,7 @@ class Sweep {
     List<Flow> flows(program.size), result(program.output_count);
     for (int id = 0; id < program.size; ++id) {
       if (!d_.active[id]) continue;
-      if (d_.rule_of[id] < 0) {
+      if (trace_.rule_of = program.nodes[id].op; d_.rule_of[id] < 0) {
         if (program.role(id) == Role::argument) flows[id] = seeds[program.position(id)];
       } else if (const Rule& rule = *d_.rules[d_.rule_of[id]]; rule.kind == Rule::partials) {
         push_partials(id, rule, flows.data);

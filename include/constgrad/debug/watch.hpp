@@ -1,0 +1,229 @@
+// Seeing a cotangent as it passes through a gradient.
+#pragma once
+#include <constgrad/debug/snapshot.hpp>
+#include <constgrad/transforms/eager.hpp>
+#include <functional>
+#include <iosfwd>
+
+namespace constgrad {
+namespace detail {
+
+struct WatcherAccess;
+
+/// The length of the well-formed UTF-8 sequence that the text starts with, or 0.
+inline std::size_t utf8_length(std::string_view text) {
+  const auto byte = [&](std::size_t at) { return at < text.size() ? static_cast<unsigned char>(text[at]) : 0; };
+  const int lead = byte(0);
+  if (lead < 0x80) return 1;
+  const std::size_t length = lead < 0xC2 ? 0 : lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : lead < 0xF5 ? 4 : 0;
+  const int low = lead == 0xE0   ? 0xA0
+                  : lead == 0xF0 ? 0x90
+                                 : 0x80,
+            high = lead == 0xED   ? 0x9F
+                   : lead == 0xF4 ? 0x8F
+                                  : 0xBF;
+  for (std::size_t at = 1; at < length; ++at)
+    if (byte(at) < (at == 1 ? low : 0x80) || byte(at) > (at == 1 ? high : 0xBF)) return 0;
+  return length;
+}
+
+inline std::string json_string(std::string_view text) {
+  std::string quoted = "\"";
+  while (!text.empty()) {
+    const std::size_t length = utf8_length(text);
+    if (length == 0 || static_cast<unsigned char>(text[0]) < 0x20) {
+      char escape[8];
+      std::snprintf(escape, sizeof escape, "\\u%04x", length == 0 ? 0xFFFDU : static_cast<unsigned char>(text[0]));
+      quoted += escape;
+    } else {
+      quoted.append(text[0] == '"' || text[0] == '\\' ? "\\" : "").append(text.substr(0, length));
+    }
+    text.remove_prefix(std::max<std::size_t>(length, 1));
+  }
+  return quoted + '"';
+}
+
+}  // namespace detail
+
+/// A cotangent that reached a `watch_gradient`.
+class WatchedGradient {
+ public:
+  std::string_view name() const { return name_; }
+  std::string_view dtype() const { return detail::dtype_name(value_.dtype); }
+  const std::vector<Index>& shape() const { return value_.extents; }
+
+  /// As a plain type that owns its entries, of the same rank. The precision may differ.
+  template <detail::Leaf T>
+    requires std::same_as<typename detail::Storage<T>::Plain, T> && Trainable<typename detail::Storage<T>::Element>
+  T as() const {
+    using S = detail::Storage<T>;
+    std::array<Index, S::Shape::rank> extents{};
+    bool fits = shape().size() == extents.size();
+    for (std::size_t axis = 0; fits && axis != extents.size(); ++axis)
+      extents[axis] = shape()[axis], fits = S::Shape::extents[axis] < 0 || S::Shape::extents[axis] == extents[axis];
+    if (!fits) detail::raise<ShapeError>("watch_gradient", describe() + ", which is not the shape that was asked for");
+    if (detail::is_complex(value_.dtype) && !detail::is_complex_v<typename S::Element>)
+      detail::raise<Error>("watch_gradient", describe() + ", and a real type was asked for");
+    T copy{};
+    if constexpr (!S::Shape::fixed) S::resize(copy, extents);
+    value_.write_to(S::view(copy));
+    return copy;
+  }
+
+  /// One JSON object with `name`, `dtype`, `shape` and `value`, which is nested by axis. A complex entry is
+  /// `[real, imaginary]`. JSON has no NaN or infinity, so those are the strings "NaN", "Infinity" and "-Infinity".
+  std::string json() const {
+    std::string text = "{\"name\": " + detail::json_string(name_) + ", \"dtype\": " + detail::json_string(dtype()) +
+                       ", \"shape\": " + detail::Snapshot::bracketed(shape()) + ", \"value\": ";
+    std::size_t next = 0;
+    append(text, 0, next);
+    return text + "}";
+  }
+
+ private:
+  friend detail::WatcherAccess;
+  WatchedGradient(std::string_view given, detail::Snapshot value) : name_(given), value_(std::move(value)) {}
+
+  std::string describe() const { return "the cotangent of " + detail::json_string(name_) + " is " + value_.type(); }
+
+  std::string number(long double x) const {
+    if (std::isfinite(x)) return detail::shortest_text(x, value_.dtype);
+    return std::isnan(x) ? "\"NaN\"" : x > 0 ? "\"Infinity\"" : "\"-Infinity\"";
+  }
+
+  void append(std::string& text, std::size_t axis, std::size_t& next) const {
+    if (axis == shape().size()) {
+      const auto z = value_.entries[next++];
+      text +=
+          detail::is_complex(value_.dtype) ? "[" + number(z.real()) + ", " + number(z.imag()) + "]" : number(z.real());
+      return;
+    }
+    text += '[';
+    for (Index i = 0; i < shape()[axis]; ++i) text += i == 0 ? "" : ", ", append(text, axis + 1, next);
+    text += ']';
+  }
+
+  std::string_view name_;  ///< of a template argument, which lasts for ever
+  detail::Snapshot value_;
+};
+
+/// Receives this thread's watched cotangents while it is the innermost one, and keeps the latest of each name.
+class GradientWatcher {
+ public:
+  GradientWatcher() : outer_(std::exchange(innermost_, this)) {}
+
+  /// Also calls `callback(cotangent)` on each one.
+  template <std::invocable<const WatchedGradient&> F> explicit GradientWatcher(F callback) : GradientWatcher() {
+    callback_ = std::move(callback);
+  }
+
+  /// Also writes each one to the stream, as a line of JSON.
+  template <class Traits>
+  explicit GradientWatcher(std::basic_ostream<char, Traits>& out)
+      : GradientWatcher([&out](const WatchedGradient& seen) {
+          const std::string line = seen.json() + '\n';
+          out.write(line.data(), static_cast<std::streamsize>(line.size())).flush();
+        }) {}
+
+  GradientWatcher(const GradientWatcher&) = delete;
+  GradientWatcher& operator=(const GradientWatcher&) = delete;
+  ~GradientWatcher() {
+    for (GradientWatcher** at = &innermost_; *at != nullptr; at = &(*at)->outer_) {
+      if (*at != this) continue;
+      *at = outer_;
+      break;
+    }
+  }
+
+  bool contains(std::string_view name) const { return position(name) < latest_.size(); }
+
+  const WatchedGradient& at(std::string_view name) const {
+    if (contains(name)) return latest_[position(name)];
+    std::string seen;
+    for (const WatchedGradient& each : latest_) seen += (seen.empty() ? "" : ", ") + detail::json_string(each.name());
+    detail::raise<Error>("watch_gradient", "no cotangent named " + detail::json_string(name) +
+                                               " has reached this watcher. It has " + (seen.empty() ? "none" : seen));
+  }
+
+  template <detail::Leaf T> T get(std::string_view name) const { return at(name).as<T>(); }
+
+  void clear() { latest_.clear(); }
+
+ private:
+  friend detail::WatcherAccess;
+
+  std::size_t position(std::string_view name) const {
+    std::size_t k = 0;
+    while (k < latest_.size() && latest_[k].name() != name) ++k;
+    return k;
+  }
+
+  static inline constinit thread_local GradientWatcher* innermost_ = nullptr;
+  GradientWatcher* outer_;
+  std::function<void(const WatchedGradient&)> callback_;
+  std::vector<WatchedGradient> latest_;
+};
+
+namespace detail {
+
+struct WatcherAccess {
+  template <class X> static void report(std::string_view name, const X& cotangent) {
+    GradientWatcher* const watcher = GradientWatcher::innermost_;
+    if (watcher == nullptr) return;
+    const WatchedGradient seen(name, Snapshot::of(cotangent));
+    if (watcher->contains(name)) {
+      watcher->latest_[watcher->position(name)] = seen;
+    } else {
+      watcher->latest_.push_back(seen);
+    }
+    if (watcher->callback_) watcher->callback_(seen);
+  }
+};
+
+struct PassThrough : OpaqueOp {
+  static constexpr Needs needs = Needs::anything;
+  static constexpr bool logical = true;
+  static constexpr Shape shape(const Shape& x) { return x; }
+  template <class Z, class X> static constexpr void eval(Z& z, const X& x) {
+    if constexpr (Scalar<X>) {
+      z = x;
+    } else {
+      copy_view(z, x);
+    }
+  }
+};
+
+/// Marks the value. It is removed once the derivatives are taken.
+template <Name Text> struct WatchGradient : PassThrough {
+  static constexpr std::string_view name = "WatchGradient";
+  static constexpr Role role = Role::identity;
+};
+
+/// What the mark becomes in reverse mode. It is kept whether or not its result is used.
+template <Name Text> struct ReportGradient : PassThrough {
+  static constexpr std::string_view name = "ReportGradient", label = Text.view();
+  static constexpr Role role = Role::report;
+  static constexpr bool can_fail = true;  // a callback may throw
+  template <class Z, class X> static constexpr void eval(Z& z, const X& x) {
+    if (!std::is_constant_evaluated()) WatcherAccess::report(label, x);
+    PassThrough::eval(z, x);
+  }
+};
+
+}  // namespace detail
+
+template <detail::Name Text> struct Gradient<detail::WatchGradient<Text>> {
+  static constexpr auto vjp(auto g, auto /*z*/, auto /*x*/) { return Op<detail::ReportGradient<Text>>{}(g); }
+  static constexpr auto jvp(auto t, auto /*z*/, auto /*x*/) { return t; }
+};
+template <detail::Name Text> struct Gradient<detail::ReportGradient<Text>> {
+  static constexpr auto vjp(auto g, auto /*z*/, auto /*x*/) { return g; }
+  static constexpr auto jvp(auto t, auto /*z*/, auto /*x*/) { return t; }
+};
+
+/// x itself. In reverse mode, its cotangent goes to the GradientWatcher in scope, under this name.
+template <detail::Name Text, Value X> constexpr auto watch_gradient(const X& x) {
+  return Op<detail::WatchGradient<Text>>{}(x);
+}
+
+}  // namespace constgrad

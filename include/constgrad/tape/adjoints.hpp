@@ -1,0 +1,138 @@
+// The reverse sweep over a Recording.
+#pragma once
+#include <constgrad/core/dtype.hpp>
+#include <constgrad/tape/recording.hpp>
+
+namespace constgrad::detail {
+
+/// A cotangent of such a type is held in a double. Any other is boxed.
+template <class T>
+concept Narrow = std::same_as<T, double> || std::same_as<T, float> || is_half(dtype_of<T>);
+
+template <Narrow T> CONSTGRAD_INLINE double to_double(T x) {
+  if constexpr (std::is_same_v<T, double>) {
+    return x;
+  } else {
+    return static_cast<double>(static_cast<float>(x));
+  }
+}
+
+struct AnyBox {
+  AnyBox() = default;
+  AnyBox(const AnyBox&) = delete;
+  AnyBox& operator=(const AnyBox&) = delete;
+  virtual ~AnyBox() = default;
+};
+
+template <class T> struct Box final : AnyBox {
+  explicit Box(T given) : value(std::move(given)) {}
+  T value;
+};
+
+/// `total += more`, for equal shapes. tape/record.hpp defines it.
+template <class T> void add_into(T& total, const T& more);
+
+/// The cotangent of each slot. A slot's type is known to whoever made it or used it, and is not stored.
+class Adjoints {
+ public:
+  explicit Adjoints(Recording& recording) : recording_(recording) {
+    clear();
+    recording.sweeping = true, recording.pause();
+  }
+  Adjoints(const Adjoints&) = delete;
+  Adjoints& operator=(const Adjoints&) = delete;
+  ~Adjoints() { recording_.sweeping = false, recording_.resume(); }
+
+  void clear() {
+    recording_.adjoints.assign(recording_.slots(), 0.0);
+    cells_ = recording_.adjoints.data();
+    boxes_.clear(), roots_.clear(), reached_.clear();
+  }
+
+  /// Declares a slot whose cotangent is wanted after the sweep.
+  template <class T> void keep([[maybe_unused]] Slot slot) {
+    if constexpr (!Narrow<T>) kept_.push_back(slot);
+  }
+
+  /// Declares a slot as a target.
+  void root(Slot slot) { roots_.push_back(slot); }
+
+  template <class T> void add(Slot slot, T cotangent) {
+    if (slot == 0) return;
+    if constexpr (Narrow<T>) {
+      cells_[slot] += to_double(cotangent);
+    } else if (cells_[slot] == 0) {
+      boxes_.push_back(std::make_unique<Box<T>>(std::move(cotangent)));
+      cells_[slot] = static_cast<double>(boxes_.size());
+    } else {
+      add_into(boxed<T>(slot), cotangent);
+    }
+  }
+
+  /// The slot's cotangent, or `zeros()` if none has arrived. One that is not kept can be taken only once.
+  template <class T> T take(Slot slot, [[maybe_unused]] const auto& zeros) {
+    if constexpr (std::is_same_v<T, double>) {
+      return cells_[slot];
+    } else if constexpr (Narrow<T>) {
+      return T(static_cast<float>(cells_[slot]));
+    } else {
+      if (cells_[slot] == 0) return zeros();
+      if (std::binary_search(kept_.begin(), kept_.end(), slot)) return boxed<T>(slot);
+      T cotangent = std::move(boxed<T>(slot));
+      return box(slot).reset(), cotangent;
+    }
+  }
+
+  /// Whether a target depends on the slot. Only a cotangent of zero needs the walk that finds out.
+  bool reaches(Slot slot) {
+    if (cells_[slot] != 0) return true;
+    if (reached_.empty()) find_reached();
+    return reached_[slot];
+  }
+
+  void sweep() {
+    std::sort(kept_.begin(), kept_.end());
+    double* const cells = cells_;
+    recording_.walk_back([cells](Slot slot) { return cells[slot]; },
+                         [cells](double cotangent, Slot operand, Edge edge, double partial) {
+                           // A zero stays zero through an infinite or NaN partial.
+                           if (edge == Edge::unit || (edge == Edge::scaled && cotangent != 0))
+                             cells[operand] += cotangent * partial;
+                         },
+                         [this](const TapeEntry& entry) { pull(entry); });
+  }
+
+ private:
+  std::unique_ptr<AnyBox>& box(Slot slot) { return boxes_[static_cast<std::size_t>(cells_[slot]) - 1]; }
+  template <class T> T& boxed(Slot slot) { return static_cast<Box<T>&>(*box(slot)).value; }
+
+  // A watch or a custom gradient must see a cotangent that happens to be zero.
+  [[gnu::noinline]] void pull(const TapeEntry& entry) {
+    const double* const first = cells_ + entry.first;
+    bool reached = std::any_of(first, first + entry.outputs, [](double cell) { return cell != 0; });
+    for (Slot k = 0; k < entry.outputs && !reached; ++k) reached = reaches(entry.first + k);
+    if (reached) entry.pull(*this);
+  }
+
+  [[gnu::noinline]] void find_reached() {
+    reached_.resize(recording_.slots());
+    for (const Slot slot : roots_) reached_[slot] = true;
+    recording_.walk_back([this](Slot slot) -> bool { return reached_[slot]; },
+                         [this](bool reached, Slot operand, Edge /*edge*/, double /*partial*/) {
+                           if (reached) reached_[operand] = true;
+                         },
+                         [this](const TapeEntry& entry) {
+                           bool reached = false;
+                           for (Slot k = 0; k < entry.outputs; ++k) reached = reached || reached_[entry.first + k];
+                           for (const Slot input : entry.inputs) reached_[input] = reached_[input] || reached;
+                         });
+  }
+
+  Recording& recording_;
+  double* cells_ = nullptr;  ///< by slot: a Narrow cotangent, or the number of its box, or 0
+  std::vector<std::unique_ptr<AnyBox>> boxes_;
+  std::vector<Slot> kept_, roots_;
+  std::vector<bool> reached_;
+};
+
+}  // namespace constgrad::detail

@@ -1,0 +1,134 @@
+// Named functions and compiled functions on Vars, and on structures that hold them.
+#pragma once
+#include <constgrad/tape/record.hpp>
+
+namespace constgrad::detail {
+
+/// `f(leaves...)`. A branch may make its children as temporaries, which last as long as this call.
+template <class F, class T, class... Rest>
+CONSTGRAD_INLINE auto with_leaves(const F& f, const T& first, const Rest&... rest) {
+  if constexpr (IsBranch<T>) {
+    return Branch<T>::unpack(first, [&](const auto&... child) { return detail::with_leaves(f, child..., rest...); });
+  } else if constexpr ((IsBranch<Rest> || ...)) {
+    return detail::with_leaves([&](const auto&... later) { return f(first, later...); }, rest...);
+  } else {
+    return f(first, rest...);
+  }
+}
+
+/// Body, which takes the trees In, on their leaves.
+template <class Body, class... In> struct OnLeaves : BuiltIn {
+  constexpr auto operator()(const auto&... leaves) const {
+    Site site;
+    consider_trees(site, leaves...);
+    const List<int> ids = leaf_nodes(site, leaves...);
+    using P = ProgramOf<Body, In...>;
+    return tree_of<typename P::Result>(site, site.trace().call(P::program, ids.data));
+  }
+};
+
+/// The like of the branch T around these children. A struct that cannot hold them becomes a Record.
+template <class T, class... C> auto branch_of(C... children) {
+  using Both = Rebuilt<T, C...>;
+  constexpr bool fits = std::is_same_v<Leaves<typename Both::Plain>, Leaves<C...>>;
+  return std::conditional_t<fits, typename Both::Plain, typename Both::Traced>{std::move(children)...};
+}
+
+/// The tree of handles R, with the entries of `flat` from First on for its leaves.
+template <class R, int First, class Flat> CONSTGRAD_INLINE auto regrown(Flat& flat) {
+  if constexpr (IsBranch<R>) {
+    return [&]<class... C, int... K>(Types<C...>, Ints<K...>) {
+      constexpr auto before = [](int child) { return (0 + ... + (K < child ? leaf_count<C> : 0)); };
+      return branch_of<R>(regrown<C, First + before(K)>(flat)...);
+    }(typename Branch<R>::Children{}, Count<Branch<R>::Children::size>{});
+  } else {
+    return std::move(std::get<First>(flat));
+  }
+}
+
+template <class X>
+concept FloatingLiteral = Number<X> && is_floating_v<X> && !std::is_same_v<X, long double>;
+
+template <> struct Dispatch<Taping> {
+  /// As in a traced function, a plain number takes the precision of what it meets.
+  template <class Body, class... X> CONSTGRAD_INLINE static auto call(const X&... x) {
+    if constexpr (std::is_same_v<Body, ApplyOp<Call<op::StopGradient>>>) {
+      return (Wrapped<BaseOf<X>, depth_of<X>>(detail::base(as_var(x))), ...);
+    } else {
+      using Loose = Loosened<Body, FloatingLiteral<X>...>;
+      if constexpr (requires { Body::results; }) {
+        return compiled<Loose, Options{}, decltype(naturals(Count<Body::results>{}))>(x...);
+      } else {
+        return compiled<Loose, Options{}, Natural>(x...);
+      }
+    }
+  }
+
+  template <class Body, Options O, class GivenHint = void, class... A>
+  CONSTGRAD_INLINE static auto compiled(const A&... arguments) {
+    using Hint = std::conditional_t<std::is_void_v<GivenHint>, typename HintOf<Body, Repeat<Refused<Body>, A>...>::type,
+                                    GivenHint>;
+    if constexpr (!all_values(Leaves<A...>{})) {
+      return raise_objection<UnsupportedValue<A...>, Hint>();
+    } else if constexpr (typedef typename PlainVerdict<Body, BaseOf<A>...>::type Plain; !std::is_void_v<Plain>) {
+      return raise_objection<Plain, Hint>();
+    } else if constexpr (typedef TraceObjection<Body, HandlesOf<A>...> Objection; !std::is_void_v<Objection>) {
+      return raise_objection<Objection, Hint, Body, HandlesOf<A>...>();
+    } else {
+      using Returned = typename Traced<Body, HandlesOf<A>...>::Result;
+      using Outs = decltype(plain_types(Leaves<Returned>{}));
+      if constexpr ((IsBranch<A> || ...)) {
+        auto flat =
+            with_leaves([](const auto&... x) { return record<OnLeaves<Body, HandlesOf<A>...>, O, Outs>(as_var(x)...); },
+                        arguments...);
+        return regrown<Returned, 0>(flat);
+      } else {
+        auto flat = record<Body, O, Outs>(as_var(arguments)...);
+        return regrown<Returned, 0>(flat);
+      }
+    }
+  }
+
+  /// A copy that refers to nothing else, and that no later assignment to a Variable changes.
+  template <class T> static auto snapshot(const T& tree) {
+    if constexpr (!any_on_tape(Leaves<T>{})) {
+      return owning_copy(tree);
+    } else if constexpr (IsBranch<T>) {
+      return Branch<T>::unpack(tree, [](const auto&... child) { return branch_of<T>(snapshot(child)...); });
+    } else {
+      return as_var(tree);
+    }
+  }
+
+ private:
+  template <int... K> static auto naturals(Ints<K...>) -> std::tuple<Repeat<Natural, Ints<K>>...>;
+  template <class... L> static constexpr bool all_values(Types<L...> /*leaves*/) { return (Value<L> && ...); }
+};
+
+template <class Element> struct Assigning : BuiltIn {
+  template <class H> constexpr auto operator()(const H& x) const { return Expr<Element, FormOf<H>>(x); }
+};
+
+/// Whether an X can be assigned to a T, which is plain or a Var.
+template <class X, class T>
+concept Fits =
+    (Leaf<X> || OnTape<X>) && depth_of<X> <= depth_of<T> && forms_can_match<BaseShape<T>, BaseShape<X>>() &&
+    (Number<X> ? is_complex_v<X> <= is_complex_v<BaseElement<T>> : widens_to<BaseElement<T>, BaseElement<X>>);
+
+template <class T, Fits<T> X> CONSTGRAD_INLINE T converted(const X& x) {
+  if constexpr (std::is_same_v<X, T>) {
+    return x;
+  } else if constexpr (!is_var<X> && OnTape<X>) {
+    return converted<T>(as_var(x));
+  } else if constexpr (depth_of<X> < depth_of<T>) {
+    return VarAccess::make(converted<typename T::value_type>(x), {});
+  } else if constexpr (Scalar<X> && Scalar<T>) {
+    return entry_cast<T>(x);
+  } else if constexpr (Number<X>) {
+    return converted<T>(entry_cast<BaseElement<T>>(x));
+  } else {
+    return record_as<Assigning<BaseElement<T>>, BaseOf<T>>(x);
+  }
+}
+
+}  // namespace constgrad::detail

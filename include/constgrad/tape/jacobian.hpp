@@ -1,0 +1,59 @@
+// A Jacobian on the tape: one reverse sweep for each entry of the target.
+#pragma once
+#include <constgrad/tape/sources.hpp>
+
+namespace constgrad::detail {
+
+/// The target's axes and then the source's, in the type that cg::jacobian gives.
+template <class T, Kind K, Index... E, Kind L, Index... F> auto block_type(Form<K, E...>, Form<L, F...>) {
+  constexpr int rank = sizeof...(E) + sizeof...(F);
+  constexpr bool tensor = K == Kind::tensor || L == Kind::tensor || rank > 2;
+  return PlainFor<T, Form<rank == 0 ? Kind::scalar : tensor ? Kind::tensor : Kind::matrix, E..., F...>>{};
+}
+
+template <class Y, class X>
+using BlockOf = typename decltype(block_type<BaseElement<X>>(BaseShape<Y>{}, BaseShape<X>{}))::type;
+
+/// Seeds only the entry of the target that is at this place in row-major order.
+template <int Depth, class Y> void seed_entry(Reversal<Depth>& reversal, const Y& target, Index entry) {
+  auto basis = filled<BaseOf<Y>>(extents_of(target), 0);
+  Index at = 0;
+  for_each_by_rows(basis, [&]<class T>(T& weight) { weight = entry_cast<T>(at++ == entry ? 1 : 0); });
+  reversal.seed(target, basis);
+}
+
+/// The blocks of one part of the target, in the structure of the sources.
+template <int Depth, class Y, class Sources>
+auto jacobian_blocks(Reversal<Depth>& reversal, const Y& target, const Sources& sources) {
+  const auto outer = extents_of(target);
+  std::vector<std::unique_ptr<AnyBox>> blocks;
+  std::size_t next = 0;
+  const auto block = [&]<class X>(const X& /*source*/) -> auto& {
+    using Rows = std::vector<Wrapped<BaseElement<X>, depth_of<X> - 1>>;
+    if (next == blocks.size()) blocks.push_back(std::make_unique<Box<Rows>>(Rows{}));
+    return static_cast<Box<Rows>&>(*blocks[next++]).value;
+  };
+
+  for (Index entry = 0, count = checked_size("jacobian", outer, 1); entry < count; ++entry, next = 0) {
+    reversal.adjoints.clear();
+    seed_entry(reversal, target, entry);
+    reversal.adjoints.sweep();
+    for_each_part(sources, [&](const auto& source) {
+      const auto row = scalars_of(reversal.cotangent_of(source));
+      auto& rows = block(source);
+      rows.insert(rows.end(), row.begin(), row.end());
+    });
+  }
+
+  const auto assemble = [&]<class X>(const X& source) {
+    const auto both = std::apply([](auto... n) { return std::array<Index, sizeof...(n)>{n...}; },
+                                 std::tuple_cat(outer, reversal.recorded_extents(source)));
+    // An Eigen result with one column by type is rank 1.
+    ExtentsOf<BlockOf<Y, X>> extents{};
+    std::copy_n(both.begin(), extents.size(), extents.begin());
+    return from_scalars<BlockOf<Y, X>>(extents, block(source));
+  };
+  return map_parts(sources, assemble, FrozenZeros{});
+}
+
+}  // namespace constgrad::detail

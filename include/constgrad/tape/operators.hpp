@@ -1,0 +1,118 @@
+// The operators and <cmath> names of Vars. Each one compiles the same expression on handles.
+#pragma once
+#include <constgrad/ops/linalg/sparse.hpp>
+#include <constgrad/tape/var.hpp>
+#include <iosfwd>
+
+namespace constgrad::detail {
+
+template <class X>
+concept IsPending = requires { typename X::PendingStep; };
+
+template <class X>
+concept Followed = is_var<X> || is_variable<X> || IsPending<X>;
+
+template <class X>
+concept WholeTensor = IsPending<X> || (Followed<X> && BaseShape<X>::rank > 0);
+
+/// Between a scalar Var and an Eigen object of them, Eigen's own operators apply.
+template <class... X>
+concept TapeOperands = (Followed<X> || ...) && ((Value<X> || IsPending<X> || EigenSparse<X>) && ...) &&
+                       (!(VarContainer<X> || ...) || (WholeTensor<X> || ...));
+
+template <class X> struct Resolving {
+  using Step = Itself;
+  CONSTGRAD_INLINE static const X& operand(const X& x) { return x; }
+};
+template <IsPending X> struct Resolving<X> {
+  using Step = typename X::PendingStep;
+  static const auto& operand(const X& x) { return x.operand(); }
+};
+
+template <class Body, class... Step> struct AfterSteps {
+  constexpr auto operator()(const auto&... x) const { return Chained<Itself, Body>{}(Step{}(x)...); }
+};
+
+template <class Body, class... X> CONSTGRAD_INLINE auto operate(const X&... x) {
+  if constexpr ((IsPending<X> || ...)) {
+    return dispatch<AfterSteps<Body, typename Resolving<X>::Step...>>(Resolving<X>::operand(x)...);
+  } else {
+    return dispatch<Body>(x...);
+  }
+}
+
+namespace taped {
+
+template <Followed X> CONSTGRAD_INLINE auto operator+(const X& x) { return x.eval(); }
+template <Followed X> CONSTGRAD_INLINE auto operator-(const X& x) { return operate<ApplyOp<Call<op::Neg>>>(x); }
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and operators
+#define CONSTGRAD_OPERATOR(Name, symbol)                                                 \
+  struct Name {                                                                          \
+    constexpr auto operator()(const auto& a, const auto& b) const { return a symbol b; } \
+  };                                                                                     \
+  template <class A, class B>                                                            \
+    requires TapeOperands<A, B>                                                          \
+  CONSTGRAD_INLINE auto operator symbol(const A& a, const B& b) {                        \
+    return operate<Name>(a, b);                                                          \
+  }
+CONSTGRAD_OPERATOR(Plus, +)
+CONSTGRAD_OPERATOR(Minus, -)
+CONSTGRAD_OPERATOR(Times, *)
+CONSTGRAD_OPERATOR(Over, /)
+CONSTGRAD_OPERATOR(Below, <)
+CONSTGRAD_OPERATOR(AtMost, <=)
+CONSTGRAD_OPERATOR(Above, >)
+CONSTGRAD_OPERATOR(AtLeast, >=)
+CONSTGRAD_OPERATOR(Same, ==)
+CONSTGRAD_OPERATOR(Different, !=)
+#undef CONSTGRAD_OPERATOR
+
+// A temporary, such as x[0], refuses the assignment. So does a plain number, as in `double total = 0; total += x`.
+#define CONSTGRAD_COMPOUND(compound, symbol)                                         \
+  template <class A, class B>                                                        \
+    requires is_var<std::remove_reference_t<A>> && (Value<B> || IsPending<B>)        \
+  CONSTGRAD_INLINE decltype(auto) operator compound(A&& a, const B& b) {             \
+    return std::forward<A>(a) = a symbol b;                                          \
+  }                                                                                  \
+  template <Number A, Followed B> auto operator compound(A& /*a*/, const B& /*b*/) { \
+    return refuse<NumberAccumulates<A>>();                                           \
+  }
+CONSTGRAD_COMPOUND(+=, +)
+CONSTGRAD_COMPOUND(-=, -)
+CONSTGRAD_COMPOUND(*=, *)
+CONSTGRAD_COMPOUND(/=, /)
+#undef CONSTGRAD_COMPOUND
+
+#define CONSTGRAD_ALIAS(name, function)       \
+  template <class... X>                       \
+    requires TapeOperands<X...>               \
+  CONSTGRAD_INLINE auto name(const X&... x) { \
+    return constgrad::function(x...);         \
+  }
+#define CONSTGRAD_NAME(name) CONSTGRAD_ALIAS(name, name)
+CONSTGRAD_CMATH_NAMES(CONSTGRAD_NAME)
+CONSTGRAD_ALIAS(fabs, abs)
+#undef CONSTGRAD_NAME
+#undef CONSTGRAD_ALIAS
+// NOLINTEND(bugprone-macro-parentheses)
+
+// More specialised than std::min and std::max.
+template <class T> auto min(const Var<T>& a, const Var<T>& b) { return constgrad::min(a, b); }
+template <class T> auto max(const Var<T>& a, const Var<T>& b) { return constgrad::max(a, b); }
+
+template <class A, class B, class C>
+  requires TapeOperands<A, B, C>
+auto fma(const A& a, const B& b, const C& c) {
+  constexpr auto body = [](const auto&... x) { return handles::fma(x...); };
+  return dispatch<decltype(body)>(a, b, c);
+}
+
+template <class Char, class Traits, class X>
+  requires(is_var<X> || is_variable<X>)
+std::basic_ostream<Char, Traits>& operator<<(std::basic_ostream<Char, Traits>& out, const X& x) {
+  return out << detail::base(x);
+}
+
+}  // namespace taped
+}  // namespace constgrad::detail

@@ -1,0 +1,300 @@
+// What a tape stores, and how an operation finds its tape.
+#pragma once
+#include <algorithm>
+#include <atomic>
+#include <constgrad/core/errors.hpp>
+#include <cstdint>
+#include <cstring>
+#include <memory>
+#include <utility>
+#include <vector>
+
+namespace constgrad::detail {
+
+/// A recorded value's position on its tape.
+using Slot = std::uint32_t;
+
+/// Where a Var was recorded. No id is used twice, so a stale Var is known without following a pointer.
+struct Link {
+  std::uint64_t recording = 0;  ///< 0 for a constant
+  Slot slot = 0;
+};
+
+[[noreturn]] CONSTGRAD_COLD inline void raise_misuse(const char* what) { raise<TapeError>("tape", what); }
+
+/// How a slot's cotangent reaches an operand.
+enum class Edge : std::uint32_t {
+  scaled,  ///< times a partial
+  unit,
+  none,   ///< it does not, as the partial is zero by structure or by a mask
+  entry,  ///< through the next Pullback
+};
+
+class Adjoints;
+
+/// An operation whose derivative is more than a few partials.
+class TapeEntry {
+ public:
+  TapeEntry() = default;
+  TapeEntry(const TapeEntry&) = delete;
+  TapeEntry& operator=(const TapeEntry&) = delete;
+  virtual ~TapeEntry() = default;
+
+  /// Adds to the cotangents of the inputs, from those of the outputs.
+  virtual void pull(Adjoints& adjoints) const = 0;
+
+  std::vector<Slot> inputs;  ///< 0 for a constant
+  Slot first = 0, outputs = 0;
+};
+
+/// A Variable that a tape has read.
+struct VariableUse {
+  std::shared_ptr<void> state;
+  const void* type;
+  Slot slot;
+  std::vector<Index> extents;
+};
+
+/// A stream of 32-bit words, which is read backward. Each slot has one or more edges: a partial if it is scaled, and
+/// then a word with the operand's slot, the Edge, and a bit for the slot's first edge. So a product takes 24 bytes and
+/// a sum 8. Slot 0 stands for every constant.
+class Recording {
+ public:
+  Recording(const Recording&) = delete;
+  Recording& operator=(const Recording&) = delete;
+  ~Recording() = default;
+
+  /// A new recording, which is this thread's innermost. It must be given to `close`.
+  static Recording* open(bool watches_variables) {
+    static thread_local const ThreadEnd end;
+    for (Recording** at = &innermost_; *at != nullptr;) {
+      if ((*at)->owners_ == 1) {
+        release(std::exchange(*at, (*at)->outer_));
+      } else {
+        at = &(*at)->outer_;
+      }
+    }
+    return innermost_ = new Recording(watches_variables);
+  }
+
+  /// Another thread may not touch this thread's list, so it leaves the recording there for `open` to free.
+  static void close(Recording* recording) {
+    for (Recording** at = &innermost_; *at != nullptr; at = &(*at)->outer_)
+      if (*at == recording) return *at = recording->outer_, delete recording;
+    release(recording);
+  }
+
+  /// This thread's innermost recording that meets the condition, or null.
+  static Recording* find(const auto& condition) {
+    Recording* recording = innermost_;
+    while (recording != nullptr && (recording->owners_ == 1 || !condition(*recording))) recording = recording->outer_;
+    return recording;
+  }
+
+  [[gnu::noinline]] static Recording& with_id(std::uint64_t id) {
+    Recording* const found = find([&](const Recording& recording) { return recording.id_ == id; });
+    if (found == nullptr)
+      raise_misuse(
+          "this Var belongs to a tape that was reset or destroyed, or to another thread's tape. Keep its value(), and "
+          "watch that again");
+    return *found;
+  }
+
+  /// The recording that an operation on these operands goes into, or null if there is nothing to record.
+  [[gnu::noinline]] static Recording* of(const Link* links, std::size_t count) {
+    Recording* found = nullptr;
+    for (std::size_t k = 0; k < count; ++k) {
+      if (links[k].recording == 0 || (found != nullptr && found->id_ == links[k].recording)) continue;
+      const bool usual = innermost_ != nullptr && innermost_->id_ == links[k].recording;
+      Recording* const mine = usual ? innermost_ : &with_id(links[k].recording);
+      if (found != nullptr)
+        raise_misuse(
+            "a Var meets a Var of another tape. Tapes nest by type: have the inner tape watch a Var, and not a plain "
+            "value, as in `inner.watch(decltype(x)(1.0))`. Or pass value() for a constant");
+      found = mine;
+    }
+    return found != nullptr && found->is_recording() ? found : nullptr;
+  }
+
+  /// Records a scalar result with these partials, if it has a tape.
+  template <Edge... E, class... L>
+  CONSTGRAD_INLINE static Link record(const std::array<double, sizeof...(E)>& partials, const L&... links) {
+    Recording* const r = innermost_;
+    if (r != nullptr && ((links.recording == r->recording_id_) && ...) && r->limit_ - r->cursor_ >= most_words<E...>)
+        [[likely]] {
+      Word* cursor = r->cursor_;
+      const Link result{r->recording_id_, r->next_};
+      std::size_t k = 0;
+      ((cursor = write(cursor, links.slot, E, partials[k], k == 0), ++k), ...);
+      r->cursor_ = cursor, r->next_ = result.slot + 1;
+      return result;
+    }
+    // Copies, so that the usual path keeps the originals in registers.
+    const Link all[] = {{links.recording, links.slot}...};
+    const std::array<double, sizeof...(E)> copies = partials;
+    static constexpr Edge edges[] = {E...};
+    return record(all, edges, copies.data(), sizeof...(E));
+  }
+
+  [[gnu::noinline]] static Link record(const Link* links, const Edge* edges, const double* partials,
+                                       std::size_t count) {
+    Recording* const r = of(links, count);
+    if (r == nullptr) return {};
+    r->reserve(3 * count);
+    const Word* const first = r->cursor_;
+    for (std::size_t k = 0; k < count; ++k)
+      if (links[k].recording != 0)
+        r->cursor_ = write(r->cursor_, links[k].slot, edges[k], partials[k], r->cursor_ == first);
+    return {r->id_, r->next_++};
+  }
+
+  /// Records an entry with at least one output. Returns the first, which the others follow.
+  Link record(std::unique_ptr<TapeEntry> entry, const Link* links, std::size_t count, std::size_t outputs) {
+    entry->inputs.resize(count);
+    for (std::size_t k = 0; k < count; ++k) entry->inputs[k] = links[k].slot;
+    const Slot first = entry->first = next_;
+    // The entry's word comes last, so a failure leaves only slots that nothing refers to.
+    for (std::size_t k = 1; k < outputs; ++k) add_source();
+    entry->outputs = static_cast<Slot>(outputs);
+    reserve(1);
+    entries_.push_back(std::move(entry));
+    cursor_ = write(cursor_, 0, Edge::entry, 0, true), ++next_;
+    return {id_, first};
+  }
+
+  /// A slot with no operands.
+  CONSTGRAD_INLINE Link add_source() {
+    reserve(1);
+    cursor_ = write(cursor_, 0, Edge::none, 0, true), ++sources_;
+    return {id_, next_++};
+  }
+
+  /// From the last slot to the first: `begin(slot)`, and then `edge(what begin gave, operand, Edge, partial)` for each
+  /// of its edges, or `entry(TapeEntry)`.
+  CONSTGRAD_INLINE void walk_back(const auto& begin, const auto& edge, const auto& entry) const {
+    Slot slot = next_;
+    std::size_t entries = entries_.size();
+    for (std::size_t k = used_chunks_; k-- > 0;) {
+      const Word* const first = chunks_[k].words.get();
+      for (const Word* at = k + 1 == used_chunks_ ? cursor_ : chunks_[k].end; at != first;) {
+        const auto state = begin(--slot);
+        for (Word word = 0; (word & 1U) == 0;) {
+          word = *--at;
+          if (const auto kind = static_cast<Edge>(word >> 1U & 3U); kind == Edge::scaled) {
+            double partial = 0;
+            std::memcpy(&partial, at -= 2, sizeof partial);
+            edge(state, word >> 3U, Edge::scaled, partial);
+          } else if (kind == Edge::unit) {
+            edge(state, word >> 3U, Edge::unit, 1.0);
+          } else if (kind == Edge::none) {
+            edge(state, word >> 3U, Edge::none, 0.0);
+          } else {
+            entry(*entries_[--entries]);
+          }
+        }
+      }
+    }
+  }
+
+  /// Starts again under a new id, and keeps the memory.
+  void reset() {
+    entries_.clear(), variables.clear(), variables_by_address.clear();
+    cursor_ = limit_ = nullptr, used_chunks_ = 0, next_ = 1, sources_ = 0;
+    id_ = new_id(), spent_ = false, depth = 0;
+    update();
+  }
+
+  /// Records no more, and lets go of the operands that it kept.
+  void spend() { spent_ = true, update(), entries_.clear(); }
+  void pause() { ++pauses_, update(); }
+  void resume() { --pauses_, update(); }
+
+  std::uint64_t id() const { return id_; }
+  bool is_recording() const { return recording_id_ == id_; }
+  bool is_spent() const { return spent_; }
+  Slot slots() const { return next_; }
+  std::size_t operations() const { return next_ - 1 - sources_; }
+  std::size_t bytes() const {
+    std::size_t total = adjoints.capacity() * sizeof(double);
+    for (const Chunk& chunk : chunks_) total += chunk.size * sizeof(Word);
+    return total;
+  }
+
+  const std::uint64_t serial = new_id();  ///< unlike the id, it outlasts a reset
+  const bool watches_variables;
+  int depth = 0;  ///< of the Vars that it makes, once it has made one
+  bool sweeping = false;
+  std::vector<VariableUse> variables;
+  std::vector<std::size_t> variables_by_address;
+  std::vector<double> adjoints;
+
+ private:
+  using Word = std::uint32_t;
+  static constexpr std::size_t most_slots = 1U << 29U, first_chunk = 256, largest_chunk = 1U << 16U;
+  template <Edge... E> static constexpr std::ptrdiff_t most_words = ((E == Edge::scaled ? 3 : 1) + ...);
+
+  struct Chunk {
+    std::unique_ptr<Word[]> words;
+    std::size_t size;
+    const Word* end;  ///< of what was written, once the next chunk is in use
+  };
+
+  struct ThreadEnd {
+    ~ThreadEnd() {
+      while (innermost_ != nullptr) release(std::exchange(innermost_, innermost_->outer_));
+    }
+  };
+
+  explicit Recording(bool watches) : watches_variables(watches) {}
+
+  static std::uint64_t new_id() {
+    static std::atomic<std::uint64_t> last{0};
+    return last.fetch_add(1, std::memory_order_relaxed) + 1;
+  }
+
+  static void release(Recording* recording) {
+    if (--recording->owners_ == 0) delete recording;
+  }
+
+  CONSTGRAD_INLINE static Word* write(Word* at, Slot operand, Edge edge, double partial, bool first) {
+    if (edge == Edge::scaled) std::memcpy(at, &partial, sizeof partial), at += 2;
+    *at = operand << 3U | static_cast<Word>(edge) << 1U | (first ? 1U : 0U);
+    return at + 1;
+  }
+
+  void update() { recording_id_ = spent_ || pauses_ > 0 ? ~std::uint64_t{0} : id_; }
+
+  CONSTGRAD_INLINE void reserve(std::size_t words) {
+    if (static_cast<std::size_t>(limit_ - cursor_) < words) [[unlikely]]
+      next_chunk(words);
+  }
+
+  [[gnu::noinline]] void next_chunk(std::size_t words) {
+    const bool kept = used_chunks_ < chunks_.size() && chunks_[used_chunks_].size >= words;
+    const std::size_t doubled = used_chunks_ == 0 ? first_chunk : 2 * chunks_[used_chunks_ - 1].size;
+    const std::size_t size = kept ? chunks_[used_chunks_].size : std::max(words, std::min(doubled, largest_chunk));
+    if (next_ + size > most_slots) raise_misuse("the tape is full, at 2^29 values. Compile parts of the function");
+    if (!kept)
+      chunks_.insert(chunks_.begin() + static_cast<std::ptrdiff_t>(used_chunks_),
+                     {std::unique_ptr<Word[]>(new Word[size]), size, nullptr});
+    if (used_chunks_ > 0) chunks_[used_chunks_ - 1].end = cursor_;
+    cursor_ = chunks_[used_chunks_++].words.get(), limit_ = cursor_ + size;
+  }
+
+  static inline constinit thread_local Recording* innermost_ = nullptr;
+
+  std::uint64_t id_ = serial;
+  std::uint64_t recording_id_ = id_;  ///< the id, or one that no Var has while nothing is recorded
+  Word* cursor_ = nullptr;
+  Word* limit_ = nullptr;
+  std::size_t used_chunks_ = 0;
+  Slot next_ = 1, sources_ = 0;
+  int pauses_ = 0;
+  bool spent_ = false;
+  std::vector<Chunk> chunks_;
+  std::vector<std::unique_ptr<TapeEntry>> entries_;
+  Recording* outer_ = innermost_;
+  std::atomic<int> owners_{2};  ///< the tape, and its thread's list
+};
+
+}  // namespace constgrad::detail

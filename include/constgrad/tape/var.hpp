@@ -1,0 +1,94 @@
+// The value that code on a tape computes with.
+#pragma once
+#include <constgrad/tape/members.hpp>
+
+namespace constgrad {
+namespace detail {
+
+/// A value that never changes, so copies of a large one can share it.
+template <class T> class Held {
+ public:
+  Held() : Held(T{}) {}
+  explicit Held(T value) : value_(std::make_shared<const T>(std::move(value))) {}
+  // A move would leave the Var with no value.
+  Held(const Held&) = default;
+  Held& operator=(const Held&) = default;
+  ~Held() = default;
+
+  const T& get() const { return *value_; }
+
+ private:
+  std::shared_ptr<const T> value_;
+};
+
+template <class T>
+  requires(is_var<T> || (Storage<T>::Shape::fixed && sizeof(T) <= 128))
+class Held<T> {
+ public:
+  Held() : value_(zero()) {}
+  explicit Held(const T& value) : value_(value) {}
+  const T& get() const { return value_; }
+
+ private:
+  static T zero() {
+    if constexpr (EigenDense<T>) return T::Zero();
+    return T{};
+  }
+
+  T value_;
+};
+
+namespace taped {
+
+/// A value, and its place on a tape. T is a plain type that owns floating entries, or a Var for a nested tape.
+template <class T> class Var : public ShapedMembers<Var<T>> {
+ public:
+  using value_type = T;
+  using Scalar = BaseElement<T>;
+
+  Var() = default;
+  Var(const Var&) = default;
+  ~Var() = default;
+
+  /// A constant, which belongs to no tape.
+  Var(T constant) : value_(std::move(constant)) {}
+  /// A constant from anything shallower. From a Var of this depth, a recorded conversion.
+  template <Fits<Var> X> Var(const X& x) : Var(converted<Var>(x)) {}
+
+  Var& operator=(const Var&) & = default;
+  // NOLINTNEXTLINE(misc-unconventional-assign-operator): it exists to be refused
+  template <Value X> void operator=(const X& /*x*/) && { refuse<AssignToPart<Var, X>>(); }
+
+  const T& value() const { return value_.get(); }
+
+  /// For indices and conditions. No conversion to a floating type drops the derivative unseen.
+  template <std::integral I>
+    requires std::floating_point<BaseOf<T>>
+  explicit operator I() const {
+    return static_cast<I>(detail::base(*this));
+  }
+
+  /// So that code on Eigen matrices of scalar Vars can take a result that is one Var.
+  template <VarContainer M>
+    requires(std::is_base_of_v<Eigen::PlainObjectBase<M>, M> && EigenDense<BaseOf<T>> &&
+             std::is_same_v<typename Taped<M>::Entry, ScalarOf<Var>> && forms_can_match<BaseShape<M>, BaseShape<T>>())
+  operator M() const {
+    return converted<Wrapped<BaseOf<M>, depth_of<M>>>(*this).entries();
+  }
+
+ private:
+  friend VarAccess;
+  Var(T given, Link link) : value_(std::move(given)), link_(link) {}
+
+  Held<T> value_;
+  Link link_;
+};
+
+template <Leaf X> Var(X) -> Var<typename Storage<X>::Plain>;
+
+}  // namespace taped
+}  // namespace detail
+
+using detail::taped::Var;
+
+}  // namespace constgrad

@@ -1,0 +1,115 @@
+// Mutable state that an open tape watches by itself.
+#pragma once
+#include <constgrad/tape/operators.hpp>
+
+namespace constgrad {
+namespace detail {
+
+template <class T> inline constexpr char type_key = 0;
+
+/// Where the state is, or would be, in `variables_by_address`.
+inline auto address_rank(const Recording& recording, const void* state) {
+  return std::lower_bound(recording.variables_by_address.begin(), recording.variables_by_address.end(), state,
+                          [&](std::size_t k, const void* wanted) {
+                            return std::less<const void*>{}(recording.variables[k].state.get(), wanted);
+                          });
+}
+
+template <class T> const VariableUse* use_of(const Recording& recording, const Variable<T>& variable) {
+  const void* const state = VarAccess::state(variable).get();
+  const auto at = address_rank(recording, state);
+  const bool known = at != recording.variables_by_address.end() && recording.variables[*at].state.get() == state;
+  return known ? &recording.variables[*at] : nullptr;
+}
+
+/// The Variable's present value, as a source of this recording. All its readings share one slot.
+template <class T> Var<T> read_on(Recording& recording, const Variable<T>& variable) {
+  const auto& state = VarAccess::state(variable);
+  const auto extents = extents_of(variable);
+  const VariableUse* use = use_of(recording, variable);
+  if (use == nullptr) {
+    const auto rank = address_rank(recording, state.get()) - recording.variables_by_address.cbegin();
+    if (auto& order = recording.variables_by_address; order.size() == order.capacity())
+      order.reserve(2 * order.size() + 4);
+    use = &recording.variables.emplace_back(
+        VariableUse{state, &type_key<T>, recording.add_source().slot, {extents.begin(), extents.end()}});
+    recording.variables_by_address.insert(recording.variables_by_address.begin() + rank,
+                                          recording.variables.size() - 1);
+    recording.depth = 1;
+  } else if (!std::equal(extents.begin(), extents.end(), use->extents.begin())) {
+    raise_misuse("a Variable has changed its shape since this tape first read it. Reset the tape, or use a new one");
+  }
+  return VarAccess::relinked(*state, {recording.id(), use->slot});
+}
+
+namespace taped {
+
+/// Copies are the same variable, so a structure or a closure can hold it by value.
+template <OwnsFloats T> class Variable : public ShapedMembers<Variable<T>> {
+ public:
+  using value_type = T;
+
+  Variable() : state_(std::make_shared<Var<T>>()) {}
+  explicit Variable(T initial) : state_(std::make_shared<Var<T>>(std::move(initial))) {}
+  Variable(const Variable&) = default;
+  Variable& operator=(const Variable&) = default;
+  ~Variable() = default;
+
+  /// The reference lasts until the next assignment.
+  const T& value() const { return state_->value(); }
+
+  /// Its present value, on the innermost tape that is recording first derivatives, or else as a constant.
+  Var<T> read() const {
+    Recording* const recording = Recording::find(
+        [](const Recording& open) { return open.watches_variables && open.depth <= 1 && open.is_recording(); });
+    return recording == nullptr ? *state_ : read_on(*recording, *this);
+  }
+
+  // An assignment is not recorded, and what was recorded keeps the old value.
+  template <Fits<T> X> Variable& assign(const X& x) { return *state_ = converted<T>(x), *this; }
+  template <Leaf X> Variable& operator+=(const X& x) { return update<Plus>(x); }
+  template <Leaf X> Variable& operator-=(const X& x) { return update<Minus>(x); }
+
+ private:
+  friend VarAccess;
+  explicit Variable(std::shared_ptr<Var<T>> state) : state_(std::move(state)) {}
+
+  template <class Body, class X> Variable& update(const X& x) {
+    return *state_ = record_as<Loosened<Body, false, FloatingLiteral<X>>, T>(value(), x), *this;
+  }
+
+  std::shared_ptr<Var<T>> state_;
+};
+
+template <Leaf X> Variable(X) -> Variable<typename Storage<X>::Plain>;
+
+}  // namespace taped
+}  // namespace detail
+
+using detail::taped::Variable;
+
+/// A Variable of any type, as `watched_variables()` lists it.
+class AnyVariable {
+ public:
+  template <class T>
+  AnyVariable(const Variable<T>& variable) : state_(detail::VarAccess::state(variable)), type_(&detail::type_key<T>) {}
+
+  template <class T> bool holds() const { return type_ == &detail::type_key<T>; }
+
+  template <class T> Variable<T> as() const {
+    if (!holds<T>()) detail::raise<Error>("AnyVariable", "the Variable has another type. Ask holds<T>() first");
+    return detail::VarAccess::variable<T>(state_);
+  }
+
+  /// Whether they are the same variable.
+  friend bool operator==(const AnyVariable& a, const AnyVariable& b) { return a.state_ == b.state_; }
+
+ private:
+  friend class GradientTape;
+  explicit AnyVariable(const detail::VariableUse& use) : state_(use.state), type_(use.type) {}
+
+  std::shared_ptr<void> state_;
+  const void* type_;
+};
+
+}  // namespace constgrad
