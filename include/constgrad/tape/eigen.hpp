@@ -45,6 +45,26 @@ template <RealVar S> struct Substitution<S> {
   }
 };
 
+namespace taped {
+
+template <class Plain, class Vars>
+concept MixedMatrices =
+    EigenDense<Plain> && Leaf<Plain> && VarContainer<Vars> && EigenDense<Vars> &&
+    BaseShape<Plain>::kind == Kind::matrix && BaseShape<Vars>::kind == Kind::matrix;
+
+// Eigen's kernels for large products cannot mix scalar types.
+template <class A, class B>
+  requires MixedMatrices<A, B>
+auto operator*(const A& a, const B& b) {
+  return a.template cast<ScalarOf<B>>() * b;
+}
+template <class A, class B>
+  requires MixedMatrices<B, A>
+auto operator*(const A& a, const B& b) {
+  return a * b.template cast<ScalarOf<A>>();
+}
+
+}  // namespace taped
 }  // namespace constgrad::detail
 
 template <class T>

@@ -27,7 +27,7 @@ enum class Edge : std::uint32_t {
   scaled,  ///< times a partial
   unit,
   none,   ///< it does not, as the partial is zero by structure or by a mask
-  entry,  ///< through the next Pullback
+  entry,  ///< through a TapeEntry
 };
 
 class Adjoints;
@@ -178,19 +178,22 @@ class Recording {
       const Word* const first = chunks_[k].words.get();
       for (const Word* at = k + 1 == used_chunks_ ? cursor_ : chunks_[k].end; at != first;) {
         const auto state = begin(--slot);
-        for (Word word = 0; (word & 1U) == 0;) {
-          word = *--at;
-          if (const auto kind = static_cast<Edge>(word >> 1U & 3U); kind == Edge::scaled) {
+        Word word = *--at;
+        if (word == word_of(0, Edge::entry, true)) [[unlikely]] {
+          entry(*entries_[--entries]);
+          continue;
+        }
+        for (;; word = *--at) {
+          if (const Word kind = word & word_of(0, Edge::entry, false); kind == word_of(0, Edge::scaled, false)) {
             double partial = 0;
             std::memcpy(&partial, at -= 2, sizeof partial);
             edge(state, word >> 3U, Edge::scaled, partial);
-          } else if (kind == Edge::unit) {
+          } else if (kind == word_of(0, Edge::unit, false)) {
             edge(state, word >> 3U, Edge::unit, 1.0);
-          } else if (kind == Edge::none) {
-            edge(state, word >> 3U, Edge::none, 0.0);
           } else {
-            entry(*entries_[--entries]);
+            edge(state, word >> 3U, Edge::none, 0.0);
           }
+          if ((word & 1U) != 0) break;
         }
       }
     }
@@ -256,10 +259,13 @@ class Recording {
     if (--recording->owners_ == 0) delete recording;
   }
 
+  static constexpr Word word_of(Slot operand, Edge edge, bool first) {
+    return operand << 3U | static_cast<Word>(edge) << 1U | (first ? 1U : 0U);
+  }
+
   CONSTGRAD_INLINE static Word* write(Word* at, Slot operand, Edge edge, double partial, bool first) {
     if (edge == Edge::scaled) std::memcpy(at, &partial, sizeof partial), at += 2;
-    *at = operand << 3U | static_cast<Word>(edge) << 1U | (first ? 1U : 0U);
-    return at + 1;
+    return *at = word_of(operand, edge, first), at + 1;
   }
 
   void update() { recording_id_ = spent_ || pauses_ > 0 ? ~std::uint64_t{0} : id_; }
