@@ -14,25 +14,27 @@ void mistakes() {
   const auto x = tape.watch(1.0);
 #if CASE == 0
   (void)tape.gradient(x * cg::Op<Unknown>{}(x.value()), x);
-#elif CASE == 1  // "integer dtype" "int"
+#elif CASE == 1   // "integer dtype" "int"
   const auto n = tape.watch(3);
   (void)tape.gradient(n * x, n);
-#elif CASE == 2  // "integer dtype"
+#elif CASE == 2   // "integer dtype"
   (void)std::get<1>(cg::gradients_function([](auto a, auto n) { return a * n; })(1.0, 3));
-#elif CASE == 3  // "no gradient registered" "Unknown"
+#elif CASE == 3   // "no gradient registered" "Unknown"
   (void)tape.gradient(cg::Op<Unknown>{}(x)*x, x);
-#elif CASE == 4  // "fixed shapes"
+#elif CASE == 4   // "fixed shapes"
   (void)tape.gradient((tape.watch(Vector2d()) + Vector3d()).sum() * x, x);
-#elif CASE == 5  // "what tape.watch() returned"
+#elif CASE == 5   // "what tape.watch() returned"
   (void)tape.gradient(x, 1.0);
-#elif CASE == 6  // "cannot assign"
+#elif CASE == 6   // "cannot assign"
   tape.watch(Vector2d())[0] = x;
-#elif CASE == 7  // "cannot hold"
+#elif CASE == 7   // "cannot hold"
   double total = 0;
   total += x;
-#elif CASE == 8  // "same structure"
+#elif CASE == 8   // "same structure"
   (void)tape.vjp(Vector2d(), x, x);
-#elif CASE == 9  // "needs real arguments"
+#elif CASE == 9   // "needs real arguments"
   (void)tape.jacobian(x, tape.watch(std::complex(1.0)));
+#elif CASE == 10  // "integer dtype"
+  const cg::Variable<int> count(3);
 #endif
 }

@@ -54,6 +54,8 @@ TEST_CASE("tape: a matrix of Vars is a source, and an argument of a compiled fun
   const Matrix2d cofactors{{5, -3}, {-2, 1}};
   CHECK(tape.gradient(m.determinant(), m) == cofactors);
   CHECK(near(tape.gradient(cg::det(m), m), cofactors));
+  const Eigen::VectorX<Real> image = MatrixXd(a) * Eigen::VectorX<Real>(m.col(0));
+  CHECK(tape.gradient(image, m) == Matrix2d{{4, 0}, {7, 0}});
   CHECK(tape.gradient(m(0, 1) * 3, m) == Matrix2d{{0, 3}, {0, 0}});
   CHECK(tape.vjp(a, Eigen::Matrix2<Real>(m.transpose()), m) == a.transpose());
 }

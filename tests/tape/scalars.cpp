@@ -148,7 +148,7 @@ TEST_CASE("tape: nested derivatives never confuse their perturbations") {
 
   const cg::Variable w(3.0);
   const auto scaled = [&](auto y) { return w * y; };
-  CHECK(inner(scaled, 1.0) == 3);
+  CHECK((inner(scaled, 1.0) == 3 && mixed(w, w) == std::tuple(3.0, 3.0)));
   cg::GradientTape tape;
   CHECK(contains(misuse([&] { inner(scaled, 1.0); }), "another tape"));
   CHECK(tape.gradient(w * inner(scaled, Real(1)), w) == 6);

@@ -48,9 +48,8 @@ template <RealVar S> struct Substitution<S> {
 namespace taped {
 
 template <class Plain, class Vars>
-concept MixedMatrices =
-    EigenDense<Plain> && Leaf<Plain> && VarContainer<Vars> && EigenDense<Vars> &&
-    BaseShape<Plain>::kind == Kind::matrix && BaseShape<Vars>::kind == Kind::matrix;
+concept MixedMatrices = EigenDense<Plain> && Leaf<Plain> && VarContainer<Vars> && EigenDense<Vars> &&
+                        BaseShape<Plain>::kind == Kind::matrix && BaseShape<Vars>::kind == Kind::matrix;
 
 // Eigen's kernels for large products cannot mix scalar types.
 template <class A, class B>

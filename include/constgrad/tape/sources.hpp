@@ -98,7 +98,7 @@ template <class... L> constexpr int watched_depth(Types<L...> /*parts*/) {
 /// The part as a source at this depth.
 template <int Depth, class X> auto watched(Recording& recording, const X& x) {
   if constexpr (Depth == 1 && is_variable<X>) {
-    return read_on(recording, x);
+    return recording.watches_variables ? read_on(recording, x) : watched<1>(recording, x.value());
   } else if constexpr (VarContainer<X>) {
     std::vector<Wrapped<BaseElement<X>, Depth>> all;
     for_each_scalar(x, [&](const auto& entry) { all.push_back(watched<Depth>(recording, entry)); });

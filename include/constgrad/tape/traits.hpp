@@ -6,12 +6,16 @@
 namespace constgrad::detail {
 
 template <class T>
-concept OwnsFloats = Leaf<T> && std::same_as<typename Storage<T>::Plain, T> && Trainable<typename Storage<T>::Element>;
+concept Owning = Leaf<T> && std::same_as<typename Storage<T>::Plain, T>;
+
+/// What a Var can hold. An integer is refused with a clearer error than a concept's.
+template <class T>
+concept VarValue = Owning<T> || requires { typename T::VarType; };
 
 // They live apart with their operators and <cmath> names, so that lookup finds those for nothing else.
 namespace taped {
-template <class T> class Var;
-template <OwnsFloats T> class Variable;
+template <VarValue T> class Var;
+template <Owning T> class Variable;
 }  // namespace taped
 using taped::Var, taped::Variable;
 

@@ -22,7 +22,7 @@ template <class T> class Held {
 };
 
 template <class T>
-  requires(is_var<T> || (Storage<T>::Shape::fixed && sizeof(T) <= 128))
+  requires(is_var<T> || (Storage<T>::Shape::fixed && Storage<T>::Shape::size <= 16))
 class Held<T> {
  public:
   Held() : value_(zero()) {}
@@ -41,8 +41,9 @@ class Held<T> {
 namespace taped {
 
 /// A value, and its place on a tape. T is a plain type that owns floating entries, or a Var for a nested tape.
-template <class T> class Var : public ShapedMembers<Var<T>> {
+template <VarValue T> class Var : public ShapedMembers<Var<T>> {
  public:
+  using VarType = Var;
   using value_type = T;
   using Scalar = BaseElement<T>;
 
@@ -51,7 +52,9 @@ template <class T> class Var : public ShapedMembers<Var<T>> {
   ~Var() = default;
 
   /// A constant, which belongs to no tape.
-  Var(T constant) : value_(std::move(constant)) {}
+  Var(T constant) : value_(std::move(constant)) {
+    if constexpr (!Trainable<Scalar>) refuse<IntegerArgument<Scalar>>();
+  }
   /// A constant from anything shallower. From a Var of this depth, a recorded conversion.
   template <Fits<Var> X> Var(const X& x) : Var(converted<Var>(x)) {}
 

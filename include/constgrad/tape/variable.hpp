@@ -45,12 +45,12 @@ template <class T> Var<T> read_on(Recording& recording, const Variable<T>& varia
 namespace taped {
 
 /// Copies are the same variable, so a structure or a closure can hold it by value.
-template <OwnsFloats T> class Variable : public ShapedMembers<Variable<T>> {
+template <Owning T> class Variable : public ShapedMembers<Variable<T>> {
  public:
   using value_type = T;
 
-  Variable() : state_(std::make_shared<Var<T>>()) {}
-  explicit Variable(T initial) : state_(std::make_shared<Var<T>>(std::move(initial))) {}
+  Variable() : Variable(Var<T>().value()) {}
+  explicit Variable(T initial) : state_(std::make_shared<Var<T>>(Var<T>(std::move(initial)))) {}
   Variable(const Variable&) = default;
   Variable& operator=(const Variable&) = default;
   ~Variable() = default;
