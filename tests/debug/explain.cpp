@@ -17,7 +17,7 @@ TEST_CASE("explain: formulas read as in a textbook") {
   constexpr auto fit = cg::grad([](auto w, auto X, auto y) { return (X * w - y).squaredNorm() / 2; });
   const std::string text = cg::explain(fit, VectorXd(), MatrixXd(), VectorXd());
   CHECK_THAT(text, ContainsSubstring("x1: float64[n1, n2]\n"));
-  CHECK_THAT(text, ContainsSubstring("= x1^T @ (x1 @ x0 - x2)\n"));
+  CHECK_THAT(text, ContainsSubstring("result0: float64[n0] = x1^T @ (x1 @ x0 - x2)\n"));
   CHECK_THAT(cg::explain([](auto a, auto b) { return a / (b * a) - (a - cg::pow(-b, a)); }, 1.0F, 1.0F),
              ContainsSubstring("float32 = x0 / (x0 * x1) - (x0 - (-x1)^x0)\n"));
 }

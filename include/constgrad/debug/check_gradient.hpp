@@ -22,9 +22,9 @@ struct GradientCheck {
     const auto number = [](std::complex<double> z) {
       char digits[64];
       std::snprintf(digits, sizeof digits, "%.10g", z.real());
-      const std::string real = digits;
+      const std::string first = digits;
       std::snprintf(digits, sizeof digits, "%+.10gi", z.imag());
-      return z.imag() == 0 ? real : real + digits;
+      return z.imag() == 0 ? first : first + digits;
     };
     return std::string(*this ? "the gradient agrees" : "the gradient is wrong") + ": at entry " +
            std::to_string(entry) + " of argument " + std::to_string(argument) + " it is " + number(derived) +

@@ -59,6 +59,9 @@ template <class = void> class Explanation {
  public:
   explicit Explanation(const Listing& listing)
       : listing_(listing), p_(listing.program), named_(named_nodes(p_, 8)), names_(static_cast<std::size_t>(p_.size)) {
+    // A result has a line of its own, so depth alone does not earn it a name.
+    const List<bool> reused = named_nodes(p_, p_.size);
+    for (int k = 0; k < p_.output_count; ++k) named_[p_.outputs[k]] = reused[p_.outputs[k]];
     for (int id = 0; id < p_.size; ++id) named_[id] = named_[id] || !listing.at(id).bodies.empty();
   }
 
