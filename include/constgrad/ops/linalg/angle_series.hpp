@@ -13,24 +13,43 @@ struct SincSeries : ElementwiseOp {
   static constexpr std::string_view name = "SincSeries";
   static constexpr bool attributed = true, floating = true;
 
-  template <Index N, std::floating_point T> static T eval(Attributes<N> /*order*/, T t) {
-    if (N >= 0 && t < (N == 0 ? T(1e-3) : T(N * N + 1))) return series(N, t);
+  template <Index N, std::floating_point T> CONSTGRAD_INLINE static T eval(Attributes<N> /*order*/, T t) {
+    if (!(t < static_cast<T>(reach(N)))) return recurrence<N>(t);
+    return series<N>(t, detail::Count<terms<N, T>() - 1>{});
+  }
+
+ private:
+  /// Where the series ends. It covers half of every angle up to pi, and all t at which the recurrence would cancel.
+  static constexpr long double reach(Index n) { return n < 2 ? 2.5L : static_cast<long double>(n * n + 1); }
+
+  /// Of t^k: (-1 / 2)^k / (k! (2 n + 2 k + 1)!!).
+  static constexpr long double coefficient(Index n, Index k) {
+    long double value = 1;
+    for (Index i = 1; i <= n; ++i) value /= static_cast<long double>(2 * i + 1);
+    for (Index i = 1; i <= k; ++i) value /= static_cast<long double>(-2 * i * (2 * n + 2 * i + 1));
+    return value;
+  }
+
+  template <Index N, class T> static constexpr int terms() {
+    const long double negligible = coefficient(N, 0) * std::numeric_limits<T>::epsilon() / 16;
+    int k = 0;
+    for (long double power = 1; coefficient(N, k) * power > negligible; power *= -reach(N)) ++k;
+    return k;
+  }
+
+  template <Index N, class T, int... K> CONSTGRAD_INLINE static T series(T t, detail::Ints<K...> /*steps*/) {
+    constexpr T first = static_cast<T>(coefficient(N, sizeof...(K)));
+    constexpr T rest[] = {static_cast<T>(coefficient(N, Index{sizeof...(K)} - 1 - K))...};
+    T sum = first;
+    return ((sum = sum * t + rest[K]), ...), sum;
+  }
+
+  template <Index N, class T> [[gnu::noinline]] static T recurrence(T t) {
     const T x = std::sqrt(t);
     if constexpr (N < 0) return std::cos(x);
     T before = N > 0 ? std::cos(x) : 0, value = std::sin(x) / x;
     for (Index n = 0; n < N; ++n) before = std::exchange(value, (static_cast<T>(2 * n + 1) * value - before) / t);
     return value;
-  }
-
- private:
-  /// The sum over k of (-t / 2)^k / (k! (2 n + 2 k + 1)!!). The recurrence above would cancel here.
-  template <class T> static T series(Index n, T t) {
-    T term = 1;
-    for (Index k = 1; k <= n; ++k) term /= static_cast<T>(2 * k + 1);
-    T sum = term;
-    for (Index k = 1; std::abs(term) > std::numeric_limits<T>::epsilon() * std::abs(sum); ++k)
-      sum += term *= -t / static_cast<T>(2 * k * (2 * n + 2 * k + 1));
-    return sum;
   }
 };
 
