@@ -5,15 +5,19 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 export CONSTGRAD_JOBS=${CONSTGRAD_JOBS:-2}
 export PYTHONDONTWRITEBYTECODE=1
 
-# install_packages PACKAGE...: installs Debian packages, or else names them and exits.
-install_packages() {
+# try_to_install PACKAGE...: installs Debian packages, or else fails.
+try_to_install() {
   local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
   [[ $EUID == 0 ]] || apt=(sudo "${apt[@]}")
-  if [[ -z ${CONSTGRAD_NO_INSTALL:-} ]] && command -v apt-get >/dev/null && command -v "${apt[0]}" >/dev/null; then
-    echo "constgrad: installing the missing packages: $*" >&2
-    "${apt[@]}" update >&2 || true
-    "${apt[@]}" install -y --no-install-recommends "$@" >/dev/null && return
-  fi
+  [[ -z ${CONSTGRAD_NO_INSTALL:-} ]] && command -v apt-get >/dev/null && command -v "${apt[0]}" >/dev/null || return 1
+  echo "constgrad: installing the missing packages: $*" >&2
+  "${apt[@]}" update >&2 || true
+  "${apt[@]}" install -y --no-install-recommends "$@" >/dev/null
+}
+
+# install_packages PACKAGE...: installs Debian packages, or else names them and exits.
+install_packages() {
+  try_to_install "$@" && return
   echo "constgrad: some packages are missing. Install them, or your system's equivalents, and run this again:" >&2
   echo "  sudo apt-get install $*" >&2
   exit 1
@@ -47,11 +51,36 @@ configure() {
   exit 1
 }
 
+# install_solvers DIRECTORY [REGEX]: installs the solvers that the configured files need, or those that match. The
+# library works without them, so one that cannot be had is only skipped, unless CONSTGRAD_REQUIRE_SOLVERS is set.
+install_solvers() {
+  local packages install=try_to_install
+  [[ -z ${CONSTGRAD_REQUIRE_SOLVERS:-} ]] || install=install_packages
+  mapfile -t packages < <(grep -sE "${2:-.}" "$1/missing-solvers.txt" | cut -d' ' -f1 | sort -u)
+  [[ ${#packages[@]} != 0 ]] && $install "${packages[@]}" || return 0
+  cmake "$1" >/dev/null
+  [[ -z ${CONSTGRAD_REQUIRE_SOLVERS:-} ]] || ! report_skipped "$@" | grep .
+}
+
+# report_skipped DIRECTORY [REGEX]: names each file that is left out because its solver is missing.
+report_skipped() {
+  [[ ! -f $1/missing-solvers.txt ]] ||
+    awk -v wanted="${2:-.}" '$0 ~ wanted { print "SKIPPED " $2 ": its solver is missing (Debian: " $1 ")" }' \
+      "$1/missing-solvers.txt"
+}
+
 # find_compiler PRESET: sets compiler_file to the preset's compiler.txt, with no need for Catch2.
 find_compiler() {
   need python3
   configure "$1" "$root/build/compiler/$1" -DCONSTGRAD_BUILD_TESTS=OFF
   compiler_file=$root/build/compiler/$1/compiler.txt
+}
+
+# need_solvers PRESET: installs every solver that the preset's compiler misses, after find_compiler.
+need_solvers() {
+  local packages directory=$root/build/compiler/$1
+  mapfile -t packages < <(awk -F'\t' '$3 == "missing" { print $1 }' "$directory/solvers.txt")
+  [[ ${#packages[@]} == 0 ]] || { install_packages "${packages[@]}" && cmake "$directory" >/dev/null; }
 }
 
 # Prints the comment at the top of the running script, and exits, if the argument asks for help.

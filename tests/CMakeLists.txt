@@ -11,6 +11,21 @@ function(find_tests result)
   set(${result} ${files} PARENT_SCOPE)
 endfunction()
 
+# Drops from a list the files that need a solver that is missing. ctest reports each as skipped.
+function(skip_without_solver list_name)
+  set(kept "")
+  foreach(file IN LISTS ${list_name})
+    solvers_of(${file} solvers missing)
+    if(missing)
+      add_test(NAME ${file} COMMAND "${CMAKE_COMMAND}" -E echo "SKIPPED: it needs" ${missing})
+      set_tests_properties(${file} PROPERTIES SKIP_REGULAR_EXPRESSION SKIPPED)
+    else()
+      list(APPEND kept ${file})
+    endif()
+  endforeach()
+  set(${list_name} ${kept} PARENT_SCOPE)
+endfunction()
+
 # Catch2 programs.
 
 add_library(constgrad_testing INTERFACE)
@@ -39,13 +54,15 @@ target_precompile_headers(constgrad_precompiled PRIVATE <constgrad/constgrad.hpp
 
 find_tests(sources tests/*/*.cpp)
 list(FILTER sources EXCLUDE REGEX "^tests/(support|refusals|corpus|packaging|tools)/")
+skip_without_solver(sources)
 foreach(source IN LISTS sources)
   string(REGEX REPLACE "^tests/([^/]+)/.*" "\\1" name "${source}")
-  # A file stands alone if it replaces malloc, or if it sets a macro that the library's headers must see.
+  # A file stands alone if it needs a solver, replaces malloc, or sets a macro that the library's headers must see.
   set(path "${PROJECT_SOURCE_DIR}/${source}")
   file(STRINGS "${path}" first_directive REGEX "^#(include|define|undef)" LIMIT_COUNT 1)
   set(alone FALSE)
-  if(name STREQUAL memory OR first_directive MATCHES "^#(define|undef)")
+  solvers_of(${source} solvers missing)
+  if(solvers OR name STREQUAL memory OR first_directive MATCHES "^#(define|undef)")
     set(alone TRUE)
     string(REGEX REPLACE "^tests/(.*)[.]cpp$" "\\1" name "${source}")
   endif()
@@ -53,7 +70,7 @@ foreach(source IN LISTS sources)
   string(MAKE_C_IDENTIFIER "test_${name}" target)
   if(NOT TARGET ${target})
     add_executable(${target})
-    target_link_libraries(${target} PRIVATE constgrad_testing ${catch_main} Threads::Threads ${CMAKE_DL_LIBS})
+    target_link_libraries(${target} PRIVATE constgrad_testing ${catch_main} ${solvers} Threads::Threads ${CMAKE_DL_LIBS})
     if(NOT alone)
       target_precompile_headers(${target} REUSE_FROM constgrad_precompiled)
     endif()
@@ -75,16 +92,19 @@ function(add_script_test name script)
 endfunction()
 
 find_tests(files tests/refusals/*.cpp examples/refusals.cpp)
+skip_without_solver(files)
 foreach(file IN LISTS files)
   add_script_test(${file} tests/tools/refusals.py "${constgrad_compiler_file}" ${file})
 endforeach()
 
 find_tests(pages README.md docs/*.md)
+skip_without_solver(pages)
 foreach(page IN LISTS pages)
   add_script_test(${page} tests/tools/docs.py "${constgrad_compiler_file}" ${page})
 endforeach()
 
 find_tests(scripts tests/*/test_*.py)
+skip_without_solver(scripts)
 foreach(script IN LISTS scripts)
   add_script_test(${script} ${script})
   set_property(TEST ${script} APPEND PROPERTY ENVIRONMENT

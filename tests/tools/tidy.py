@@ -32,6 +32,7 @@ def main(tidy: str, compiler_file: str, *names: str) -> int:
 
     def check(source: Path):
         flags = [*compiler.command[1:], f"-I{ROOT / 'tests'}", "-DCASE=0", "-w", "-xc++"]
+        flags += compiler.solver_flags(source.read_text())
         if source != library and not sets_macro_first(source.read_text()):
             flags += compiler.precompiled()
         shown = "/include/constgrad/" if source == library else "/(tests|examples|benchmarks)/"

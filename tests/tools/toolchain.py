@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -70,11 +71,28 @@ def sets_macro_first(source: str) -> bool:
     return bool(first) and first[1] != "include"
 
 
+@dataclass
+class Solver:
+    """A row of CMake's solvers.txt. Code needs the solver if it includes `trigger`."""
+    package: str
+    trigger: str
+    found: bool
+    flags: list[str]
+    libraries: list[str]
+
+
+def solvers_beside(compiler_file) -> list[Solver]:
+    rows = (line.split("\t") for line in Path(compiler_file).with_name("solvers.txt").read_text().splitlines())
+    return [Solver(package, trigger, state == "found", *([word for word in part.split(";") if word] for part in lists))
+            for package, trigger, state, *lists in rows]
+
+
 class Compiler:
     """The command in CMake's compiler.txt, plus `flags`. `prelude` is precompiled, and precedes every source."""
 
     def __init__(self, compiler_file, name: str, prelude: str = LIBRARY, flags=()):
         self.command = [*Path(compiler_file).read_text().splitlines(), *flags]
+        self.solvers = solvers_beside(compiler_file)
         version = run([self.command[0], "--version"]).stdout
         self.is_clang = "clang" in version
         self.prelude = prelude
@@ -87,6 +105,12 @@ class Compiler:
         for stale in sorted(caches.iterdir(), key=os.path.getmtime)[:-KEPT_CACHES]:
             shutil.rmtree(stale, ignore_errors=True)
 
+    def solvers_of(self, text: str) -> list[Solver]:
+        return [solver for solver in self.solvers if f"<{solver.trigger}>" in text]
+
+    def solver_flags(self, text: str) -> list[str]:
+        return [flag for solver in self.solvers_of(text) for flag in solver.flags]
+
     def _make(self, output: Path, source: Path, text: str, flags) -> Path:
         """Compiles `text` to `output` once, however many threads and processes ask. A failure is remembered too."""
         log = output.with_suffix(".log")
@@ -97,7 +121,9 @@ class Compiler:
             if not output.exists():
                 source.write_text(text)
                 partial = output.with_suffix(".partial")
-                done = run([*self.command, *flags, source, "-o", partial])
+                libraries = [word for solver in self.solvers_of(text) for library in solver.libraries
+                             for word in (library, f"-Wl,-rpath,{Path(library).parent}")]
+                done = run([*self.command, *flags, *self.solver_flags(text), source, *libraries, "-o", partial])
                 if done.returncode != 0:
                     if re.search(r":\d+: error: ", done.stdout):  # the source's fault, and not the machine's
                         log.write_text(done.stdout)
@@ -121,5 +147,6 @@ class Compiler:
 
     def check(self, source, flags=(), prelude: bool = True) -> subprocess.CompletedProcess:
         """Compiles a Path or a text, without generating code."""
+        flags = [*flags, *self.solver_flags(source.read_text() if isinstance(source, Path) else source)]
         command = [*self.command, *(self.precompiled() if prelude else []), *flags, "-fsyntax-only", "-xc++"]
         return run([*command, source]) if isinstance(source, Path) else run([*command, "-"], input=source)

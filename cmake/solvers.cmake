@@ -1,0 +1,76 @@
+# Finds the outside solvers for our own tests and examples. A file needs one if it includes that solver's adapter.
+set(constgrad_solvers "")
+set(constgrad_solver_table "")
+file(REMOVE "${PROJECT_BINARY_DIR}/missing-solvers.txt")
+
+# Defines constgrad_solver_<name> if the solver is installed, and adds a row to the table that the scripts read.
+function(add_solver name package trigger found)
+  cmake_parse_arguments(PARSE_ARGV 4 solver "" "" "INCLUDES;DEFINES;LIBRARIES")
+  list(REMOVE_ITEM solver_INCLUDES "" ${CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES})
+  list(TRANSFORM solver_INCLUDES PREPEND -isystem)
+  set(flags ${solver_INCLUDES} ${solver_DEFINES})
+  set(state missing)
+  if(found)
+    set(state found)
+    add_library(constgrad_solver_${name} INTERFACE)
+    target_compile_options(constgrad_solver_${name} INTERFACE ${flags})
+    target_link_libraries(constgrad_solver_${name} INTERFACE ${solver_LIBRARIES})
+  endif()
+  set(constgrad_solvers ${constgrad_solvers} ${name} PARENT_SCOPE)
+  set(constgrad_${name}_package ${package} PARENT_SCOPE)
+  set(constgrad_${name}_trigger ${trigger} PARENT_SCOPE)
+  set(constgrad_solver_table "${constgrad_solver_table}${package}\t${trigger}\t${state}\t${flags}\t${solver_LIBRARIES}\n"
+      PARENT_SCOPE)
+endfunction()
+
+# Plain paths, and not each solver's CMake package: the scripts need them too, and Ceres's would choose our Eigen.
+macro(find_solver name package header)
+  cmake_parse_arguments(wanted "" "" "FOLDERS;DEFINES;LIBRARIES" ${ARGN})
+  find_path(CONSTGRAD_${name}_INCLUDE_DIR ${header} PATH_SUFFIXES ${wanted_FOLDERS})
+  set(libraries "")
+  foreach(library IN LISTS wanted_LIBRARIES)
+    find_library(CONSTGRAD_${library}_LIBRARY ${library})
+    list(APPEND libraries "${CONSTGRAD_${library}_LIBRARY}")
+  endforeach()
+  set(found TRUE)
+  if("${CONSTGRAD_${name}_INCLUDE_DIR};${libraries}" MATCHES NOTFOUND)
+    set(found FALSE)
+  endif()
+  add_solver(${name} ${package} constgrad/solvers/${name}.hpp ${found}
+             INCLUDES "${CONSTGRAD_${name}_INCLUDE_DIR}" DEFINES ${wanted_DEFINES} LIBRARIES ${libraries})
+endmacro()
+
+find_solver(ceres libceres-dev ceres/cost_function.h DEFINES -DGLOG_USE_GLOG_EXPORT LIBRARIES ceres glog)
+find_solver(nlopt libnlopt-cxx-dev nlopt.hpp LIBRARIES nlopt)
+find_solver(ipopt coinor-libipopt-dev IpTNLP.hpp FOLDERS coin-or coin DEFINES -DHAVE_CSTDDEF LIBRARIES ipopt)
+find_solver(cvode libsundials-dev cvode/cvode.h LIBRARIES sundials_cvode sundials_nvecserial)
+
+set(MPI_CXX_SKIP_MPICXX ON)
+find_program(CONSTGRAD_MPI_WRAPPER mpicxx)  # without it, FindMPI is slow to fail, and remembers that it did
+if(CONSTGRAD_MPI_WRAPPER)
+  find_package(MPI QUIET COMPONENTS CXX)
+endif()
+add_solver(mpi libopenmpi-dev mpi.h "${MPI_CXX_FOUND}"
+           INCLUDES ${MPI_CXX_INCLUDE_DIRS} DEFINES -DOMPI_SKIP_MPICXX -DMPICH_SKIP_MPICXX LIBRARIES ${MPI_CXX_LIBRARIES})
+file(WRITE "${PROJECT_BINARY_DIR}/solvers.txt" "${constgrad_solver_table}")
+
+# Sets `targets` to the solvers that a file names, and `missing` to the packages of those that are not installed.
+# setup.sh installs those, or says what is skipped.
+function(solvers_of file targets missing)
+  file(READ "${PROJECT_SOURCE_DIR}/${file}" text)
+  set(found "")
+  set(packages "")
+  foreach(name IN LISTS constgrad_solvers)
+    string(FIND "${text}" "<${constgrad_${name}_trigger}>" at)
+    if(at EQUAL -1)
+      continue()
+    elseif(TARGET constgrad_solver_${name})
+      list(APPEND found constgrad_solver_${name})
+    else()
+      list(APPEND packages ${constgrad_${name}_package})
+      file(APPEND "${PROJECT_BINARY_DIR}/missing-solvers.txt" "${constgrad_${name}_package} ${file}\n")
+    endif()
+  endforeach()
+  set(${targets} ${found} PARENT_SCOPE)
+  set(${missing} ${packages} PARENT_SCOPE)
+endfunction()
