@@ -1,4 +1,6 @@
 // Eigen calls malloc itself, so this counts there and not in operator new.
+#include <constgrad/solvers/element_residuals.hpp>
+#include <constgrad/solvers/element_sum.hpp>
 #include <cstdlib>
 
 #include "support/check.hpp"
@@ -56,6 +58,24 @@ TEST_CASE("memory: a warm Workspace allocates nothing, even for an expression or
   double value = 0;
   cg::Workspace workspace;
   const auto step = [&] { layer.into(workspace, std::tie(value, w, db), w, b + b, x); };
+  CHECK(allocations(step) > 0);
+  CHECK(allocations(step) == 0);
+}
+
+TEST_CASE("memory: an assembly over elements allocates only in its first call") {
+  static constexpr auto spring = [](auto a, auto b, auto stiffness) { return stiffness * cg::square(a[0] - b[0]); };
+  const Eigen::MatrixXi edges = Eigen::MatrixXi{{0, 1}, {1, 2}, {2, 0}}.replicate(100, 1);
+  const VectorXd x{{1, 2, 4}}, stiffness = VectorXd::Ones(300);
+  cg::ElementSum energy({3, 1});
+  cg::ElementResiduals graph({3, 1});
+  energy.add<1, 1>(spring, edges, cg::per_element(stiffness));
+  graph.add<1, 1>(spring, edges, cg::per_element(stiffness));
+  VectorXd gradient, residuals;
+  Eigen::SparseMatrix<double> hessian, jacobian;
+  const auto step = [&] {
+    energy.value(x), energy.value_grad_hessian(x, gradient, hessian, cg::PositiveDefinite{});
+    graph.value_and_jacobian(x, residuals, jacobian);
+  };
   CHECK(allocations(step) > 0);
   CHECK(allocations(step) == 0);
 }

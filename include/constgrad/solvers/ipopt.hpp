@@ -1,0 +1,255 @@
+// A nonlinear program for Ipopt, with exact sparse first and second derivatives.
+#pragma once
+#include <IpSmartPtr.hpp>
+#include <IpTNLP.hpp>
+#include <constgrad/solvers/colouring.hpp>
+#include <constgrad/solvers/failure.hpp>
+#include <constgrad/solvers/function.hpp>
+
+namespace constgrad {
+
+/// Minimises f(x) for lower <= x <= upper and constraint_lower <= g(x) <= constraint_upper.
+/// At first x starts at zero and is unbounded, and the constraints are g(x) = 0.
+class IpoptProblem : public Ipopt::TNLP, public detail::FailureLog {
+ public:
+  /// Where the last solve ended. The multipliers have Ipopt's signs, and a warm start begins with them.
+  struct Solution {
+    Ipopt::SolverReturn status = Ipopt::UNASSIGNED;
+    double objective = std::numeric_limits<double>::quiet_NaN();
+    Eigen::VectorXd x, constraints, multipliers, lower_multipliers, upper_multipliers;
+  };
+
+  Eigen::VectorXd start, lower, upper, constraint_lower, constraint_upper;
+  Solution solution;
+
+  bool get_nlp_info(Ipopt::Index& n, Ipopt::Index& m, Ipopt::Index& jacobian_entries, Ipopt::Index& hessian_entries,
+                    IndexStyleEnum& base) override {
+    return succeeds([&] {
+      solution.status = Ipopt::UNASSIGNED;
+      find_patterns();
+      n = unknowns_, m = constraints_, base = C_STYLE;
+      jacobian_entries = static_cast<Ipopt::Index>(jacobian_.entries().size());
+      hessian_entries = static_cast<Ipopt::Index>(hessian_.entries().size());
+      return true;
+    });
+  }
+
+  bool get_bounds_info(Ipopt::Index n, double* x_lower, double* x_upper, Ipopt::Index m, double* g_lower,
+                       double* g_upper) override {
+    return hand_over("lower", lower, x_lower, n) && hand_over("upper", upper, x_upper, n) &&
+           hand_over("constraint_lower", constraint_lower, g_lower, m) &&
+           hand_over("constraint_upper", constraint_upper, g_upper, m);
+  }
+
+  bool get_starting_point(Ipopt::Index n, bool wants_x, double* x, bool wants_z, double* z_lower, double* z_upper,
+                          Ipopt::Index m, bool wants_lambda, double* lambda) override {
+    return (!wants_x || hand_over("start", start, x, n)) &&
+           (!wants_z || (hand_over("solution.lower_multipliers", solution.lower_multipliers, z_lower, n) &&
+                         hand_over("solution.upper_multipliers", solution.upper_multipliers, z_upper, n))) &&
+           (!wants_lambda || hand_over("solution.multipliers", solution.multipliers, lambda, m));
+  }
+
+  bool eval_f(Ipopt::Index /*n*/, const double* x, bool /*new_x*/, double& value) override {
+    return succeeds([&] { return objective_at(x, value), finite<1>("the objective", &value); });
+  }
+
+  bool eval_grad_f(Ipopt::Index n, const double* x, bool /*new_x*/, double* gradient) override {
+    return succeeds([&] { return gradient_at(x, gradient), finite("the objective's gradient", gradient, n); });
+  }
+
+  bool eval_g(Ipopt::Index /*n*/, const double* x, bool /*new_x*/, Ipopt::Index m, double* values) override {
+    return succeeds([&] { return constraints_at(x, values), finite("the column of constraints", values, m); });
+  }
+
+  // Ipopt asks for the pattern with null values, and then x is null too.
+  bool eval_jac_g(Ipopt::Index /*n*/, const double* x, bool /*new_x*/, Ipopt::Index /*m*/, Ipopt::Index count,
+                  Ipopt::Index* rows, Ipopt::Index* columns, double* values) override {
+    if (values == nullptr) return write_pattern(jacobian_, rows, columns);
+    return succeeds([&] { return jacobian_at(x, values), finite("the constraints' Jacobian", values, count); });
+  }
+
+  // The lower triangle of the Hessian of factor * f + lambda . g.
+  bool eval_h(Ipopt::Index /*n*/, const double* x, bool /*new_x*/, double factor, Ipopt::Index /*m*/,
+              const double* lambda, bool /*new_lambda*/, Ipopt::Index count, Ipopt::Index* rows, Ipopt::Index* columns,
+              double* values) override {
+    if (values == nullptr) return write_pattern(hessian_, rows, columns);
+    return succeeds([&] { return hessian_at(x, factor, lambda, values), finite("the Hessian", values, count); });
+  }
+
+  void finalize_solution(Ipopt::SolverReturn status, Ipopt::Index n, const double* x, const double* z_lower,
+                         const double* z_upper, Ipopt::Index m, const double* g, const double* lambda, double value,
+                         const Ipopt::IpoptData* /*data*/, Ipopt::IpoptCalculatedQuantities* /*more*/) override {
+    const auto copy = [](const double* from, Index size) -> Eigen::VectorXd {
+      return Eigen::Map<const Eigen::VectorXd>(from, from == nullptr ? 0 : size);
+    };
+    succeeds([&] {
+      return solution = {status, value, copy(x, n), copy(g, m), copy(lambda, m), copy(z_lower, n), copy(z_upper, n)},
+             true;
+    });
+  }
+
+ protected:
+  static constexpr std::string_view name = "ipopt_problem";
+
+  IpoptProblem(int unknowns, int constraints)
+      : start(Eigen::VectorXd::Zero(unknowns)),
+        lower(Eigen::VectorXd::Constant(unknowns, -std::numeric_limits<double>::infinity())),
+        upper(-lower),
+        constraint_lower(Eigen::VectorXd::Zero(constraints)),
+        constraint_upper(constraint_lower),
+        unknowns_(unknowns),
+        constraints_(constraints) {}
+
+  int unknowns_, constraints_;
+  detail::ColouredMatrix jacobian_, hessian_;
+
+ private:
+  virtual void find_patterns() = 0;
+  virtual void objective_at(const double* x, double& value) = 0;
+  virtual void gradient_at(const double* x, double* gradient) = 0;
+  virtual void constraints_at(const double* x, double* values) = 0;
+  virtual void jacobian_at(const double* x, double* values) = 0;
+  virtual void hessian_at(const double* x, double factor, const double* lambda, double* values) = 0;
+
+  template <class F> bool succeeds(const F& evaluate) const { return attempt(evaluate) == detail::Outcome::done; }
+
+  bool hand_over(std::string_view member, const Eigen::VectorXd& given, double* to, Index size) const {
+    return succeeds([&] {
+      detail::require_length(name, member, given.size(), size);
+      if (given.hasNaN()) detail::raise<Error>(name, std::string(member) + " holds a NaN");
+      return std::copy_n(given.data(), size, to), true;
+    });
+  }
+
+  static bool write_pattern(const detail::ColouredMatrix& matrix, Ipopt::Index* rows, Ipopt::Index* columns) {
+    for (const detail::MatrixEntry& entry : matrix.entries()) *rows++ = entry.row, *columns++ = entry.column;
+    return true;
+  }
+};
+
+namespace detail {
+
+struct NoConstraints {
+  constexpr auto operator()(auto x) const { return constgrad::head<0>(x); }
+};
+
+template <class F, class G> struct Lagrangian : BuiltIn {
+  constexpr auto operator()(const auto& x, const auto& factor, const auto& lambda, const auto& f_data,
+                            const auto& g_data) const {
+    return factor * std::apply([&](const auto&... data) { return F{}(x, data...); }, f_data) +
+           constgrad::sum(as_tensor(lambda) * std::apply([&](const auto&... data) { return G{}(x, data...); }, g_data));
+  }
+};
+
+template <class F, class G, Index Size> class TracedIpoptProblem final : public IpoptProblem {
+  using X = ColumnIn<Size>;
+  using Objective = typename F::Scalar;
+  using Slope = decltype(grad(Objective{}));
+  using Constraints = typename G::Column;
+  using Push = decltype(jvp(Constraints{}));
+  using Pull = decltype(vjp(Constraints{}));
+  using Curve = decltype(hvp(Transformed<Lagrangian<Objective, Constraints>, Objective::options>{}));
+
+  static constexpr Index rows() { return G::template fixed_length<X>(); }
+
+  static constexpr auto verdict() {
+    if constexpr (!decltype(accepted<typename F::template Objection<Slope, X>,
+                                     typename G::template Objection<Push, X, X>>())::value) {
+      return std::false_type{};
+    } else {
+      using W = ColumnIn<rows()>;
+      return accepted<typename G::template Objection<Pull, W, X>,
+                      typename Invocation<typename Curve::Body, Curve::options, X, X, double, W, typename F::References,
+                                          typename G::References>::Objection>();
+    }
+  }
+
+ public:
+  using Accepted = decltype(verdict());
+
+  TracedIpoptProblem(int size, F f, G g)
+      : IpoptProblem(
+            size, solver_count(name, "constraints", g.length(X(Eigen::VectorXd::Zero(size).eval().data(), size)), 0)),
+        f_(std::move(f)),
+        g_(std::move(g)) {}
+
+ private:
+  X column(const double* x) const { return X(x, unknowns_); }
+  auto weights(const double* lambda) const { return ColumnIn<rows()>(lambda, constraints_); }
+
+  // Data that is bound by reference may have changed since the last solve, so each solve looks again.
+  void find_patterns() override {
+    const Eigen::VectorXd zeros = Eigen::VectorXd::Zero(std::max(unknowns_, constraints_));
+    const X x = column(zeros.data());
+    require_length(name, "the column of constraints", g_.length(x), constraints_);
+    jacobian_ = {
+        constraints_, unknowns_,
+        std::apply([&](const auto&... data) { return pattern_of<Push, rows(), Size>(constraints_, x, x, data...); },
+                   g_.data()),
+        ColouredMatrix::Part::whole};
+    hessian_ = {unknowns_, unknowns_,
+                pattern_of<Curve, Size, Size>(unknowns_, x, x, 1.0, weights(zeros.data()), f_.data(), g_.data()),
+                ColouredMatrix::Part::lower};
+  }
+
+  void objective_at(const double* x, double& value) override {
+    f_.template run<Objective>(workspace_, value, column(x));
+  }
+
+  void gradient_at(const double* x, double* gradient) override {
+    f_.template run<Slope>(workspace_, ColumnOut<Size>(gradient, unknowns_), column(x));
+  }
+
+  void constraints_at(const double* x, double* values) override {
+    g_.template run<Constraints>(workspace_, ColumnOut<rows()>(values, constraints_), column(x));
+  }
+
+  void jacobian_at(const double* x, double* values) override {
+    const auto push = [&](const double* v, double* out) {
+      g_.template run<Push>(workspace_, ColumnOut<rows()>(out, constraints_), column(v), column(x));
+    };
+    const auto pull = [&](const double* w, double* out) {
+      g_.template run<Pull>(workspace_, ColumnOut<Size>(out, unknowns_), weights(w), column(x));
+    };
+    jacobian_.evaluate(values, push, pull);
+  }
+
+  void hessian_at(const double* x, double factor, const double* lambda, double* values) override {
+    const auto curve = [&](const double* v, double* out) {
+      Curve{}.into(workspace_, ColumnOut<Size>(out, unknowns_), column(v), column(x), factor, weights(lambda),
+                   f_.data(), g_.data());
+    };
+    hessian_.evaluate(values, curve, curve);
+  }
+
+  F f_;
+  G g_;
+  Workspace workspace_;
+};
+
+template <Index Size, class F, class G>
+Ipopt::SmartPtr<IpoptProblem> make_ipopt_problem([[maybe_unused]] Index size, const F& f, const G& g) {
+  using Made = TracedIpoptProblem<SolverFunctionOf<F>, SolverFunctionOf<G>, Size>;
+  if constexpr (Made::Accepted::value)
+    return new Made(solver_count("ipopt_problem", "unknowns", size), SolverFunctionOf<F>(bind(f)),
+                    SolverFunctionOf<G>(bind(g)));
+  return {};
+}
+
+}  // namespace detail
+
+/// `objective(x)` is a scalar, and `constraints(x)` a scalar or a column. x is a fixed column.
+/// Each function gets its own data, through `bind`.
+template <Index Size, Transformable F, Transformable G = detail::NoConstraints>
+  requires(Size > 0)
+Ipopt::SmartPtr<IpoptProblem> ipopt_problem(const F& objective, const G& constraints = {}) {
+  return detail::make_ipopt_problem<Size>(Size, objective, constraints);
+}
+
+/// The same, with a size that is known at run time.
+template <Transformable F, Transformable G = detail::NoConstraints>
+Ipopt::SmartPtr<IpoptProblem> ipopt_problem(Index size, const F& objective, const G& constraints = {}) {
+  return detail::make_ipopt_problem<dyn>(size, objective, constraints);
+}
+
+}  // namespace constgrad
