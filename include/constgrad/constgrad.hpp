@@ -1,5 +1,11 @@
 // constgrad: differentiation at compile time.
 #pragma once
+// nvcc takes what is read only while compiling for a read by the device, and op_lookup.hpp's friend for a mistake.
+#ifdef __NVCC__
+#pragma nv_diagnostic push
+#pragma nv_diag_suppress 1301, 20094, 20208
+#endif
+
 // First, so that a refusal is not buried under a long chain of includes.
 #include <constgrad/core/refusals.hpp>
 // The rest.
@@ -20,3 +26,7 @@
 #include <constgrad/transforms/pullback.hpp>
 #include <constgrad/transforms/scan.hpp>
 #include <constgrad/transforms/vmap.hpp>
+
+#ifdef __NVCC__
+#pragma nv_diagnostic pop
+#endif

@@ -10,10 +10,11 @@
 
 // Straight-line code is fast only once every step is inlined. Unoptimised builds would get huge stack frames from it.
 #ifdef __OPTIMIZE__
-#define CONSTGRAD_INLINE [[gnu::always_inline]] CONSTGRAD_DEVICE inline
+#define CONSTGRAD_HOST_INLINE [[gnu::always_inline]] inline
 #else
-#define CONSTGRAD_INLINE CONSTGRAD_DEVICE inline
+#define CONSTGRAD_HOST_INLINE inline
 #endif
+#define CONSTGRAD_INLINE CONSTGRAD_HOST_INLINE CONSTGRAD_DEVICE
 
 // Inside an always_inline function, GCC keeps std::is_constant_evaluated as a call, and compiles both branches for
 // long.

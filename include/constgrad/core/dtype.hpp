@@ -135,6 +135,7 @@ template <class T> inline constexpr bool is_floating_v = is_floating(dtype_of<T>
 /// A constant of a program in the dtype T. A value out of T's range is infinite, as it would be at run time.
 template <class T> constexpr T from_literal(long double value) {
   if constexpr (std::is_floating_point_v<T>) {
+    if (value != value) return std::numeric_limits<T>::quiet_NaN();
     if (value > std::numeric_limits<T>::max()) return std::numeric_limits<T>::infinity();
     if (value < std::numeric_limits<T>::lowest()) return -std::numeric_limits<T>::infinity();
     return static_cast<T>(value);

@@ -57,6 +57,26 @@ template <class E> [[noreturn]] CONSTGRAD_COLD void raise(std::string_view op, c
 #endif
 }
 
+// A CUDA kernel has no heap and builds no text. It prints the kind of error, and stops.
+#ifdef __CUDA_ARCH__
+[[noreturn]] __device__ inline void stop_kernel(const char* cause) {
+  printf("constgrad: %s in a kernel\n", cause);
+  for (;;) __trap();
+}
+#define CONSTGRAD_RAISE(E, ...) ::constgrad::detail::stop_kernel(#E)
+#define CONSTGRAD_ON_HOST(...) ::constgrad::detail::stop_kernel("a run-time or large shape")
+#else
+#define CONSTGRAD_RAISE(E, ...) ::constgrad::detail::raise<E>(__VA_ARGS__)
+#define CONSTGRAD_ON_HOST(...) __VA_ARGS__
+#endif
+
+/// A std::string_view that a literal converts to without strlen. nvcc would silently drop the code around that call.
+struct Text : std::string_view {
+  template <std::size_t N>
+  CONSTGRAD_DEVICE constexpr Text(const char (&literal)[N]) : std::string_view(literal, N - 1) {}
+  CONSTGRAD_DEVICE constexpr Text(std::string_view text) : std::string_view(text) {}
+};
+
 /// The extents of one value, for a message.
 struct ExtentSpan {
   template <std::size_t Rank>
@@ -76,34 +96,50 @@ CONSTGRAD_COLD inline std::string text_of(ExtentSpan shape) {
   return text + ")";
 }
 
-[[noreturn]] CONSTGRAD_COLD inline void raise_misfit(std::string_view op, ExtentSpan a, ExtentSpan b, Index left,
-                                                     std::string_view relation, Index right) {
-  raise<ShapeError>(op, "shapes " + text_of(a) + " and " + text_of(b) + " do not fit: " + text_of(left) +
-                            std::string(relation) + text_of(right));
+[[noreturn]] CONSTGRAD_COLD CONSTGRAD_DEVICE inline void raise_misfit(Text op, ExtentSpan a, ExtentSpan b, Index left,
+                                                                      Text relation, Index right) {
+  CONSTGRAD_RAISE(ShapeError, op,
+                  "shapes " + text_of(a) + " and " + text_of(b) + " do not fit: " + text_of(left) +
+                      std::string(relation) + text_of(right));
 }
 
-[[noreturn]] CONSTGRAD_COLD inline void raise_bad_extent(std::string_view op, Index extent) {
-  raise<ShapeError>(op, "the extent " + text_of(extent) + " is negative");
+[[noreturn]] CONSTGRAD_COLD CONSTGRAD_DEVICE inline void raise_bad_extent(Text op, Index extent) {
+  CONSTGRAD_RAISE(ShapeError, op, "the extent " + text_of(extent) + " is negative");
 }
 
-[[noreturn]] CONSTGRAD_COLD inline void raise_too_large(std::string_view op) {
-  raise<ShapeError>(op, "the number of entries overflows");
+[[noreturn]] CONSTGRAD_COLD CONSTGRAD_DEVICE inline void raise_too_large(Text op) {
+  CONSTGRAD_RAISE(ShapeError, op, "the number of entries overflows");
 }
 
-[[noreturn]] CONSTGRAD_COLD inline void raise_out_of_range(std::string_view op, Index start, Index size, Index extent) {
-  const std::string part =
-      size == 1 ? "index " + text_of(start) : "a slice of " + text_of(size) + " from index " + text_of(start);
-  raise<IndexError>(op, part + " is out of range for an extent of " + text_of(extent));
+[[noreturn]] CONSTGRAD_COLD CONSTGRAD_DEVICE inline void raise_out_of_range(Text op, Index start, Index size,
+                                                                            Index extent) {
+  CONSTGRAD_RAISE(
+      IndexError, op,
+      (size == 1 ? "index " + text_of(start) : "a slice of " + text_of(size) + " from index " + text_of(start)) +
+          " is out of range for an extent of " + text_of(extent));
 }
+
+// nvcc has these builtins neither while compiling, where an overflow is an error anyway, nor on the device.
+#ifdef __CUDA_ARCH__
+#define CONSTGRAD_OVERFLOWS(name, op) (z = a op b, static_cast<__int128>(a) op b != z)
+#else
+#define CONSTGRAD_OVERFLOWS(name, op) \
+  (CONSTGRAD_WHILE_COMPILING ? (z = a op b, false) : __builtin_##name##_overflow(a, b, &z))
+#endif
+CONSTGRAD_INLINE constexpr bool add_overflows(Index a, Index b, Index& z) { return CONSTGRAD_OVERFLOWS(add, +); }
+CONSTGRAD_INLINE constexpr bool sub_overflows(Index a, Index b, Index& z) { return CONSTGRAD_OVERFLOWS(sub, -); }
+CONSTGRAD_INLINE constexpr bool mul_overflows(Index a, Index b, Index& z) { return CONSTGRAD_OVERFLOWS(mul, *); }
+#undef CONSTGRAD_OVERFLOWS
 
 /// The product of `extents`, if that many entries of `entry_bytes` each can be addressed.
 template <std::size_t Rank>
-constexpr Index checked_size(std::string_view op, const std::array<Index, Rank>& extents, std::size_t entry_bytes) {
+CONSTGRAD_DEVICE constexpr Index checked_size(Text op, const std::array<Index, Rank>& extents,
+                                              std::size_t entry_bytes) {
   Index size = 1;
   auto bytes = static_cast<Index>(entry_bytes);
   for (const Index extent : extents) {
     if (extent < 0) raise_bad_extent(op, extent);
-    if (__builtin_mul_overflow(bytes, extent > 0 ? extent : 1, &bytes)) raise_too_large(op);
+    if (mul_overflows(bytes, extent > 0 ? extent : 1, bytes)) raise_too_large(op);
     size *= extent;
   }
   return size;

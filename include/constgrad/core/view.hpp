@@ -43,6 +43,9 @@ template <class T, Layout L, Index... E> struct View {
   using Extents = std::array<Index, sizeof...(E)>;
   using ReadOnly = View<const T, L, E...>;
 
+  /// `fixed`, for code that reads it at run time: a CUDA kernel cannot.
+  static constexpr Extents fixed_extents() { return {E...}; }
+
   CONSTGRAD_INLINE static constexpr View dense(T* first, const Extents& sizes) {
     return {first, sizes, dense_strides(sizes, L.inner)};
   }

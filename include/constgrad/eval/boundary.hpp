@@ -64,9 +64,10 @@ template <Leaf X, bool Fresh> class Sink {
 
   CONSTGRAD_INLINE constexpr void check(const Extents& extents) const {
     if (skipped()) return;
+    constexpr Extents fixed = V::fixed_extents();
     const Extents has = S::view(*x_).extents;
     for (std::size_t axis = 0; axis != has.size(); ++axis)
-      if ((!owning || V::fixed[axis] >= 0) && has[axis] != extents[axis])
+      if ((!owning || fixed[axis] >= 0) && has[axis] != extents[axis])
         raise_misfit("into", extents, has, extents[axis], " is not the output's ", has[axis]);
   }
 
@@ -82,11 +83,13 @@ template <Leaf X, bool Fresh> class Sink {
         if (view.extents[axis] > 1 && view.strides[axis] != dense[axis]) return false;
     }
     const ByteRange mine = bytes_of(view);
-    return !boost::hana::unpack(sources, [&](const Source&... source) { return (overlaps(mine, source) || ...); });
+    return [&]<int... K>(Ints<K...>) {
+      return !(overlaps(mine, boost::hana::at_c<K>(sources)) || ...);
+    }(Count<sizeof...(Source)>{});
   }
 
   CONSTGRAD_INLINE constexpr Element* prepare([[maybe_unused]] const Extents& extents) const {
-    if constexpr (owning && !Shape::fixed) S::resize(*x_, extents);
+    if constexpr (owning && !Shape::fixed) CONSTGRAD_ON_HOST(S::resize(*x_, extents));
     return S::view(*x_).data;
   }
 

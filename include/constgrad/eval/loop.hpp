@@ -35,8 +35,7 @@ template <class P, int N> class LoopKernel {
   static consteval int access(int i) { return Body::steps[i].index; }
 
  public:
-  using Arguments =
-      LoopArguments<rank, Body::loop.accesses, Body::loop.dtypes, Body::template of_kind<Step::uniform>.size>;
+  using Arguments = LoopArguments<rank, Body::loop.accesses, Body::loop.dtypes, All<Step::uniform>::size()>;
 
   CONSTGRAD_INLINE static void run(const Arguments& given) {
     const Index n = fixed_length >= 0 && last > 0 ? fixed_length : given.extents[last];
@@ -60,7 +59,7 @@ template <class P, int N> class LoopKernel {
  private:
   CONSTGRAD_INLINE static void zero_the_rest([[maybe_unused]] Unzeroed& unzeroed) {
     if constexpr (Body::loop.zeroes >= 0)
-      unzeroed.zero_up_to(static_cast<Entry<Body::template of_kind<Step::accumulate>[0]>*>(unzeroed.end));
+      unzeroed.zero_up_to(static_cast<Entry<Body::template OfKind<Step::accumulate>::steps[0]>*>(unzeroed.end));
   }
 
   template <int... C, int... U, int... K>

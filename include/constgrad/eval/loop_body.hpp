@@ -42,14 +42,15 @@ template <class P, int N> struct LoopBody {
     return chosen;
   }
   using Selection = FixedList<int, loop.steps>;
-  template <Step::Kind Kind>
-  static constexpr Selection of_kind = select([](const Step& s, int) { return s.kind == Kind; });
-  template <Step::Kind Kind> using All = IntsOf<of_kind<Kind>>;
+  template <Step::Kind Kind> struct OfKind {
+    static constexpr Selection steps = select([](const Step& s, int) { return s.kind == Kind; });
+  };
+  template <Step::Kind Kind> using All = IntsOf<OfKind<Kind>::steps>;
 
   static constexpr Selection touching = select([](const Step& s, int) { return s.touches_memory(); });
   static constexpr Selection standing =
       select([](const Step& s, int i) { return s.kind == Step::load && stride(i) == 0; });
-  static constexpr bool tiled = L::width > 1 && of_kind<Step::accumulate>.size > 1;
+  static constexpr bool tiled = L::width > 1 && OfKind<Step::accumulate>::steps.size > 1;
   static constexpr bool speculates = loop.probes != dtype_of<NoValue> && (loop.probes == lane || L::width == 1);
 
   template <int I> using Fold = Folding<L, steps[I].op, steps[I].dtype, stride(I)>;

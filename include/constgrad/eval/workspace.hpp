@@ -21,8 +21,8 @@ class Workspace {
   Workspace& operator=(const Workspace&) = delete;
   constexpr Workspace(Workspace&& other) noexcept : first_(std::exchange(other.first_, nullptr)) {}
   constexpr Workspace& operator=(Workspace&& other) noexcept { return std::swap(first_, other.first_), *this; }
-  constexpr ~Workspace() {
-    if (first_ != nullptr) release();
+  CONSTGRAD_DEVICE constexpr ~Workspace() {
+    if (first_ != nullptr) CONSTGRAD_ON_HOST(release());
   }
 
   /// How much memory it holds.
@@ -75,9 +75,10 @@ class Scratch {
 
   constexpr Workspace& workspace() const { return workspace_; }
 
-  template <class T, std::size_t Rank> [[gnu::noinline]] T* take(const std::array<Index, Rank>& extents) const {
-    const auto size = static_cast<std::size_t>(checked_size("temporary", extents, sizeof(T)));
-    return static_cast<T*>(workspace_.take(size * sizeof(T)));
+  template <class T, std::size_t Rank>
+  [[gnu::noinline]] CONSTGRAD_DEVICE T* take(const std::array<Index, Rank>& extents) const {
+    [[maybe_unused]] const auto size = static_cast<std::size_t>(checked_size("temporary", extents, sizeof(T)));
+    CONSTGRAD_ON_HOST(return static_cast<T*>(workspace_.take(size * sizeof(T))));
   }
 
  private:

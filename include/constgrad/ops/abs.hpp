@@ -10,7 +10,7 @@ struct Abs : ElementwiseOp {
   static constexpr std::string_view name = "Abs";
   static constexpr bool packed = true;
   template <detail::Ordered T> CONSTGRAD_INLINE static constexpr T eval(T x) { return detail::simd::abs(x); }
-  template <detail::Complex T> static auto eval(T x) { return std::abs(x); }
+  template <detail::Complex T> CONSTGRAD_DEVICE static auto eval(T x) { return std::abs(x); }
 
   static constexpr int square(detail::Trace& trace, int id) {
     int x = trace.input(id, 0);

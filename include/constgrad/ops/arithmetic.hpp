@@ -44,10 +44,10 @@ struct Div : detail::AnalyticOp {
 struct IntegerDiv : ElementwiseOp {
   static constexpr std::string_view name = "IntegerDiv";
   static constexpr bool can_fail = true;
-  template <std::integral T> static constexpr T eval(T a, T b) {
-    if (b == 0) detail::raise<Error>(name, "division by zero");
+  template <std::integral T> CONSTGRAD_DEVICE static constexpr T eval(T a, T b) {
+    if (b == 0) CONSTGRAD_RAISE(Error, name, "division by zero");
     if constexpr (std::is_signed_v<T>)
-      if (b == -1 && a == std::numeric_limits<T>::min()) detail::raise<Error>(name, "the quotient overflows");
+      if (b == -1 && a == std::numeric_limits<T>::min()) CONSTGRAD_RAISE(Error, name, "the quotient overflows");
     return static_cast<T>(a / b);
   }
 };

@@ -16,7 +16,8 @@ struct RunningOp : OpaqueOp {
 
   /// Along each line, `z[i] = step(state, x[i]...)`, which also updates the state.
   template <Index Axis, Index Backward, class Z>
-  static void run(Attributes<Axis, Backward> /*course*/, int start, auto step, const Z& z, const auto&... x) {
+  CONSTGRAD_DEVICE static void run(Attributes<Axis, Backward> /*course*/, int start, auto step, const Z& z,
+                                   const auto&... x) {
     auto lines = z.extents;
     const Index n = std::exchange(lines[Axis], 1);
     for_each_offset<Z::rank>(
@@ -37,7 +38,7 @@ namespace op {
 
 struct CumSum : detail::RunningOp {
   static constexpr std::string_view name = "CumSum";
-  static void eval(auto course, const auto& z, const auto& x) {
+  CONSTGRAD_DEVICE static void eval(auto course, const auto& z, const auto& x) {
     run(course, 0, [](auto& sum, auto entry) { return sum += entry; }, z, x);
   }
 };
@@ -45,7 +46,7 @@ struct CumSum : detail::RunningOp {
 /// z[0] = 1, and z[i + 1] = x[i] z[i].
 struct ProductBefore : detail::RunningOp {
   static constexpr std::string_view name = "ProductBefore";
-  static void eval(auto course, const auto& z, const auto& x) {
+  CONSTGRAD_DEVICE static void eval(auto course, const auto& z, const auto& x) {
     run(course, 1, []<class T>(T& product, T entry) { return std::exchange(product, T(product * entry)); }, z, x);
   }
 };
@@ -53,7 +54,7 @@ struct ProductBefore : detail::RunningOp {
 /// z[0] = 0, and z[i + 1] = a[i] z[i] + b[i]. It carries derivatives, so a zero z[i] beats an infinite a[i].
 struct Recurrence : detail::RunningOp {
   static constexpr std::string_view name = "Recurrence";
-  static void eval(auto course, const auto& z, const auto& a, const auto& b) {
+  CONSTGRAD_DEVICE static void eval(auto course, const auto& z, const auto& a, const auto& b) {
     run(course, 0, []<class T>(T& y, T by, T more) { return std::exchange(y, MulNoNan::eval(by, y) + more); }, z, a, b);
   }
 };
@@ -63,7 +64,7 @@ struct Prod : detail::ReductionOp {
   static constexpr std::string_view name = "Prod";
   static constexpr bool attributed = true;
   static constexpr Shape shape(auto /*axis*/, const Shape& /*x*/, const Shape& target) { return target; }
-  template <class T> static constexpr T identity() { return T(1); }
+  template <class T> CONSTGRAD_DEVICE static constexpr T identity() { return T(1); }
   template <class T> CONSTGRAD_INLINE static constexpr T combine(T a, T b) { return static_cast<T>(a * b); }
 };
 

@@ -52,12 +52,12 @@ struct TanhSlope : detail::AnalyticOp {
     return detail::simd::any(saturated) ? detail::simd::select(saturated, tail(detail::simd::abs(x)), T(1 - z * z))
                                         : 1 - z * z;
   }
-  template <detail::Complex T> static T eval(T z, T x) {
+  template <detail::Complex T> CONSTGRAD_DEVICE static T eval(T z, T x) {
     return std::abs(x.real()) > 1 ? tail(x.real() < 0 ? -x : x) : T(1) - z * z;
   }
 
  private:
-  template <class T> static T tail(T x) {
+  template <class T> CONSTGRAD_DEVICE static T tail(T x) {
     const T e = detail::simd::exp(T(T(-2) * x));
     return T(4) * e / ((T(1) + e) * (T(1) + e));
   }

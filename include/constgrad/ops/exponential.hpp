@@ -15,15 +15,19 @@ namespace op {
 struct Exp2 : ElementwiseOp {
   static constexpr std::string_view name = "Exp2";
   static constexpr bool floating = true, holomorphic = true;
-  template <std::floating_point T> static T eval(T x) { return std::exp2(x); }
-  template <class T> static std::complex<T> eval(std::complex<T> x) { return std::exp(x * std::numbers::ln2_v<T>); }
+  template <std::floating_point T> CONSTGRAD_DEVICE static T eval(T x) { return std::exp2(x); }
+  template <class T> CONSTGRAD_DEVICE static std::complex<T> eval(std::complex<T> x) {
+    return std::exp(x * std::numbers::ln2_v<T>);
+  }
 };
 
 struct Log2 : ElementwiseOp {
   static constexpr std::string_view name = "Log2";
   static constexpr bool floating = true, holomorphic = true;
-  template <std::floating_point T> static T eval(T x) { return std::log2(x); }
-  template <class T> static std::complex<T> eval(std::complex<T> x) { return std::log(x) / std::numbers::ln2_v<T>; }
+  template <std::floating_point T> CONSTGRAD_DEVICE static T eval(T x) { return std::log2(x); }
+  template <class T> CONSTGRAD_DEVICE static std::complex<T> eval(std::complex<T> x) {
+    return std::log(x) / std::numbers::ln2_v<T>;
+  }
 };
 
 struct Rsqrt : detail::AnalyticOp {

@@ -10,7 +10,7 @@ namespace op {
 struct ReduceMin : detail::ReductionOp {
   static constexpr std::string_view name = "ReduceMin";
   static constexpr bool masks = true;
-  template <class T, class L = std::numeric_limits<T>> static constexpr T identity() {
+  template <class T, class L = std::numeric_limits<T>> CONSTGRAD_DEVICE static constexpr T identity() {
     return L::has_infinity ? L::infinity() : L::max();
   }
   template <class T> CONSTGRAD_INLINE static constexpr T combine(T a, T b) { return detail::simd::min(a, b); }
@@ -19,7 +19,7 @@ struct ReduceMin : detail::ReductionOp {
 struct ReduceMax : detail::ReductionOp {
   static constexpr std::string_view name = "ReduceMax";
   static constexpr bool masks = true;
-  template <class T, class L = std::numeric_limits<T>> static constexpr T identity() {
+  template <class T, class L = std::numeric_limits<T>> CONSTGRAD_DEVICE static constexpr T identity() {
     return L::has_infinity ? static_cast<T>(-L::infinity()) : L::lowest();
   }
   template <class T> CONSTGRAD_INLINE static constexpr T combine(T a, T b) { return detail::simd::max(a, b); }
@@ -58,7 +58,8 @@ template <class O> struct ArgExtremeOver {
 
   template <class Over, class X> constexpr auto operator()(Over axes, const X& x) const {
     const auto group = derive_shape<typename Over::Group>(x);
-    if constexpr (const auto first = derive_shape<ArgExtremeOver>(group); IsRefused<decltype(first)>) {
+    [[maybe_unused]] const auto first = derive_shape<ArgExtremeOver>(group);
+    if constexpr (IsRefused<decltype(first)>) {
       return first;
     } else {
       const auto found = logical_or(equal(x, ExtremeOver<O>{}(axes, x)), constgrad::isnan(x));

@@ -16,7 +16,7 @@ struct IndexedOp : OpaqueOp {
     return whole.axes(0, axis).append(indices).append(whole.axes(axis + 1, whole.rank()));
   }
 
-  template <class I> static void check_indices(std::string_view name, const I& indices, Index extent) {
+  template <class I> CONSTGRAD_DEVICE static void check_indices(Text name, const I& indices, Index extent) {
     for_each_offset<I::rank>(
         [&](Index at) {
           const auto index = static_cast<Index>(indices.data[at]);
@@ -27,7 +27,7 @@ struct IndexedOp : OpaqueOp {
 
   /// Checks every index, and then calls `visit(entry of the whole, entry of the parts)`.
   template <int Axis, class I, class P>
-  static void pair_up(std::string_view name, const auto& whole, const I& indices, const P& parts, auto visit) {
+  CONSTGRAD_DEVICE static void pair_up(Text name, const auto& whole, const I& indices, const P& parts, auto visit) {
     check_indices(name, indices, whole.extent(Axis));
     typename P::Extents in_whole{}, in_indices{};
     for (int axis = 0; axis < P::rank; ++axis) {
@@ -62,7 +62,8 @@ struct Gather : detail::IndexedOp {
   template <Index Axis> static constexpr Shape shape(Attributes<Axis> /*axis*/, const Shape& x, const Shape& indices) {
     return parts_shape(Axis, x, indices);
   }
-  template <Index Axis> static void eval(Attributes<Axis> /*axis*/, const auto& z, const auto& x, const auto& indices) {
+  template <Index Axis>
+  CONSTGRAD_DEVICE static void eval(Attributes<Axis> /*axis*/, const auto& z, const auto& x, const auto& indices) {
     pair_up<Axis>(name, x, indices, z, [](auto from, auto& to) { to = from; });
   }
 };
@@ -73,7 +74,8 @@ struct ScatterAdd : detail::IndexedOp {
     return x;
   }
   template <Index Axis>
-  static void eval(Attributes<Axis> /*axis*/, const auto& z, const auto& x, const auto& indices, const auto& updates) {
+  CONSTGRAD_DEVICE static void eval(Attributes<Axis> /*axis*/, const auto& z, const auto& x, const auto& indices,
+                                    const auto& updates) {
     detail::copy_view(z, x);
     pair_up<Axis>(name, z, indices, updates, []<class T>(T& to, T more) { to = static_cast<T>(to + more); });
   }
@@ -118,17 +120,20 @@ template <Index Axis> struct Scattering {
       return refuse<UnsupportedDtype<op::ScatterAdd, ElementOf<X>, ElementOf<I>>>();
     } else if constexpr (dtype < 0) {
       return refuse<MixedPrecision<op::ScatterAdd, ElementOf<X>, ElementOf<U>>>();
-    } else if constexpr (const auto form =
-                             derive_shape<Rule>(updates, derive_shape<Rule>(updates, as_tensor(x), indices));
-                         IsRefused<decltype(form)>) {
-      return form;
+    } else if constexpr (IsRefused<decltype(form<Rule>(x, indices, updates))>) {
+      return form<Rule>(x, indices, updates);
     } else if constexpr (rank_of<I> == 0) {
-      return (*this)(x, NewAxis<0>{}(indices), NewAxis<axis_in<X, Axis>>{}(spread(updates, form)));
+      return (*this)(x, NewAxis<0>{}(indices),
+                     NewAxis<axis_in<X, Axis>>{}(spread(updates, form<Rule>(x, indices, updates))));
     } else {
       using T = TypeOf<dtype>;
       return as_kind<kind_of<X>>(apply_as<Call<op::ScatterAdd, axis_in<X, Axis>>>(
-          Types<T>{}, Types<T, ElementOf<I>, T>{}, x, indices, spread(updates, form)));
+          Types<T>{}, Types<T, ElementOf<I>, T>{}, x, indices, spread(updates, form<Rule>(x, indices, updates))));
     }
+  }
+
+  template <class Rule> static constexpr auto form(const auto& x, const auto& indices, const auto& updates) {
+    return derive_shape<Rule>(updates, derive_shape<Rule>(updates, as_tensor(x), indices));
   }
 
   template <class U, class F> static constexpr auto spread(const U& updates, const F& form) {

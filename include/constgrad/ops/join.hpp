@@ -19,9 +19,10 @@ template <int Axis, int Rank> struct Joined {
     constexpr DType dtype = common_dtype<ElementOf<X>...>();
     if constexpr (dtype < 0) {
       return refuse<MixedPrecision<Joined, ElementOf<X>...>>();
-    } else if constexpr (const auto form = derive_shape<Joined>(x...); IsRefused<decltype(form)>) {
-      return form;
+    } else if constexpr (IsRefused<decltype(derive_shape<Joined>(x...))>) {
+      return derive_shape<Joined>(x...);
     } else {
+      const auto form = derive_shape<Joined>(x...);
       auto all = as_tensor(apply_shaped<op::Broadcast>(Expr<TypeOf<dtype>, ScalarForm>(), as_tensor(form)));
       Ref start;
       (put(all, start, as_tensor(x), Count<Axis>{}, Count<Rank - Axis - 1>{}), ...);

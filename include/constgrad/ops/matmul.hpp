@@ -22,7 +22,7 @@ struct MatMul : OpaqueOp {
   template <Index AdjointA, Index AdjointB, class Z, class A, class B>
   CONSTGRAD_INLINE static void eval(Attributes<AdjointA, AdjointB> /*adjoints*/, const Z& z, const A& a, const B& b) {
     if constexpr (Z::rank == 2 && A::rank == 2 && B::rank == 2 && (A::fixed_size < 0 || B::fixed_size < 0)) {
-      product_apart<AdjointA, AdjointB>(z, a, b);
+      CONSTGRAD_ON_HOST(product_apart<AdjointA, AdjointB>(z, a, b));
     } else if constexpr (Z::rank == 2 && A::rank == 2 && B::rank == 2) {
       product(z.matrix(), oriented<AdjointA>(a.matrix()), oriented<AdjointB>(b.matrix()));
     } else {
@@ -32,7 +32,8 @@ struct MatMul : OpaqueOp {
 
   /// Each thread takes whole results. Where several products add into one, their order would matter, so none does.
   template <Index AdjointA, Index AdjointB, class Z, class A, class B>
-  static void eval(Attributes<AdjointA, AdjointB> adjoints, Threads threads, const Z& z, const A& a, const B& b) {
+  CONSTGRAD_DEVICE static void eval(Attributes<AdjointA, AdjointB> adjoints, Threads threads, const Z& z, const A& a,
+                                    const B& b) {
     std::array<Index, std::max({Z::rank, A::rank, B::rank}) - 2> space;
     space.fill(1);
     const auto z_step = join(space, z), a_step = join(space, a), b_step = join(space, b);
@@ -51,6 +52,15 @@ struct MatMul : OpaqueOp {
   }
 
  private:
+  /// Eigen's blocked products do not run in a CUDA kernel.
+  CONSTGRAD_INLINE static auto times(const auto& a, const auto& b) {
+#ifdef __CUDA_ARCH__
+    return a.lazyProduct(b);
+#else
+    return a * b;
+#endif
+  }
+
   template <class Z, class A, class B> CONSTGRAD_INLINE static void product(Z z, const A& a, const B& b) {
     using T = typename Z::Scalar;
     constexpr int width = detail::simd::lanes<T>, rows = A::RowsAtCompileTime, depth = A::ColsAtCompileTime;
@@ -61,7 +71,7 @@ struct MatMul : OpaqueOp {
       for (int k = 0; k < depth; ++k) detail::simd::Pack<T>::gather(a.data() + k, a.outerStride()).store(&turned(0, k));
       z.noalias() = turned * b;
     } else {
-      z.noalias() = a * b;
+      z.noalias() = times(a, b);
     }
   }
 
@@ -102,14 +112,15 @@ struct MatMul : OpaqueOp {
     }
   }
 
-  template <class V> static Index batch_size(const V& v) {
+  template <class V> CONSTGRAD_DEVICE static Index batch_size(const V& v) {
     Index count = 1;
     for (int axis = 0; axis < V::rank - 2; ++axis) count *= v.extent(axis);
     return count;
   }
 
   /// Lines the batch axes of `v` up with the end of `space`, which grows to hold them. Returns its strides there.
-  template <std::size_t N, class V> static std::array<Index, N> join(std::array<Index, N>& space, const V& v) {
+  template <std::size_t N, class V>
+  CONSTGRAD_DEVICE static std::array<Index, N> join(std::array<Index, N>& space, const V& v) {
     std::array<Index, N> strides{};
     for (int axis = 0; axis < V::rank - 2; ++axis) {
       const std::size_t at = N + 2 + static_cast<std::size_t>(axis) - V::rank;
@@ -121,7 +132,8 @@ struct MatMul : OpaqueOp {
   template <class V>
   static constexpr bool stacks = V::layout.dense && V::layout.inner == V::rank - 1 && V::fixed[V::rank - 2] < 0;
 
-  template <Index AdjointA, Index AdjointB, class Z, class A, class B> static void batched(Z z, A a, B b) {
+  template <Index AdjointA, Index AdjointB, class Z, class A, class B>
+  CONSTGRAD_DEVICE static void batched(Z z, A a, B b) {
     constexpr int axes = std::max({Z::rank, A::rank, B::rank}) - 2;
     std::array<Index, axes> space;
     space.fill(1);
@@ -141,7 +153,7 @@ struct MatMul : OpaqueOp {
 
     detail::for_each_offset<axes>(
         [&](Index at, Index left, Index right) {
-          z.matrix(at).noalias() += oriented<AdjointA>(a.matrix(left)) * oriented<AdjointB>(b.matrix(right));
+          z.matrix(at).noalias() += times(oriented<AdjointA>(a.matrix(left)), oriented<AdjointB>(b.matrix(right)));
         },
         space, z_step, a_step, b_step);
   }

@@ -40,7 +40,8 @@ struct Norm : OpaqueOp {
   }
 
  private:
-  template <class T, class X> CONSTGRAD_COLD static T rescaled(X x, Index start, typename X::Extents group) {
+  template <class T, class X>
+  CONSTGRAD_COLD CONSTGRAD_DEVICE static T rescaled(X x, Index start, typename X::Extents group) {
     T largest = 0, sum = 0;
     detail::for_each_offset<X::rank>([&](Index at) { largest = std::max(largest, std::abs(x.data[start + at])); },
                                      group, x.strides);

@@ -9,9 +9,11 @@ namespace op {
 struct Hypot : ElementwiseOp {
   static constexpr std::string_view name = "Hypot";
   static constexpr bool floating = true;
-  template <std::floating_point T> static T eval(T x, T y) { return std::hypot(x, y); }
+  template <std::floating_point T> CONSTGRAD_DEVICE static T eval(T x, T y) { return std::hypot(x, y); }
   // libstdc++'s own gives NaN for an infinite operand.
-  template <std::floating_point T> static T eval(T x, T y, T z) { return std::hypot(std::hypot(x, y), z); }
+  template <std::floating_point T> CONSTGRAD_DEVICE static T eval(T x, T y, T z) {
+    return std::hypot(std::hypot(x, y), z);
+  }
 
   static constexpr int square(detail::Trace& trace, int id) {
     int sum = trace.emit<Square>(trace.input(id, 0));
@@ -23,7 +25,7 @@ struct Hypot : ElementwiseOp {
 /// x / z, given z = hypot(x, y). Its derivatives go straight to x and y, since through z they would cancel.
 struct HypotSlope : ElementwiseOp {
   static constexpr std::string_view name = "HypotSlope";
-  template <std::floating_point T> static T eval(T z, T x, T y) {
+  template <std::floating_point T> CONSTGRAD_DEVICE static T eval(T z, T x, T y) {
     if (!std::isinf(z)) return z == 0 ? 0 : x / z;
     return std::isinf(x) && std::isfinite(y) ? std::copysign(T(1), x) : x / 2 / std::hypot(x / 2, y / 2);
   }
@@ -32,14 +34,14 @@ struct HypotSlope : ElementwiseOp {
 struct Atan2 : ElementwiseOp {
   static constexpr std::string_view name = "Atan2";
   static constexpr bool floating = true;
-  template <std::floating_point T> static T eval(T y, T x) { return std::atan2(y, x); }
+  template <std::floating_point T> CONSTGRAD_DEVICE static T eval(T y, T x) { return std::atan2(y, x); }
 };
 
 /// a / (a^2 + b^2).
 struct Atan2Slope : ElementwiseOp {
   static constexpr std::string_view name = "Atan2Slope";
-  template <std::floating_point T> static T eval(T a, T b) {
-    if (const T squares = a * a + b * b; std::isnormal(squares)) return a / squares;
+  template <std::floating_point T> CONSTGRAD_DEVICE static T eval(T a, T b) {
+    if (const T squares = a * a + b * b; detail::simd::isnormal(squares)) return a / squares;
     const T length = std::hypot(a, b);
     return std::isinf(length) && !std::isnan(a) && !std::isnan(b) ? 0 : a / length / length;
   }

@@ -33,9 +33,9 @@ struct PowBaseSlope : detail::AnalyticOp {
     return select(normal, T(y * ratio), direct(x, y));
   }
 
-  template <detail::Complex T> static T eval(T z, T x, T y) {
+  template <detail::Complex T> CONSTGRAD_DEVICE static T eval(T z, T x, T y) {
     if (y == T(0)) return T(0);
-    return y * (std::isnormal(std::abs(z)) ? z / x : detail::simd::pow(x, y - T(1)));
+    return y * (detail::simd::isnormal(std::abs(z)) ? z / x : detail::simd::pow(x, y - T(1)));
   }
 
  private:

@@ -11,7 +11,7 @@ struct Iota : OpaqueOp {
   static constexpr detail::Needs needs = detail::Needs::anything;
 
   static constexpr Shape shape(const Shape& target) { return target; }
-  static constexpr void eval(const auto& z, const auto&... /*shape*/) {
+  CONSTGRAD_DEVICE static constexpr void eval(const auto& z, const auto&... /*shape*/) {
     for (Index i = 0, size = z.size(); i < size; ++i) z.data[i] = i;
   }
 };

@@ -82,7 +82,8 @@ template <Index... W> struct Padding {
 
   template <class X> constexpr auto operator()(const X& x, const auto&... given) const {
     const auto widths = NewShape<W...>::of(given...);
-    if constexpr (const auto form = derive_shape<Padding>(x, widths); IsRefused<decltype(form)>) {
+    const auto form = derive_shape<Padding>(x, widths);
+    if constexpr (IsRefused<decltype(form)>) {
       return form;
     } else {
       return [&]<int... Axis>(Ints<Axis...>) {

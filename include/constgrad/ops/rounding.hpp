@@ -34,13 +34,15 @@ struct IsInf : ElementwiseOp {
   template <detail::Ordered T> CONSTGRAD_INLINE static constexpr auto eval(T x) {
     return !(detail::simd::isfinite(x) || detail::simd::isnan(x));
   }
-  template <detail::Complex T> static constexpr bool eval(T x) { return eval(x.real()) || eval(x.imag()); }
+  template <detail::Complex T> CONSTGRAD_DEVICE static constexpr bool eval(T x) {
+    return eval(x.real()) || eval(x.imag());
+  }
 };
 
 struct Fmod : ElementwiseOp {
   static constexpr std::string_view name = "Fmod";
   static constexpr bool floating = true;
-  template <std::floating_point T> static T eval(T x, T y) { return std::fmod(x, y); }
+  template <std::floating_point T> CONSTGRAD_DEVICE static T eval(T x, T y) { return std::fmod(x, y); }
 };
 
 struct CopySign : ElementwiseOp {

@@ -6,14 +6,14 @@
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names
 
 /// Declares op::Name, whose kernel is `formula` of one entry `x` of a type T that meets the concept Operand.
-#define CONSTGRAD_SCALAR_OP(Name, Operand, formula)                     \
-  namespace op {                                                        \
-  struct Name : ElementwiseOp {                                         \
-    static constexpr std::string_view name = #Name;                     \
-    static constexpr bool floating = true, holomorphic = true;          \
-    template <detail::Operand T> static T eval(T x) { return formula; } \
-  };                                                                    \
-  }                                                                     \
+#define CONSTGRAD_SCALAR_OP(Name, Operand, formula)                                      \
+  namespace op {                                                                         \
+  struct Name : ElementwiseOp {                                                          \
+    static constexpr std::string_view name = #Name;                                      \
+    static constexpr bool floating = true, holomorphic = true;                           \
+    template <detail::Operand T> CONSTGRAD_DEVICE static T eval(T x) { return formula; } \
+  };                                                                                     \
+  }                                                                                      \
   static_assert(true)
 
 /// The same with its function, for a kernel of that name in std.

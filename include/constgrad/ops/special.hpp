@@ -27,8 +27,8 @@ struct ErfSlope : detail::AnalyticOp {
 struct Lgamma : ElementwiseOp {
   static constexpr std::string_view name = "Lgamma";
   static constexpr bool floating = true;
-  template <std::floating_point T> static T eval(T x) {
-#ifdef __GLIBC__  // std::lgamma writes the global signgam, on which threads would race
+  template <std::floating_point T> CONSTGRAD_DEVICE static T eval(T x) {
+#if defined(__GLIBC__) && !defined(__CUDA_ARCH__)  // std::lgamma writes the global signgam, on which threads would race
     int sign = 0;
     if constexpr (std::is_same_v<T, long double>) {
       return ::lgammal_r(x, &sign);
@@ -47,32 +47,38 @@ struct Polygamma : ElementwiseOp {
   static constexpr bool floating = true;
 
   // A wider type absorbs the cancellation near the roots.
-  template <std::floating_point T> static T eval(T order, T x) {
+  template <std::floating_point T> CONSTGRAD_DEVICE static T eval(T order, T x) {
     if (!(order >= 0 && order <= 170) || order != std::floor(order)) return std::numeric_limits<T>::quiet_NaN();
     const int n = static_cast<int>(order);
-    const auto psi = [&](long double at) { return positive(n, at, (sizeof(T) > sizeof(double) ? 20 : 10) + 2 * n); };
-    const long double wide = x;
+    const auto psi = [&](Wide at) { return positive(n, at, (sizeof(T) > sizeof(double) ? 20 : 10) + 2 * n); };
+    const Wide wide = x;
     if (!(x < 0)) return static_cast<T>(psi(wide));
     // Reflection, with psi(r) and psi(1 - r) for the cotangent's derivative, where r is the fractional part of x.
-    const long double mirrored = psi(std::ceil(wide) - wide) - psi(1 - wide);
+    const Wide mirrored = psi(std::ceil(wide) - wide) - psi(1 - wide);
     return static_cast<T>(psi(wide - std::floor(wide)) + (n % 2 == 0 ? -mirrored : mirrored));
   }
 
  private:
+#ifdef __CUDA_ARCH__
+  using Wide = double;
+#else
+  using Wide = long double;
+#endif
+
   /// The recurrence up to `large`, and then the asymptotic series.
-  static long double positive(int n, long double x, int large) {
-    constexpr long double bernoulli[] = {1.0L / 6,  -1.0L / 30,     1.0L / 42, -1.0L / 30,
-                                         5.0L / 66, -691.0L / 2730, 7.0L / 6,  -3617.0L / 510};
-    const auto scaled_power = [n](long double inverse) {  // n! / x^n
-      long double power = 1;
+  CONSTGRAD_DEVICE static Wide positive(int n, Wide x, int large) {
+    constexpr Wide bernoulli[] = {Wide{1} / 6,  -Wide{1} / 30,     Wide{1} / 42, -Wide{1} / 30,
+                                  Wide{5} / 66, -Wide{691} / 2730, Wide{7} / 6,  -Wide{3617} / 510};
+    const auto scaled_power = [n](Wide inverse) {  // n! / x^n
+      Wide power = 1;
       for (int k = 1; k <= n; ++k) power *= k * inverse;
       return power;
     };
-    long double sum = 0;
+    Wide sum = 0;
     for (; x < large; x += 1) sum += scaled_power(1 / x) * (1 / x);
-    const long double inverse = 1 / x;
-    long double series = (n == 0 ? -std::log(x) : 1.0L / n) + inverse / 2, factor = (n + 1) * inverse * inverse / 2;
-    for (int k = 2; const long double number : bernoulli) {
+    const Wide inverse = 1 / x;
+    Wide series = (n == 0 ? -std::log(x) : Wide{1} / n) + inverse / 2, factor = (n + 1) * inverse * inverse / 2;
+    for (int k = 2; const Wide number : bernoulli) {
       series += number * factor;
       factor *= inverse * inverse * ((k + n) * (k + n + 1)) / ((k + 1) * (k + 2));
       k += 2;

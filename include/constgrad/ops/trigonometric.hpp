@@ -25,14 +25,14 @@ namespace op {
 struct AsinhSlope : ElementwiseOp {
   static constexpr std::string_view name = "AsinhSlope";
   static constexpr bool holomorphic = true;
-  template <std::floating_point T> static T eval(T x) { return 1 / std::hypot(T(1), x); }
-  template <detail::Complex T> static T eval(T x) { return AsinSlope::eval(T(-x.imag(), x.real())); }
+  template <std::floating_point T> CONSTGRAD_DEVICE static T eval(T x) { return 1 / std::hypot(T(1), x); }
+  template <detail::Complex T> CONSTGRAD_DEVICE static T eval(T x) { return AsinSlope::eval(T(-x.imag(), x.real())); }
 };
 
 struct AtanSlope : detail::AnalyticOp {
   static constexpr std::string_view name = "AtanSlope";
   template <detail::Real T> CONSTGRAD_INLINE static constexpr T eval(T x) { return 1 / (1 + x * x); }
-  template <detail::Complex T> static T eval(T x) { return AtanhSlope::eval(T(-x.imag(), x.real())); }
+  template <detail::Complex T> CONSTGRAD_DEVICE static T eval(T x) { return AtanhSlope::eval(T(-x.imag(), x.real())); }
 };
 
 /// Attribute: n. The n-th derivative s(n) of sin(x) / x.
@@ -41,7 +41,7 @@ struct Sinc : ElementwiseOp {
   static constexpr bool attributed = true, floating = true, holomorphic = true;
 
   // x s(n) + n s(n - 1) is the n-th derivative of sin. That recurrence cancels where |x| < n.
-  template <Index N, detail::Inexact T> static T eval(Attributes<N> /*order*/, T x) {
+  template <Index N, detail::Inexact T> CONSTGRAD_DEVICE static T eval(Attributes<N> /*order*/, T x) {
     if (std::abs(x) <= N) return series<N>(x);
     if (std::isinf(std::real(x)) && std::imag(x) == 0) return T(0);
     const T sine = std::sin(x), cosine = N > 0 ? std::cos(x) : T(0), turns[] = {sine, cosine, -sine, -cosine};
@@ -52,7 +52,7 @@ struct Sinc : ElementwiseOp {
 
  private:
   /// The sum of (-1)^((m + n) / 2) x^m / (m! (m + n + 1)), over the m of the parity of n.
-  template <Index N, class T> static T series(T x) {
+  template <Index N, class T> CONSTGRAD_DEVICE static T series(T x) {
     using R = detail::RealOf<T>;
     T power = ((N + 1) / 2 % 2 == 0 ? R(1) : R(-1)) * (N % 2 == 0 ? T(1) : x), sum = 0;
     for (R m = N % 2; sum + power != sum; m += 2) {

@@ -95,7 +95,7 @@ class Simplifier {
 
   /// A literal that any two of can be combined without overflow, which would not be a constant expression.
   constexpr bool is_finite(int id) const {
-    if (!to_.is_literal(id)) return false;
+    if (!to_.is_literal(id) || to_.value(id) != to_.value(id)) return false;
     const long double size = to_.value(id) < 0 ? -to_.value(id) : to_.value(id);
     const long double bound = real_of(to_.dtype(id)) == dtype_of<float> ? 1e18L
                               : is_floating(to_.dtype(id))              ? 1e150L

@@ -14,7 +14,7 @@ struct Locate : OpaqueOp {
   static constexpr int results = 2;
   static constexpr bool can_fail = true;
 
-  static void eval(Index& address, Index& stride, const auto& x, const auto& indices) {
+  CONSTGRAD_DEVICE static void eval(Index& address, Index& stride, const auto& x, const auto& indices) {
     IndexedOp::check_indices(op::Gather::name, indices, x.extent(0));
     address = reinterpret_cast<std::intptr_t>(x.data), stride = x.stride(0);
   }

@@ -51,7 +51,7 @@ struct NormOfEntries : ElementwiseOp {
   }
 
  private:
-  template <class T, class... X> CONSTGRAD_COLD static constexpr T rescaled(X... x) {
+  template <class T, class... X> CONSTGRAD_COLD CONSTGRAD_DEVICE static constexpr T rescaled(X... x) {
     const T largest = std::max({simd::abs(x)...});
     return largest == 0 || !simd::isfinite(largest) ? largest
                                                     : largest * simd::sqrt((... + ((x / largest) * (x / largest))));

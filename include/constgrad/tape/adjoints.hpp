@@ -9,7 +9,7 @@ namespace constgrad::detail {
 template <class T>
 concept Narrow = std::same_as<T, double> || std::same_as<T, float> || is_half(dtype_of<T>);
 
-template <Narrow T> CONSTGRAD_INLINE double to_double(T x) {
+template <Narrow T> CONSTGRAD_HOST_INLINE double to_double(T x) {
   if constexpr (std::is_same_v<T, double>) {
     return x;
   } else {

@@ -6,7 +6,7 @@ namespace constgrad::detail {
 
 /// `f(leaves...)`. A branch may make its children as temporaries, which last as long as this call.
 template <class F, class T, class... Rest>
-CONSTGRAD_INLINE auto with_leaves(const F& f, const T& first, const Rest&... rest) {
+CONSTGRAD_HOST_INLINE auto with_leaves(const F& f, const T& first, const Rest&... rest) {
   if constexpr (IsBranch<T>) {
     return Branch<T>::unpack(first, [&](const auto&... child) { return detail::with_leaves(f, child..., rest...); });
   } else if constexpr ((IsBranch<Rest> || ...)) {
@@ -35,7 +35,7 @@ template <class T, class... C> auto branch_of(C... children) {
 }
 
 /// The tree of handles R, with the entries of `flat` from First on for its leaves.
-template <class R, int First, class Flat> CONSTGRAD_INLINE auto regrown(Flat& flat) {
+template <class R, int First, class Flat> CONSTGRAD_HOST_INLINE auto regrown(Flat& flat) {
   if constexpr (IsBranch<R>) {
     return [&]<class... C, int... K>(Types<C...>, Ints<K...>) {
       constexpr auto before = [](int child) { return (0 + ... + (K < child ? leaf_count<C> : 0)); };
@@ -51,7 +51,7 @@ concept FloatingLiteral = Number<X> && is_floating_v<X> && !std::is_same_v<X, lo
 
 template <> struct Dispatch<Taping> {
   /// As in a traced function, a plain number takes the precision of what it meets.
-  template <class Body, class... X> CONSTGRAD_INLINE static auto call(const X&... x) {
+  template <class Body, class... X> CONSTGRAD_HOST_INLINE static auto call(const X&... x) {
     if constexpr (std::is_same_v<Body, ApplyOp<Call<op::StopGradient>>>) {
       return (Wrapped<BaseOf<X>, depth_of<X>>(detail::base(as_var(x))), ...);
     } else {
@@ -65,7 +65,7 @@ template <> struct Dispatch<Taping> {
   }
 
   template <class Body, Options O, class GivenHint = void, class... A>
-  CONSTGRAD_INLINE static auto compiled(const A&... arguments) {
+  CONSTGRAD_HOST_INLINE static auto compiled(const A&... arguments) {
     using Hint = std::conditional_t<std::is_void_v<GivenHint>, typename HintOf<Body, Repeat<Refused<Body>, A>...>::type,
                                     GivenHint>;
     if constexpr (!all_values(Leaves<A...>{})) {
@@ -115,7 +115,7 @@ concept Fits =
     (Leaf<X> || OnTape<X>) && depth_of<X> <= depth_of<T> && forms_can_match<BaseShape<T>, BaseShape<X>>() &&
     (Number<X> ? is_complex_v<X> <= is_complex_v<BaseElement<T>> : widens_to<BaseElement<T>, BaseElement<X>>);
 
-template <class T, Fits<T> X> CONSTGRAD_INLINE T converted(const X& x) {
+template <class T, Fits<T> X> CONSTGRAD_HOST_INLINE T converted(const X& x) {
   if constexpr (std::is_same_v<X, T>) {
     return x;
   } else if constexpr (!is_var<X> && OnTape<X>) {

@@ -114,7 +114,7 @@ template <class Base, class S> auto arranged([[maybe_unused]] const ExtentsOf<Ba
 }
 
 /// A Variable or a container of Vars as one Var, and anything else as it is.
-template <class X> CONSTGRAD_INLINE decltype(auto) as_var(const X& x) {
+template <class X> CONSTGRAD_HOST_INLINE decltype(auto) as_var(const X& x) {
   if constexpr (is_variable<X>) {
     return x.read();
   } else if constexpr (VarContainer<X>) {

@@ -22,7 +22,7 @@ concept TapeOperands = (Followed<X> || ...) && ((Value<X> || IsPending<X> || Eig
 
 template <class X> struct Resolving {
   using Step = Itself;
-  CONSTGRAD_INLINE static const X& operand(const X& x) { return x; }
+  CONSTGRAD_HOST_INLINE static const X& operand(const X& x) { return x; }
 };
 template <IsPending X> struct Resolving<X> {
   using Step = typename X::PendingStep;
@@ -33,7 +33,7 @@ template <class Body, class... Step> struct AfterSteps {
   constexpr auto operator()(const auto&... x) const { return Chained<Itself, Body>{}(Step{}(x)...); }
 };
 
-template <class Body, class... X> CONSTGRAD_INLINE auto operate(const X&... x) {
+template <class Body, class... X> CONSTGRAD_HOST_INLINE auto operate(const X&... x) {
   if constexpr ((IsPending<X> || ...)) {
     return dispatch<AfterSteps<Body, typename Resolving<X>::Step...>>(Resolving<X>::operand(x)...);
   } else {
@@ -43,8 +43,8 @@ template <class Body, class... X> CONSTGRAD_INLINE auto operate(const X&... x) {
 
 namespace taped {
 
-template <Followed X> CONSTGRAD_INLINE auto operator+(const X& x) { return x.eval(); }
-template <Followed X> CONSTGRAD_INLINE auto operator-(const X& x) { return operate<ApplyOp<Call<op::Neg>>>(x); }
+template <Followed X> CONSTGRAD_HOST_INLINE auto operator+(const X& x) { return x.eval(); }
+template <Followed X> CONSTGRAD_HOST_INLINE auto operator-(const X& x) { return operate<ApplyOp<Call<op::Neg>>>(x); }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and operators
 #define CONSTGRAD_OPERATOR(Name, symbol)                                                 \
@@ -53,7 +53,7 @@ template <Followed X> CONSTGRAD_INLINE auto operator-(const X& x) { return opera
   };                                                                                     \
   template <class A, class B>                                                            \
     requires TapeOperands<A, B>                                                          \
-  CONSTGRAD_INLINE auto operator symbol(const A& a, const B& b) {                        \
+  CONSTGRAD_HOST_INLINE auto operator symbol(const A& a, const B& b) {                   \
     return operate<Name>(a, b);                                                          \
   }
 CONSTGRAD_OPERATOR(Plus, +)
@@ -72,7 +72,7 @@ CONSTGRAD_OPERATOR(Different, !=)
 #define CONSTGRAD_COMPOUND(compound, symbol)                                         \
   template <class A, class B>                                                        \
     requires is_var<std::remove_reference_t<A>> && (Value<B> || IsPending<B>)        \
-  CONSTGRAD_INLINE decltype(auto) operator compound(A&& a, const B& b) {             \
+  CONSTGRAD_HOST_INLINE decltype(auto) operator compound(A&& a, const B& b) {        \
     return std::forward<A>(a) = a symbol b;                                          \
   }                                                                                  \
   template <Number A, Followed B> auto operator compound(A& /*a*/, const B& /*b*/) { \
@@ -84,11 +84,11 @@ CONSTGRAD_COMPOUND(*=, *)
 CONSTGRAD_COMPOUND(/=, /)
 #undef CONSTGRAD_COMPOUND
 
-#define CONSTGRAD_ALIAS(name, function)       \
-  template <class... X>                       \
-    requires TapeOperands<X...>               \
-  CONSTGRAD_INLINE auto name(const X&... x) { \
-    return constgrad::function(x...);         \
+#define CONSTGRAD_ALIAS(name, function)            \
+  template <class... X>                            \
+    requires TapeOperands<X...>                    \
+  CONSTGRAD_HOST_INLINE auto name(const X&... x) { \
+    return constgrad::function(x...);              \
   }
 #define CONSTGRAD_NAME(name) CONSTGRAD_ALIAS(name, name)
 CONSTGRAD_CMATH_NAMES(CONSTGRAD_NAME)

@@ -106,12 +106,12 @@ template <class Body, class Wanted, class... In> struct Linearised {
 /// Body on plain values and Vars X, for results of the plain types Out. Returns them in a flat tuple.
 template <class Body, Options O, class Outs, int Depth, class... X> struct Recorded;
 
-template <class Body, Options O, class Outs, class... X> CONSTGRAD_INLINE auto record(const X&... x) {
+template <class Body, Options O, class Outs, class... X> CONSTGRAD_HOST_INLINE auto record(const X&... x) {
   return Recorded<Body, O, Outs, deepest(Types<X...>{}), X...>::call(x...);
 }
 
 template <class Body, Options O, class... Out, class... X> struct Recorded<Body, O, Types<Out...>, 0, X...> {
-  CONSTGRAD_INLINE static auto call(const X&... x) {
+  CONSTGRAD_HOST_INLINE static auto call(const X&... x) {
     std::tuple<Out...> results;
     Workspace workspace;
     Invocation<Body, O, X...>::template run<true>(workspace, results, x...);
@@ -122,7 +122,7 @@ template <class Body, Options O, class... Out, class... X> struct Recorded<Body,
 template <class Body, Options O, class... Out, int Depth, class... X>
 struct Recorded<Body, O, Types<Out...>, Depth, X...> {
   /// A shallower Var is a constant to this depth's tape.
-  template <class Y> CONSTGRAD_INLINE static const auto& peel(const Y& y) {
+  template <class Y> CONSTGRAD_HOST_INLINE static const auto& peel(const Y& y) {
     if constexpr (depth_of<Y> == Depth) {
       return y.value();
     } else {
@@ -141,7 +141,7 @@ struct Recorded<Body, O, Types<Out...>, Depth, X...> {
   template <int... K> static auto results(Ints<K...>) -> std::tuple<Wrapped<Out, is_output<K> ? Depth : 0>...>;
   using Results = decltype(results(Count<sizeof...(Out)>{}));
 
-  CONSTGRAD_INLINE static auto call(const X&... x) {
+  CONSTGRAD_HOST_INLINE static auto call(const X&... x) {
     if constexpr (Outputs::count == 0) {
       return record<Body, O, Types<Out...>>(detail::base(x)...);
     } else if constexpr (typedef typename L::D::template Objection<> Objection; !std::is_void_v<Objection>) {
@@ -161,14 +161,14 @@ struct Recorded<Body, O, Types<Out...>, Depth, X...> {
     return false;
   }
 
-  template <int K> CONSTGRAD_INLINE static const Link& link_of(const X&... x) {
+  template <int K> CONSTGRAD_HOST_INLINE static const Link& link_of(const X&... x) {
     return VarAccess::link(std::get<K>(std::tie(x...)));
   }
 
   using Both = typename L::template Pull<true>;
 
   /// The value, and the partials times the seed.
-  template <int... K> CONSTGRAD_INLINE static auto pulled(Nth<0, Out...> seed, const X&... x) {
+  template <int... K> CONSTGRAD_HOST_INLINE static auto pulled(Nth<0, Out...> seed, const X&... x) {
     return record<Both, O, Types<Out..., BaseOf<Nth<K, X...>>...>>(seed, peel(x)...);
   }
 
@@ -180,7 +180,7 @@ struct Recorded<Body, O, Types<Out...>, Depth, X...> {
   }
 
   template <int... K, int... Rank>
-  CONSTGRAD_INLINE static Results with_partials(Ints<K...> /*inputs*/, Ints<Rank...> /*ranks*/, const X&... x) {
+  CONSTGRAD_HOST_INLINE static Results with_partials(Ints<K...> /*inputs*/, Ints<Rank...> /*ranks*/, const X&... x) {
     using Z = Nth<0, Out...>;
     if constexpr (L::P::program.size > 16) {
       const Link links[] = {link_of<K>(x...)...};

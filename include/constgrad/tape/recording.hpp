@@ -118,7 +118,7 @@ class Recording {
 
   /// Records a scalar result with these partials, if it has a tape.
   template <Edge... E, class... L>
-  CONSTGRAD_INLINE static Link record(const std::array<double, sizeof...(E)>& partials, const L&... links) {
+  CONSTGRAD_HOST_INLINE static Link record(const std::array<double, sizeof...(E)>& partials, const L&... links) {
     Recording* const r = innermost_;
     if (r != nullptr && ((links.recording == r->recording_id_) && ...) && r->limit_ - r->cursor_ >= most_words<E...>)
         [[likely]] {
@@ -163,7 +163,7 @@ class Recording {
   }
 
   /// A slot with no operands.
-  CONSTGRAD_INLINE Link add_source() {
+  CONSTGRAD_HOST_INLINE Link add_source() {
     reserve(1);
     cursor_ = write(cursor_, 0, Edge::none, 0, true), ++sources_;
     return {id_, next_++};
@@ -171,7 +171,7 @@ class Recording {
 
   /// From the last slot to the first: `begin(slot)`, and then `edge(what begin gave, operand, Edge, partial)` for each
   /// of its edges, or `entry(TapeEntry)`.
-  CONSTGRAD_INLINE void walk_back(const auto& begin, const auto& edge, const auto& entry) const {
+  CONSTGRAD_HOST_INLINE void walk_back(const auto& begin, const auto& edge, const auto& entry) const {
     Slot slot = next_;
     std::size_t entries = entries_.size();
     for (std::size_t k = used_chunks_; k-- > 0;) {
@@ -263,14 +263,14 @@ class Recording {
     return operand << 3U | static_cast<Word>(edge) << 1U | (first ? 1U : 0U);
   }
 
-  CONSTGRAD_INLINE static Word* write(Word* at, Slot operand, Edge edge, double partial, bool first) {
+  CONSTGRAD_HOST_INLINE static Word* write(Word* at, Slot operand, Edge edge, double partial, bool first) {
     if (edge == Edge::scaled) std::memcpy(at, &partial, sizeof partial), at += 2;
     return *at = word_of(operand, edge, first), at + 1;
   }
 
   void update() { recording_id_ = spent_ || pauses_ > 0 ? ~std::uint64_t{0} : id_; }
 
-  CONSTGRAD_INLINE void reserve(std::size_t words) {
+  CONSTGRAD_HOST_INLINE void reserve(std::size_t words) {
     if (static_cast<std::size_t>(limit_ - cursor_) < words) [[unlikely]]
       next_chunk(words);
   }

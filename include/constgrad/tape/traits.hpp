@@ -72,8 +72,10 @@ template <class T, int Depth> using Wrapped = typename Wrapping<T, Depth>::type;
 template <class X> using ScalarOf = Wrapped<BaseElement<X>, depth_of<X>>;
 
 struct VarAccess {
-  template <class T> CONSTGRAD_INLINE static const Link& link(const Var<T>& x) { return x.link_; }
-  template <class T> CONSTGRAD_INLINE static Var<T> make(T value, Link link) { return Var<T>(std::move(value), link); }
+  template <class T> CONSTGRAD_HOST_INLINE static const Link& link(const Var<T>& x) { return x.link_; }
+  template <class T> CONSTGRAD_HOST_INLINE static Var<T> make(T value, Link link) {
+    return Var<T>(std::move(value), link);
+  }
   template <class T> static Var<T> relinked(Var<T> x, Link link) { return x.link_ = link, x; }
   template <class T> static const auto& state(const Variable<T>& x) { return x.state_; }
   template <class T> static Variable<T> variable(const std::shared_ptr<void>& state) {
@@ -82,7 +84,7 @@ struct VarAccess {
 };
 
 /// The plain value under a Var or a Variable.
-template <class X> CONSTGRAD_INLINE const auto& base(const X& x) {
+template <class X> CONSTGRAD_HOST_INLINE const auto& base(const X& x) {
   if constexpr (is_var<X> || is_variable<X>) {
     return detail::base(x.value());
   } else {

@@ -19,14 +19,22 @@ template <int Results> struct Inference {
   bool misfit = false;
 };
 
+/// nvcc's constant evaluator destroys only the first entry of a std::array, so the shapes are moved out of it.
+template <std::size_t N> struct ResultShapes : List<Shape> {
+  static constexpr std::size_t count = N;
+  constexpr explicit ResultShapes(std::array<Shape, N> shapes) {
+    for (Shape& shape : shapes) push(std::move(shape));
+  }
+};
+
 template <class Rule, int... K>
 constexpr auto run_shape_rule(ShapeContext& context, const OperandType* types, const int* ids, Index loose,
                               Ints<K...> /*operands*/) {
   const Shape shapes[] = {ShapeAccess::of(context, types[K], ids[K], loose)...};
   if constexpr (std::is_same_v<decltype(Rule::shape(shapes[K]...)), Shape>) {
-    return std::array<Shape, 1>{Rule::shape(shapes[K]...)};
+    return ResultShapes<1>({Rule::shape(shapes[K]...)});
   } else {
-    return Rule::shape(shapes[K]...);
+    return ResultShapes(Rule::shape(shapes[K]...));
   }
 }
 
@@ -41,8 +49,8 @@ template <class Rule, class... X> struct Shaping {
     ShapeContext context{checks_for<Named>};
     const int ids[sizeof...(X)]{};
     const auto shapes = run_shape_rule<Rule>(context, types, ids, loose, Count<sizeof...(X)>{});
-    Inference<std::tuple_size_v<decltype(shapes)>> inference;
-    for (std::size_t k = 0; k < shapes.size(); ++k) inference.shapes[k] = ShapeAccess::freeze(context, shapes[k]);
+    Inference<decltype(shapes)::count> inference;
+    for (int k = 0; k < shapes.size; ++k) inference.shapes[k] = ShapeAccess::freeze(context, shapes[k]);
     inference.misfit = context.misfit;
     return inference;
   }

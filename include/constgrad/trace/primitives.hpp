@@ -56,18 +56,16 @@ struct ExtentArithmetic : ElementwiseOp {
   static constexpr Role role = Role::extent_arithmetic;
   static constexpr bool attributed = true;
 
-  static constexpr Index apply(Index what, Index a, Index b) {
+  CONSTGRAD_DEVICE static constexpr Index apply(Index what, Index a, Index b) {
     Index z = 0;
     if (what == div) return b == 0 ? 0 : a / b;
     if (what == min) return a < b ? a : b;
     if (what == broadcast) return a == 1 ? b : a;
-    if (what == add   ? __builtin_add_overflow(a, b, &z)
-        : what == sub ? __builtin_sub_overflow(a, b, &z)
-                      : __builtin_mul_overflow(a, b, &z))
+    if (what == add ? add_overflows(a, b, z) : what == sub ? sub_overflows(a, b, z) : mul_overflows(a, b, z))
       raise_too_large("shape");
     return z;
   }
-  template <Index What> static constexpr Index eval(Attributes<What> /*what*/, Index a, Index b) {
+  template <Index What> CONSTGRAD_DEVICE static constexpr Index eval(Attributes<What> /*what*/, Index a, Index b) {
     return apply(What, a, b);
   }
 };
@@ -90,10 +88,10 @@ template <class O, Relation R> struct Check : OpOf<Category::check> {
     }
   }
 
-  [[noreturn]] static void fail(Index a, Index b, Index c, ExtentSpan left, ExtentSpan right) {
+  [[noreturn]] CONSTGRAD_DEVICE static void fail(Index a, Index b, Index c, ExtentSpan left, ExtentSpan right) {
     if (R == Relation::within) raise_out_of_range(O::name, a, b, c);
     if (R == Relation::nonnegative) raise_bad_extent(O::name, a);
-    raise_misfit(O::name, left, right, a, R == Relation::equal ? " is not " : " does not broadcast to ", b);
+    raise_misfit(O::name, left, right, a, R == Relation::equal ? Text(" is not ") : Text(" does not broadcast to "), b);
   }
 };
 
@@ -127,7 +125,7 @@ struct Complex : ElementwiseOp {
   static constexpr bool floating = true;
   template <class T>
     requires(std::same_as<T, float> || std::same_as<T, double>)
-  static constexpr std::complex<T> eval(T x, T y) {
+  CONSTGRAD_DEVICE static constexpr std::complex<T> eval(T x, T y) {
     return {x, y};
   }
 };

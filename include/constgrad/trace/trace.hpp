@@ -56,7 +56,8 @@ class Trace {
 
   /// `node.inputs` is ignored: the operands are `inputs`, which must not point into this trace.
   constexpr int add(const Node& node, const int* inputs) {
-    unsigned hash = node.op->hash + (node.literal < 1e6L && node.literal > -1e6L
+    // nvcc cannot order a NaN while compiling.
+    unsigned hash = node.op->hash + (node.literal == node.literal && node.literal < 1e6L && node.literal > -1e6L
                                          ? static_cast<unsigned>(static_cast<int>(node.literal * 1021))
                                          : 0U);
     for (int k = 0; k < node.arity; ++k) hash = (hash + static_cast<unsigned>(inputs[k])) * 2654435761U;

@@ -13,7 +13,7 @@ template <class B, Options O = Options{}> struct Transformed {
   using Body = B;
   static constexpr Options options = O;
 
-  template <class... A> constexpr auto operator()(const A&... arguments) const {
+  template <class... A> CONSTGRAD_DEVICE constexpr auto operator()(const A&... arguments) const {
     if constexpr (any_handle(Leaves<A...>{})) {
       return on_handles(arguments...);
     } else if constexpr (any_on_tape(Leaves<A...>{})) {
@@ -29,7 +29,8 @@ template <class B, Options O = Options{}> struct Transformed {
   }
 
   /// Writes the result into `out`. If this raises an error, `out` is as it was.
-  template <class Out, class... A> constexpr auto into(Workspace& workspace, Out&& out, const A&... arguments) const {
+  template <class Out, class... A>
+  CONSTGRAD_DEVICE constexpr auto into(Workspace& workspace, Out&& out, const A&... arguments) const {
     using Call = Invocation<Body, O, A...>;
     if constexpr (std::is_void_v<typename Call::Objection>) {
       Call::template run<false>(workspace, out, arguments...);
@@ -38,7 +39,7 @@ template <class B, Options O = Options{}> struct Transformed {
     }
   }
 
-  template <NotWorkspace Out, class... A> constexpr auto into(Out&& out, const A&... arguments) const {
+  template <NotWorkspace Out, class... A> CONSTGRAD_DEVICE constexpr auto into(Out&& out, const A&... arguments) const {
     Workspace workspace;
     into(workspace, out, arguments...);
   }

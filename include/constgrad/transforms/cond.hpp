@@ -20,9 +20,8 @@ template <Holder Then, Holder Else> struct Cond : BodyOp {
   CONSTGRAD_INLINE static constexpr void choose(Workspace& workspace, const All& all, Ints<R...> /*results*/,
                                                 Ints<A...> /*arguments*/) {
     using boost::hana::at_c;
-    const auto sinks =
-        boost::hana::make_basic_tuple(Sink<std::remove_reference_t<decltype(*at_c<R>(all))>, true>(*at_c<R>(all))...);
-    const auto sources = boost::hana::make_basic_tuple(body_source(*at_c<results + 1 + A>(all))...);
+    const auto sinks = tuple_of(Sink<std::remove_reference_t<decltype(*at_c<R>(all))>, true>(*at_c<R>(all))...);
+    const auto sources = tuple_of(body_source(*at_c<results + 1 + A>(all))...);
     if (*at_c<results>(all)) {
       run_body<Then>(workspace, sinks, sources);
     } else {

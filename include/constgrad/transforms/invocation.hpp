@@ -49,6 +49,11 @@ template <class Objection, class Hint, class Body = void, class... In> constexpr
   }
 }
 
+// Hana's function objects do not exist in a CUDA kernel, but its function templates do.
+template <class... X> CONSTGRAD_INLINE constexpr boost::hana::basic_tuple<X...> tuple_of(const X&... x) {
+  return boost::hana::basic_tuple<X...>{x...};
+}
+
 template <class... Tuple> CONSTGRAD_INLINE constexpr auto join_tuples() { return boost::hana::basic_tuple<>{}; }
 template <class... A> CONSTGRAD_INLINE constexpr auto join_tuples(const boost::hana::basic_tuple<A...>& only) {
   return only;
@@ -56,13 +61,10 @@ template <class... A> CONSTGRAD_INLINE constexpr auto join_tuples(const boost::h
 template <class... A, class... B, class... Rest>
 CONSTGRAD_INLINE constexpr auto join_tuples(const boost::hana::basic_tuple<A...>& a,
                                             const boost::hana::basic_tuple<B...>& b, const Rest&... rest) {
-  return join_tuples(boost::hana::unpack(a,
-                                         [&](const A&... first) {
-                                           return boost::hana::unpack(b, [&](const B&... second) {
-                                             return boost::hana::basic_tuple<A..., B...>{first..., second...};
-                                           });
-                                         }),
-                     rest...);
+  const auto both = [&]<int... I, int... J>(Ints<I...>, Ints<J...>) {
+    return boost::hana::basic_tuple<A..., B...>{boost::hana::at_c<I>(a)..., boost::hana::at_c<J>(b)...};
+  };
+  return join_tuples(both(Count<sizeof...(A)>{}, Count<sizeof...(B)>{}), rest...);
 }
 
 /// A flat tuple of `f(leaf)` for each leaf of the trees.

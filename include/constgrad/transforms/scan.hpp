@@ -154,21 +154,24 @@ template <class Step> struct RepeatBlock : BuiltIn {
 template <class Step, Memory M> struct Repeating : BuiltIn {
   static constexpr std::string_view name = RepeatName::name;
   static constexpr Shape shape(const Shape& n) { return {nonnegative(n.value())}; }
+  static constexpr auto checked(const auto& n) { return traced_extent<0>(derive_shape<Repeating>(n)); }
 
   template <class N, class First, class... A>
   constexpr auto operator()(const N& n, const First& first, const A&... arguments) const {
     using S = Settled<Step, false, First, A...>;
     if constexpr (!std::is_void_v<typename S::Objection>) {
       return refuse<typename S::Objection>();
-    } else if constexpr (const auto count = traced_extent<0>(derive_shape<Repeating>(n)); IsRefused<decltype(count)>) {
-      return count;
+    } else if constexpr (IsRefused<decltype(checked(n))>) {
+      return checked(n);
     } else if constexpr (M == Memory::checkpoints) {
+      const auto count = checked(n);
       const auto size = cast<Index>(constgrad::sqrt(count)) + 1;
       const auto start = std::tuple{count, assigned_tree<typename S::State>(first)};
       return std::get<1>(
           Repeating<RepeatBlock<Step>, Memory::every_step>{}((count + size - 1) / size, start, size, arguments...));
     } else {
       using State = typename S::State;
+      const auto count = checked(n);
       const State state = assigned_tree<State>(first);
       Site site;
       consider_trees(site, count, state, arguments...);

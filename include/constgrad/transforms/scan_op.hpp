@@ -45,9 +45,9 @@ template <Holder Body, int States, int Sequences, bool Backward> struct Scan : B
     (Sink<std::remove_reference_t<decltype(*at_c<S>(all))>, true>(*at_c<S>(all)).write(*at_c<first + S>(all)), ...);
     for (Index step = 0; step < count; ++step) {
       [[maybe_unused]] const Index i = Backward ? count - 1 - step : step;
-      const auto sources = boost::hana::make_basic_tuple(body_source(*at_c<S>(all))...,
-                                                         body_source(slice_of(*at_c<first + States + X>(all), i))...,
-                                                         body_source(*at_c<first + States + Sequences + C>(all))...);
+      const auto sources =
+          tuple_of(body_source(*at_c<S>(all))..., body_source(slice_of(*at_c<first + States + X>(all), i))...,
+                   body_source(*at_c<first + States + Sequences + C>(all))...);
       // The state is both read and written, which the body treats as any other alias.
       run_step(workspace, sources, *at_c<S>(all)..., slice_of(*at_c<States + Y>(all), i)...);
     }
@@ -55,8 +55,7 @@ template <Holder Body, int States, int Sequences, bool Backward> struct Scan : B
 
   template <class Sources, class... Out>
   CONSTGRAD_INLINE static void run_step(Workspace& workspace, const Sources& sources, Out&&... out) {
-    run_body<Body>(workspace, boost::hana::make_basic_tuple(Sink<std::remove_reference_t<Out>, false>(out)...),
-                   sources);
+    run_body<Body>(workspace, tuple_of(Sink<std::remove_reference_t<Out>, false>(out)...), sources);
   }
 };
 

@@ -18,7 +18,7 @@ template <Holder Body, int Sequences, int Summed> struct Batch : BodyOp {
   static constexpr int results = Body::program.output_count, sequences = Sequences, summed = Summed;
   static constexpr Program body() { return Optimised<Body, Passes{}>::program; }
 
-  template <class... X> static void eval(Workspace& workspace, X&... x) {
+  template <class... X> CONSTGRAD_DEVICE static void eval(Workspace& workspace, X&... x) {
     loop(workspace, boost::hana::basic_tuple<X*...>{&x...}, Count<Summed>{}, Count<results - Summed>{},
          Count<int{sizeof...(X)} - results>{});
   }
@@ -36,7 +36,7 @@ template <Holder Body, int Sequences, int Summed> struct Batch : BodyOp {
     }
   };
 
-  template <class Z> static Z cleared(Z z) {
+  template <class Z> CONSTGRAD_DEVICE static Z cleared(Z z) {
     if constexpr (Scalar<Z>) {
       return Z(0);
     } else {
@@ -45,8 +45,8 @@ template <Holder Body, int Sequences, int Summed> struct Batch : BodyOp {
   }
 
   template <class All, int... S, int... Y, int First, int... X>
-  static void loop(Workspace& workspace, const All& all, Ints<S...> /*sums*/, Ints<Y...> /*stacks*/,
-                   Ints<First, X...> /*operands*/) {
+  CONSTGRAD_DEVICE static void loop(Workspace& workspace, const All& all, Ints<S...> /*sums*/, Ints<Y...> /*stacks*/,
+                                    Ints<First, X...> /*operands*/) {
     using boost::hana::at_c;
     [&](auto... start) {
       Scan<Made<Adding>, Summed, Sequences, false>::eval(workspace, *at_c<S>(all)..., *at_c<Summed + Y>(all)...,

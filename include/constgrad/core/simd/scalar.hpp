@@ -62,6 +62,10 @@ template <Arithmetic T> CONSTGRAD_INLINE constexpr T copysign(T magnitude, T sig
 }
 
 template <Arithmetic T> CONSTGRAD_INLINE constexpr T abs(T x) { return copysign(x, T{1}); }
+/// A CUDA kernel has no std::isnormal.
+template <std::floating_point T> CONSTGRAD_INLINE constexpr bool isnormal(T x) {
+  return abs(x) >= std::numeric_limits<T>::min() && abs(x) <= std::numeric_limits<T>::max();
+}
 // With the parameters of std::abs and a constraint, this wins when argument-dependent lookup finds both.
 template <std::floating_point T> constexpr T abs(const std::complex<T>& z) {
   return CONSTGRAD_WHILE_COMPILING ? constant::narrow<T>(constant::hypot(z.real(), z.imag())) : std::abs(z);

@@ -44,7 +44,7 @@ struct SincSeries : ElementwiseOp {
     return ((sum = sum * t + rest[K]), ...), sum;
   }
 
-  template <Index N, class T> [[gnu::noinline]] static T recurrence(T t) {
+  template <Index N, class T> [[gnu::noinline]] CONSTGRAD_DEVICE static T recurrence(T t) {
     const T x = std::sqrt(t);
     if constexpr (N < 0) return std::cos(x);
     T before = N > 0 ? std::cos(x) : 0, value = std::sin(x) / x;
@@ -60,7 +60,7 @@ struct AtanSeries : ElementwiseOp {
   static constexpr bool attributed = true, floating = true;
 
   // Pfaff's transformation gives a series of positive terms in t / (1 + t).
-  template <Index N, std::floating_point T> static T eval(Attributes<N> /*order*/, T t) {
+  template <Index N, std::floating_point T> CONSTGRAD_DEVICE static T eval(Attributes<N> /*order*/, T t) {
     if (N == 0 && t > 0) return std::atan(std::sqrt(t)) / std::sqrt(t);
     const T ratio = t / (1 + t);
     T term = 1 / static_cast<T>(2 * N + 1);

@@ -49,7 +49,7 @@ struct Cofactors : detail::FactorOp {
   static constexpr Shape shape(const Shape& /*a*/, const Shape& lu, const auto&... /*rest*/) { return lu; }
 
   template <class W, class Z, class A, class F, class S, class... E>
-  static void eval(W& workspace, const Z& z, const A& a, const F& lu, const S& swaps, const E&... e) {
+  CONSTGRAD_DEVICE static void eval(W& workspace, const Z& z, const A& a, const F& lu, const S& swaps, const E&... e) {
     using namespace detail::linalg;
     for_each_item([&](auto... item) { kernel(ScratchOf<W>(workspace), item...); }, matrices(z), matrices(a),
                   matrices(lu), vectors(swaps), matrices(e)...);
@@ -57,7 +57,8 @@ struct Cofactors : detail::FactorOp {
 
  private:
   template <class Z, class A, class F, class S, class... E>
-  static void kernel(const auto& scratch, const Z& z, const A& a, const F& lu, const S& swaps, const E&... e) {
+  CONSTGRAD_DEVICE static void kernel(const auto& scratch, const Z& z, const A& a, const F& lu, const S& swaps,
+                                      const E&... e) {
     using namespace detail::linalg;
     using T = typename Z::Scalar;
     constexpr Index order = Z::fixed_rows, count = sizeof...(E);

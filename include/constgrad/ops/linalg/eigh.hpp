@@ -17,7 +17,8 @@ struct Eigh : detail::FactorOp {
     return {detail::batch_of(a).push_back(detail::order_of(a)), detail::square_of(a)};
   }
 
-  template <class W, class D, class V, class A> static void eval(W& workspace, const D& w, const V& v, const A& a) {
+  template <class W, class D, class V, class A>
+  CONSTGRAD_DEVICE static void eval(W& workspace, const D& w, const V& v, const A& a) {
     using namespace detail::linalg;
     using T = typename A::Scalar;
     constexpr Index order = V::fixed[V::rank - 1];

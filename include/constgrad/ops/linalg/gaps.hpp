@@ -8,7 +8,7 @@ namespace constgrad {
 namespace detail::linalg {
 
 /// How far apart rounding can put two equal values of the sorted spectrum `w`.
-template <class W> auto resolution(const W& w) {
+template <class W> CONSTGRAD_DEVICE auto resolution(const W& w) {
   using T = typename W::Scalar;
   const Index n = w.rows();
   return n == 0 ? 0 : 8 * std::sqrt(static_cast<T>(n)) * epsilon<T> * std::max(std::abs(w(0)), std::abs(w(n - 1)));
@@ -26,7 +26,7 @@ struct DivideByGaps : detail::StridedOp {
   static constexpr Shape shape(auto /*sign*/, const Shape& x, const Shape& /*w*/) { return x; }
 
   template <Index Sign, class Z, class X, class W>
-  static void eval(Attributes<Sign> /*sign*/, const Z& z, const X& x, const W& w) {
+  CONSTGRAD_DEVICE static void eval(Attributes<Sign> /*sign*/, const Z& z, const X& x, const W& w) {
     using namespace detail::linalg;
     using T = typename Z::Scalar;
     const auto kernel = [](auto to, auto from, auto values) {
@@ -47,7 +47,7 @@ struct OutsideGaps : detail::StridedOp {
 
   static constexpr Shape shape(const Shape& s, const Shape& /*vectors*/) { return s; }
 
-  template <class Z, class S, class U> static void eval(const Z& z, const S& s, const U& u) {
+  template <class Z, class S, class U> CONSTGRAD_DEVICE static void eval(const Z& z, const S& s, const U& u) {
     using namespace detail::linalg;
     using T = typename Z::Scalar;
     const bool complete = u.extent(U::rank - 2) == u.extent(U::rank - 1);

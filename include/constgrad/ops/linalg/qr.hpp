@@ -16,7 +16,8 @@ struct QR : detail::FactorOp {
     return {Shape(a).set(-1, k), Shape(a).set(-2, k)};
   }
 
-  template <class W, class Q, class R, class A> static void eval(W& workspace, const Q& q, const R& r, const A& a) {
+  template <class W, class Q, class R, class A>
+  CONSTGRAD_DEVICE static void eval(W& workspace, const Q& q, const R& r, const A& a) {
     using namespace detail::linalg;
     using T = typename A::Scalar;
     constexpr Index rows = A::fixed[A::rank - 2], cols = A::fixed[A::rank - 1], thin = Q::fixed[Q::rank - 1];

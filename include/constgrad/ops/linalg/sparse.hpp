@@ -18,8 +18,8 @@ struct SparseMatMul : detail::StridedOp {
   }
 
   template <Index ByRows, Index Conjugate, class Z, class X, class V, class I, class S, class C>
-  static void eval(Attributes<ByRows, Conjugate> /*flags*/, const Z& z, const X& x, const V& values, const I& inner,
-                   const S& starts, const C& counts) {
+  CONSTGRAD_DEVICE static void eval(Attributes<ByRows, Conjugate> /*flags*/, const Z& z, const X& x, const V& values,
+                                    const I& inner, const S& starts, const C& counts) {
     using namespace detail::linalg;
     using T = typename Z::Scalar;
     const auto kernel = [&](auto to, auto from) {

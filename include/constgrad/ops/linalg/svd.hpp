@@ -19,7 +19,7 @@ struct SVD : detail::FactorOp {
 
   // A wide matrix is factored as its adjoint, which exchanges U and V.
   template <class W, class U, class S, class V, class A>
-  static void eval(W& workspace, const U& u, const S& s, const V& v, const A& a) {
+  CONSTGRAD_DEVICE static void eval(W& workspace, const U& u, const S& s, const V& v, const A& a) {
     using namespace detail::linalg;
     using T = typename A::Scalar;
     constexpr Index thin = S::fixed[S::rank - 1];

@@ -28,7 +28,7 @@ template <class A> CONSTGRAD_INLINE bool cholesky_unblocked(const A& a) {
 }
 
 /// The same by halves, for a column-major panel. The upper triangle is scratch.
-template <class T> bool cholesky_blocked(Panel<T> a) {
+template <class T> CONSTGRAD_DEVICE bool cholesky_blocked(Panel<T> a) {
   if (a.rows() <= block_order) return cholesky_unblocked(a);
   const Index half = a.rows() / 2, rest = a.rows() - half, strip = 8 * block_order;
   const Panel<T> first = a.block(0, 0, half, half), second = a.block(half, half, rest, rest);

@@ -9,7 +9,7 @@ template <class T> class LongProduct {
  public:
   CONSTGRAD_INLINE void multiply(T factor) {
     const T product = mantissa_ * factor;
-    if (std::isnormal(size(product))) {
+    if (simd::isnormal(size(product))) {
       mantissa_ = product;
     } else {
       mantissa_ = split(mantissa_), factor = split(factor);
@@ -17,18 +17,20 @@ template <class T> class LongProduct {
     }
   }
   CONSTGRAD_INLINE T value() const { return exponent_ == 0 ? mantissa_ : shifted(mantissa_, exponent_); }
-  T log() const { return std::log(mantissa_) + static_cast<RealOf<T>>(exponent_) * std::log(RealOf<T>(2)); }
+  CONSTGRAD_DEVICE T log() const {
+    return std::log(mantissa_) + static_cast<RealOf<T>>(exponent_) * std::log(RealOf<T>(2));
+  }
 
  private:
-  static RealOf<T> size(T x) { return std::max(std::abs(std::real(x)), std::abs(std::imag(x))); }
-  static T shifted(T x, int by) {
+  CONSTGRAD_DEVICE static RealOf<T> size(T x) { return std::max(std::abs(std::real(x)), std::abs(std::imag(x))); }
+  CONSTGRAD_DEVICE static T shifted(T x, int by) {
     if constexpr (is_complex_v<T>) {
       return {std::ldexp(x.real(), by), std::ldexp(x.imag(), by)};
     } else {
       return std::ldexp(x, by);
     }
   }
-  T split(T x) {
+  CONSTGRAD_DEVICE T split(T x) {
     const int power = x != T(0) && is_finite(x) ? std::ilogb(size(x)) : 0;
     exponent_ += power;
     return shifted(x, -power);
@@ -48,7 +50,7 @@ template <class A, class S> CONSTGRAD_INLINE auto determinant(const A& lu, const
 template <class Scratch, class Z, class A, class S>
 CONSTGRAD_INLINE bool cofactors_by_inverse(const Scratch& scratch, const Z& z, const A& lu, const S& swaps) {
   const auto det = determinant(lu, swaps).value();
-  if (is_singular(swaps) || !std::isnormal(std::abs(det))) return false;
+  if (is_singular(swaps) || !simd::isnormal(std::abs(det))) return false;
   z.set_identity();
   solve_lu<false>(scratch, lu, swaps, z.transposed());
   bool finite = true;
@@ -58,7 +60,7 @@ CONSTGRAD_INLINE bool cofactors_by_inverse(const Scratch& scratch, const Z& z, c
 
 /// P A Q = L D U in place, with complete pivoting: L and U are unit triangles with no entry above 1, whatever the
 /// rank. The columns of `swaps` are P's and Q's exchanges. Returns det(P) det(Q).
-template <class T> int factor_ldu(Panel<T> a, Panel<Index> swaps) {
+template <class T> CONSTGRAD_DEVICE int factor_ldu(Panel<T> a, Panel<Index> swaps) {
   int sign = 1;
   for (Index k = 0, n = a.rows(); k < n; ++k) {
     Index row = k, col = k;
@@ -76,7 +78,8 @@ template <class T> int factor_ldu(Panel<T> a, Panel<Index> swaps) {
 /// Adds the terms of `cofactor_derivative` for a diagonal D that replace the diagonal entries `at`. Row `at[0]` is the
 /// result's, and row `at[m]` comes from direction m. Leibniz's formula sums over the ways to give them columns.
 template <class T, std::size_t K>
-void add_minor(Panel<T> z, Panel<T> d, const std::array<Panel<T>, K>& directions, const std::array<Index, K + 1>& at) {
+CONSTGRAD_DEVICE void add_minor(Panel<T> z, Panel<T> d, const std::array<Panel<T>, K>& directions,
+                                const std::array<Index, K + 1>& at) {
   LongProduct<T> others;
   for (Index i = 0; i < d.rows(); ++i)
     if (std::find(at.begin(), at.end(), i) == at.end()) others.multiply(d(i, i));
@@ -90,14 +93,14 @@ void add_minor(Panel<T> z, Panel<T> d, const std::array<Panel<T>, K>& directions
     }
     z(at[0], cols[0]) += odd ? -term.value() : term.value();
     std::next_permutation(cols.begin(), cols.end());
-  } while (cols != at);
+  } while (std::mismatch(cols.begin(), cols.end(), at.begin()).first != cols.end());  // a CUDA kernel has no memcmp
 }
 
 /// z = the gradient of the K-th derivative of det at `a` along `directions`. It overwrites both of those.
 /// det(A + E) = det(P) det(Q) det(D + L^-1 P E Q U^-1), and no step divides by an entry of D.
 template <class T, std::size_t K>
-[[gnu::noinline]] void cofactor_derivative(Panel<T> z, Panel<T> a, Panel<Index> swaps,
-                                           const std::array<Panel<T>, K>& directions) {
+[[gnu::noinline]] CONSTGRAD_DEVICE void cofactor_derivative(Panel<T> z, Panel<T> a, Panel<Index> swaps,
+                                                            const std::array<Panel<T>, K>& directions) {
   const Index n = a.rows();
   const T sign(static_cast<RealOf<T>>(factor_ldu(a, swaps)));
   for (const Panel<T>& e : directions) {

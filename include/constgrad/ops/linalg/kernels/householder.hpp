@@ -7,7 +7,7 @@ namespace constgrad::detail::linalg {
 template <class T> using Column = Eigen::Map<Eigen::VectorX<T>>;
 
 /// The Euclidean length, with no overflow or underflow.
-template <class T> RealOf<T> length(const Column<T>& x) {
+template <class T> CONSTGRAD_DEVICE RealOf<T> length(const Column<T>& x) {
   RealOf<T> largest = 0, sum = 0;
   for (Index i = 0; i < x.size(); ++i) largest = std::max(largest, std::abs(x[i]));
   for (Index i = 0; i < x.size() && largest > 0; ++i) sum += std::norm(x[i] / largest);
@@ -15,7 +15,7 @@ template <class T> RealOf<T> length(const Column<T>& x) {
 }
 
 /// Divides `a` by a power of two that brings its largest entry near 1, and returns it. NaN if an entry is not finite.
-template <class T> RealOf<T> equilibrate(Panel<T> a) {
+template <class T> CONSTGRAD_DEVICE RealOf<T> equilibrate(Panel<T> a) {
   RealOf<T> largest = 0;
   for (Index j = 0; j < a.cols(); ++j) {
     for (Index i = 0; i < a.rows(); ++i) {
@@ -29,7 +29,7 @@ template <class T> RealOf<T> equilibrate(Panel<T> a) {
 }
 
 /// Replaces x by the v whose reflection leaves only its first entry, and returns that entry.
-template <class T> T make_reflection(Column<T> x) {
+template <class T> CONSTGRAD_DEVICE T make_reflection(Column<T> x) {
   const RealOf<T> size = length(x);
   if (size == 0) return 0;
   const T direction = phase(x[0]);
@@ -38,17 +38,18 @@ template <class T> T make_reflection(Column<T> x) {
   return -direction * size;
 }
 
-template <class T> void reflect(const Column<T>& v, Panel<T> a) {
+template <class T> CONSTGRAD_DEVICE void reflect(const Column<T>& v, Panel<T> a) {
   for (Index j = 0; j < a.cols(); ++j) a.column(j) -= v.dot(a.column(j)) * v;
 }
 
 /// Multiplies the diagonal matrix q by the reflections that lie on and below the diagonal of `a`.
-template <class T> void accumulate_reflections(Panel<T> a, Panel<T> q) {
+template <class T> CONSTGRAD_DEVICE void accumulate_reflections(Panel<T> a, Panel<T> q) {
   for (Index k = q.cols(); k-- > 0;) reflect(a.column(k, k), q.block(k, k, q.rows() - k, q.cols() - k));
 }
 
 /// a = q r, thin, with a nonnegative diagonal in r. It leaves r in the upper triangle of `a`.
-template <class T> [[gnu::noinline]] void factor_qr(Panel<T> a, Panel<T> q, Panel<RealOf<T>> diagonal) {
+template <class T>
+[[gnu::noinline]] CONSTGRAD_DEVICE void factor_qr(Panel<T> a, Panel<T> q, Panel<RealOf<T>> diagonal) {
   q.fill(0);
   for (Index k = 0; k < q.cols(); ++k) {
     const T first = make_reflection(a.column(k, k));

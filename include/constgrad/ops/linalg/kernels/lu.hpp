@@ -26,7 +26,8 @@ template <class A, class S> CONSTGRAD_INLINE void lu_unblocked(const A& a, const
 }
 
 /// Halves the columns of a tall, column-major panel, so that most of the work is in matrix products.
-template <class Scratch, class T> void lu_blocked(const Scratch& scratch, Panel<T> a, Panel<int> swaps) {
+template <class Scratch, class T>
+CONSTGRAD_DEVICE void lu_blocked(const Scratch& scratch, Panel<T> a, Panel<int> swaps) {
   if (a.cols() <= block_order) return lu_unblocked(a, swaps);
   const Index m = a.rows(), half = a.cols() / 2, rest = a.cols() - half;
   const auto exchange = [&](Panel<T> part, Index first, Index last) {
@@ -37,7 +38,7 @@ template <class Scratch, class T> void lu_blocked(const Scratch& scratch, Panel<
   lu_blocked(scratch, a.block(0, 0, m, half), swaps);
   exchange(a.block(0, half, m, rest), 0, half);
   solve_lower(scratch, a.block(0, 0, half, half), top, {.unit = true});
-  subtract_product(corner, a.block(half, 0, m - half, half), top);
+  CONSTGRAD_ON_HOST(subtract_product(corner, a.block(half, 0, m - half, half), top));
   lu_blocked(scratch, corner, swaps.block(half, 0, rest, 1));
   for (Index k = half; k < a.cols(); ++k) swaps(k) += static_cast<int>(half);
   exchange(a.block(0, 0, m, half), half, a.cols());

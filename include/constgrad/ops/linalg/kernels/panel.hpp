@@ -14,13 +14,15 @@ constexpr bool is_small(Index fixed) { return fixed >= 0 && fixed <= block_order
 template <class T> inline constexpr RealOf<T> epsilon = std::numeric_limits<RealOf<T>>::epsilon();
 template <class T> inline constexpr RealOf<T> not_a_number = std::numeric_limits<RealOf<T>>::quiet_NaN();
 
-template <class T> bool is_finite(T x) { return std::isfinite(std::real(x)) && std::isfinite(std::imag(x)); }
-template <class T> T conjugated(T x, bool on = true) {
+template <class T> CONSTGRAD_DEVICE bool is_finite(T x) {
+  return std::isfinite(std::real(x)) && std::isfinite(std::imag(x));
+}
+template <class T> CONSTGRAD_DEVICE T conjugated(T x, bool on = true) {
   if constexpr (is_complex_v<T>) return on ? std::conj(x) : x;
   return x;
 }
 /// x / |x|, and 1 at 0.
-template <class T> T phase(T x) { return x == T(0) ? T(1) : x / std::abs(x); }
+template <class T> CONSTGRAD_DEVICE T phase(T x) { return x == T(0) ? T(1) : x / std::abs(x); }
 
 /// A matrix under any strides. It does not own its entries.
 template <class T, Index Rows = dyn, Index Cols = dyn> struct Panel {
@@ -42,8 +44,10 @@ template <class T, Index Rows = dyn, Index Cols = dyn> struct Panel {
   }
 
   // For a column-major panel: itself, and column j from row `first` on.
-  auto matrix() const { return Eigen::Map<Eigen::MatrixX<T>, 0, Eigen::OuterStride<>>(data, height, width, across); }
-  auto column(Index j, Index first = 0) const {
+  CONSTGRAD_DEVICE auto matrix() const {
+    return Eigen::Map<Eigen::MatrixX<T>, 0, Eigen::OuterStride<>>(data, height, width, across);
+  }
+  CONSTGRAD_DEVICE auto column(Index j, Index first = 0) const {
     return Eigen::Map<Eigen::VectorX<T>>(data + first + j * across, height - first);
   }
 

@@ -5,7 +5,7 @@
 namespace constgrad::detail::linalg {
 
 /// (x, y) = (c x - conj(s) y, s x + c y), for columns i and j.
-template <class T> void rotate_columns(Panel<T> a, Index i, Index j, RealOf<T> c, T s) {
+template <class T> CONSTGRAD_DEVICE void rotate_columns(Panel<T> a, Index i, Index j, RealOf<T> c, T s) {
   T *const x = &a(0, i), *const y = &a(0, j);
   for (Index k = 0; k < a.rows(); ++k) {
     const T left = x[k], right = y[k];
@@ -14,7 +14,7 @@ template <class T> void rotate_columns(Panel<T> a, Index i, Index j, RealOf<T> c
 }
 
 /// The factor that makes the largest entry of a column positive.
-template <class T> T standard_phase(Panel<T> a, Index j) {
+template <class T> CONSTGRAD_DEVICE T standard_phase(Panel<T> a, Index j) {
   Index largest = 0;
   for (Index i = 1; i < a.rows(); ++i)
     if (std::abs(a(i, j)) > std::abs(a(largest, j))) largest = i;
@@ -22,7 +22,8 @@ template <class T> T standard_phase(Panel<T> a, Index j) {
 }
 
 /// a = q t q^H, where t is real with the diagonal d and the subdiagonal e. It overwrites `a`.
-template <class T> void tridiagonalise(Panel<T> a, Panel<T> q, Panel<RealOf<T>> d, Panel<RealOf<T>> e) {
+template <class T>
+CONSTGRAD_DEVICE void tridiagonalise(Panel<T> a, Panel<T> q, Panel<RealOf<T>> d, Panel<RealOf<T>> e) {
   const Index n = a.rows();
   q.set_identity();
   for (Index k = 0; k + 1 < n; ++k) {
@@ -43,7 +44,7 @@ template <class T> void tridiagonalise(Panel<T> a, Panel<T> q, Panel<RealOf<T>> 
 }
 
 /// One implicit QL step with Wilkinson's shift, on rows `first` to `last` of the tridiagonal matrix (d, e).
-template <class T, class R> void ql_step(Panel<T> q, Panel<R> d, Panel<R> e, Index first, Index last) {
+template <class T, class R> CONSTGRAD_DEVICE void ql_step(Panel<T> q, Panel<R> d, Panel<R> e, Index first, Index last) {
   const R ratio = (d(first + 1) - d(first)) / (2 * e(first));
   R g = d(last) - d(first) + e(first) / (ratio + std::copysign(std::hypot(ratio, R(1)), ratio));
   R s = 1, c = 1, p = 0;
@@ -64,7 +65,8 @@ template <class T, class R> void ql_step(Panel<T> q, Panel<R> d, Panel<R> e, Ind
 
 /// a = v diag(w) v^H with w ascending. It overwrites `a` and `spare`, and returns false if it does not converge.
 template <class T>
-[[gnu::noinline]] bool factor_eigh(Panel<T> a, Panel<RealOf<T>> w, Panel<T> v, Panel<RealOf<T>> spare) {
+[[gnu::noinline]] CONSTGRAD_DEVICE bool factor_eigh(Panel<T> a, Panel<RealOf<T>> w, Panel<T> v,
+                                                    Panel<RealOf<T>> spare) {
   const Index n = a.rows();
   if (n == 0) return true;
   tridiagonalise(a, v, w, spare);
@@ -90,7 +92,7 @@ template <class T>
 }
 
 /// One sweep of Jacobi rotations, each of which makes two columns of `a` orthogonal. Returns whether any was needed.
-template <class T> bool jacobi_sweep(Panel<T> a, Panel<T> v) {
+template <class T> CONSTGRAD_DEVICE bool jacobi_sweep(Panel<T> a, Panel<T> v) {
   using R = RealOf<T>;
   const R tolerance = epsilon<T> * std::sqrt(static_cast<R>(a.rows())), tiny = std::numeric_limits<R>::min();
   bool rotated = false;
@@ -112,7 +114,8 @@ template <class T> bool jacobi_sweep(Panel<T> a, Panel<T> v) {
 /// a = u diag(s) v^H for a tall or square `a`, with s descending. It overwrites `a` and `spare`.
 /// The rotations give a v = u diag(s). Its QR factorisation gives a u that is orthonormal at any rank.
 template <class T>
-[[gnu::noinline]] void factor_svd(Panel<T> a, Panel<T> u, Panel<RealOf<T>> s, Panel<T> v, Panel<RealOf<T>> spare) {
+[[gnu::noinline]] CONSTGRAD_DEVICE void factor_svd(Panel<T> a, Panel<T> u, Panel<RealOf<T>> s, Panel<T> v,
+                                                   Panel<RealOf<T>> spare) {
   const Index n = a.cols();
   v.set_identity();
   for (int sweep = 0; sweep < 60 && jacobi_sweep(a, v);) ++sweep;

@@ -39,7 +39,8 @@ template <class A, class X> CONSTGRAD_INLINE void substitute(const A& a, const X
 }
 
 template <class Scratch, class T>
-[[gnu::noinline]] void solve_large(const Scratch& outer, Panel<const T> a, Panel<T> x, Reading reading) {
+[[gnu::noinline]] CONSTGRAD_DEVICE void solve_large(const Scratch& outer, Panel<const T> a, Panel<T> x,
+                                                    Reading reading) {
   if (a.rows() <= block_order || x.cols() < 4) return substitute(a, x, reading);
   const Scratch scratch(outer.workspace());
   const Room<T> triangle(scratch, a.rows(), a.rows()), solution(scratch, x.rows(), x.cols());
@@ -47,7 +48,7 @@ template <class Scratch, class T>
     return i < j ? T(0) : i == j && reading.unit ? T(1) : conjugated(a(i, j), reading.conjugate);
   });
   solution.generate(x);
-  solve_blocked<T>(triangle, solution);
+  CONSTGRAD_ON_HOST(solve_blocked<T>(triangle, solution));
   x.generate(solution);
 }
 

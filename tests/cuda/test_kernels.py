@@ -1,0 +1,50 @@
+"""The CUDA example and kernels compile cleanly where nvcc exists, and agree with the host where a device does."""
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+NVCC = shutil.which("nvcc")
+
+
+def include_flags() -> list[str]:
+    words = Path(os.environ["CONSTGRAD_COMPILER_FILE"]).read_text().splitlines()
+    folders = [word.removeprefix("-isystem").removeprefix("-I") for word in words if word.startswith(("-I", "-isystem"))]
+    folders += [after for word, after in zip(words, words[1:]) if word in ("-I", "-isystem")]
+    return [f"-I{folder}" for folder in folders if folder and folder != "/usr/include"]
+
+
+@unittest.skipUnless(NVCC, "nvcc is not installed")
+class Kernels(unittest.TestCase):
+    def check(self, source: str):
+        with tempfile.TemporaryDirectory() as folder:
+            program = Path(folder, "program")
+            built = subprocess.run(
+                [NVCC, "-std=c++20", "--expt-relaxed-constexpr", "--keep", "--keep-dir", folder, *include_flags(),
+                 ROOT / source, "-o", program], capture_output=True, text=True)
+            self.assertEqual(built.returncode, 0, built.stderr)
+            self.assertEqual(re.findall(r".*include/constgrad/.*: warning.{0,200}", built.stderr), [])
+
+            # nvcc drops the code after a call that only the host can make, at times with no warning.
+            kernels = re.findall(r"\.entry (\w+).*?\n\{(.*?)\n\}", next(Path(folder).glob("*.ptx")).read_text(), re.S)
+            self.assertTrue(kernels)
+            self.assertEqual([name for name, code in kernels if not re.search(r"st\.global|call", code)], [])
+
+            ran = subprocess.run([program], capture_output=True, text=True)
+            print(ran.stdout, file=sys.stderr)
+            self.assertEqual(ran.returncode, 0, ran.stderr)
+
+    def test_example(self):
+        self.check("examples/device.cu")
+
+    def test_families(self):
+        self.check("tests/cuda/kernels.cu")
+
+
+if __name__ == "__main__":
+    unittest.main(verbosity=2)
