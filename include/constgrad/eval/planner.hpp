@@ -55,26 +55,26 @@ class Planner {
     bool safe = false;  ///< first written once nothing can fail, so that it can become an output's own memory
   };
 
-  /// Whether `id` can be written over `tenant`, whose last readers are in the same loop.
+  /// Whether `id` can be written over `tenant`: its last readers are in the same loop, and share one earlier load of
+  /// the very entries that `id` goes to.
   constexpr bool can_overwrite(int id, int tenant) const {
-    if (p_.values[id].op->category != Category::elementwise || p_.values[tenant].rank != p_.values[id].rank)
-      return false;
-    for (int axis = 0; axis < p_.values[id].rank; ++axis)
-      if (p_.place(id).strides[axis] != p_.place(tenant).strides[axis] ||
-          p_.place(id).extents[axis] != p_.place(tenant).extents[axis])
-        return false;
-    bool loaded = false;
+    if (p_.values[id].op->category != Category::elementwise) return false;
+    int loaded = -1;
     for (int at = first_of_time_; at < s_.order.size && s_.timing[s_.order[at]].time == s_.timing[id].time; ++at) {
       const int reader = s_.order.data[at];
       if (p_.values.data[reader].home == tenant) return false;
       for (int k = 0; k < p_.values.data[reader].arity; ++k) {
         const int from = p_.input(reader, k);
         if (p_.values.data[from].home != tenant) continue;
-        if (from != tenant || !s_.same_loop(id, reader)) return false;
-        loaded = loaded || reader <= id;
+        if (!s_.same_loop(id, reader) || (loaded < 0 ? reader > id : from != loaded)) return false;
+        loaded = from;
       }
     }
-    return loaded;
+    if (loaded < 0) return false;
+    const Place &to = p_.place(id), &from = p_.place(loaded);
+    bool equal = from.offset.is(0) && from.rank() == to.rank();
+    for (int axis = 0; equal && axis < to.rank(); ++axis) equal = from.strides[axis] == to.strides[axis];
+    return equal;
   }
 
   /// Whether a second run costs little, and nothing but the outputs could tell that there was a first.

@@ -152,6 +152,9 @@ class Trace {
     if (what != E::min && is(b, neutral)) return a;
     if ((what == E::add || what == E::mul || what == E::broadcast) && is(a, neutral)) return b;
     if (what == E::min && a == b) return a;
+    if (what == E::div && is_literal(b) && !is(b, 0) && same(nodes[a].op, op_info<E, E::mul>))
+      for (int k = 0; k < 2; ++k)
+        if (input(a, k) == b) return input(a, 1 - k);
     if (what == E::broadcast && (covers(a, b) || covers(b, a))) return covers(a, b) ? a : b;
     const OpInfo* const ops[] = {op_info<E, E::add>, op_info<E, E::sub>, op_info<E, E::mul>,
                                  op_info<E, E::div>, op_info<E, E::min>, op_info<E, E::broadcast>};

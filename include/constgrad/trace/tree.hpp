@@ -191,6 +191,9 @@ template <IsBranch T> struct LeafList<T> : ChildLeaves<typename Branch<T>::Child
 template <class... T> using Leaves = typename ChildLeaves<Types<T...>>::type;
 template <class... T> inline constexpr int leaf_count = Leaves<T...>::size;
 
+template <class T> inline constexpr bool is_frozen = false;
+template <class T> inline constexpr bool is_frozen<Frozen<T>> = true;
+
 template <class... L> constexpr bool all_plain(Types<L...> /*leaves*/) { return (Leaf<L> && ...); }
 template <class... L> constexpr bool all_traceable(Types<L...> /*leaves*/) { return (Traceable<L> && ...); }
 template <class... L> constexpr bool any_handle(Types<L...> /*leaves*/) { return (Handle<L> || ...); }

@@ -22,18 +22,15 @@ constexpr int argument_count(const Program& program) {
   return count;
 }
 
-constexpr int argument_node(const Program& program, int position) { return program.argument(position); }
-
 /// Declares a body's arguments in order, each like a node of another Program.
 struct Parameters {
   constexpr int like(int id) { return trace.argument_like(position++, model, id); }
-  constexpr int like_argument(int k) { return like(argument_node(model, k)); }
+  constexpr int like_argument(int k) { return like(model.argument(k)); }
   constexpr int like_output(int k) { return like(model.outputs[k]); }
 
   /// Appends to `ids` one like each of the arguments from `first` up to `last`.
   constexpr void take(int first, int last, List<int>& ids) {
-    for (int k = first; k < last; ++k)
-      ids.push(trace.convert(like_argument(k), model.nodes[argument_node(model, k)].dtype));
+    for (int k = first; k < last; ++k) ids.push(trace.convert(like_argument(k), model.nodes[model.argument(k)].dtype));
   }
 
   Trace& trace;

@@ -7,9 +7,6 @@ namespace constgrad::detail {
 
 template <int... I> using Positions = std::conditional_t<sizeof...(I) == 0, Ints<0>, Ints<I...>>;
 
-template <class H> inline constexpr bool is_frozen = false;
-template <class H> inline constexpr bool is_frozen<Frozen<H>> = true;
-
 /// A function's result, without the part that it marked as `aux`.
 template <class Result> struct AuxSplit {
   using Main = Result;

@@ -73,7 +73,7 @@ template <class S, Mode M> struct JacobianSweeps {
   /// Unrolled sweeps share the function's own work, and fold their seeds. That pays where they split into scalars.
   static constexpr Index unrolled(int near) {
     const Program& program = S::P::program;
-    const int node = reverse ? program.outputs[near] : argument_node(program, argument(near));
+    const int node = reverse ? program.outputs[near] : program.argument(argument(near));
     const int sweeps = Splitting::small_size(program, node);
     int work = 0;
     for (int id = 0; id < program.size; ++id) {

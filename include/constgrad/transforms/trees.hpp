@@ -5,9 +5,6 @@
 namespace constgrad {
 namespace detail {
 
-template <class T> inline constexpr bool is_frozen_data = false;
-template <class T> inline constexpr bool is_frozen_data<Frozen<T>> = true;
-
 template <int K, class T> constexpr decltype(auto) child_of(const T& tree) {
   return *Branch<T>::unpack(tree, [](const auto&... child) { return std::get<K>(std::tuple{&child...}); });
 }
