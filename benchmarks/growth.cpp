@@ -28,6 +28,20 @@ int main(int argc, char** argv) {
   const double *x = data.data(), *theta = parameters.data();
   double* dx = gradient.data();
 
+  // A control with no derivative in it: what the caches alone do to one pass over this much memory.
+  for (const Index n : {1'000, 1'000'000}) {
+    const auto pass = [&](Index size) { return (gradient.head(size) = 2 * data.head(size))[0]; };
+    const auto read = [&](Index size) { return data.head(size).sum(); };
+    double large = 0, small = 0;
+    const auto finite = [&] { return std::isfinite(large) && std::isfinite(small); };
+    bench::compare(
+        {"control: Eigen scales n " + grouped(10 * n), "the same at " + grouped(n), bench::no_target},
+        [&] { large = pass(10 * n); }, [&] { small = pass(n); }, finite);
+    bench::compare(
+        {"control: Eigen sums n " + grouped(10 * n), "the same at " + grouped(n), bench::no_target},
+        [&] { large = read(10 * n); }, [&] { small = read(n); }, finite);
+  }
+
   // The first pair of sizes stays in the cache, and the second leaves it.
   for (const Index n : {1'000, 1'000'000}) {
     grow("chained Rosenbrock, n", n, [&](cg::Workspace* w, Index size) { return rosenbrock_gradient(w, size, x, dx); });

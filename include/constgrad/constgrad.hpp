@@ -21,10 +21,12 @@
 #include <constgrad/transforms/cond.hpp>
 #include <constgrad/transforms/custom_gradient.hpp>
 #include <constgrad/transforms/grad.hpp>
+#include <constgrad/transforms/implicit.hpp>
 #include <constgrad/transforms/jacobian.hpp>
 #include <constgrad/transforms/jvp.hpp>
 #include <constgrad/transforms/pullback.hpp>
 #include <constgrad/transforms/scan.hpp>
+#include <constgrad/transforms/tangent.hpp>
 #include <constgrad/transforms/vmap.hpp>
 
 #ifdef __NVCC__

@@ -74,8 +74,8 @@ struct Probing {
   static std::vector<Snapshot> outputs([[maybe_unused]] const std::vector<Snapshot>& given, Ints<A...> /*arguments*/,
                                        Ints<K...> /*outputs*/) {
     using boost::hana::at_c;
-    [[maybe_unused]] const boost::hana::basic_tuple<PlainNode<H, argument_node(H::program, A)>...> arguments{
-        restored<PlainNode<H, argument_node(H::program, A)>>(given[A])...};
+    [[maybe_unused]] const boost::hana::basic_tuple<PlainNode<H, H::program.argument(A)>...> arguments{
+        restored<PlainNode<H, H::program.argument(A)>>(given[A])...};
     boost::hana::basic_tuple<PlainNode<Exposed, Exposed::program.outputs[K]>...> results;
     Workspace workspace;
     [[maybe_unused]] const Scratch scratch(workspace);

@@ -25,7 +25,7 @@ template <class... X> using Parts = typename ChildParts<Types<X...>>::type;
 
 /// The structure with `f(part)` for each part, in order, and `frozen(member)` for each Frozen member.
 template <class X> auto map_parts(const X& x, const auto& f, const auto& frozen) {
-  if constexpr (is_frozen_data<X>) {
+  if constexpr (is_frozen<X>) {
     return frozen(x);
   } else if constexpr (IsBranch<X>) {
     return Branch<X>::unpack(x, [&](const auto&... child) {
@@ -43,7 +43,7 @@ template <class X> auto map_parts(const X& x, const auto& f, const auto& frozen)
 }
 
 template <class X> void for_each_part(const X& x, const auto& visit) {
-  if constexpr (is_frozen_data<X>) {
+  if constexpr (is_frozen<X>) {
     return;
   } else if constexpr (IsBranch<X>) {
     Branch<X>::unpack(x, [&](const auto&... child) { return (detail::for_each_part(child, visit), ..., 0); });
@@ -153,7 +153,7 @@ template <int Depth> class Reversal {
   }
 
   template <class X, class C> auto seed(const X& target, const C& cotangent) {
-    if constexpr (is_frozen_data<X>) {
+    if constexpr (is_frozen<X>) {
       return;
     } else if constexpr (EqualBranches<X, C>) {
       [&]<int... K>(Ints<K...>) {

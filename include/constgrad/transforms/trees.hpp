@@ -10,7 +10,7 @@ template <int K, class T> constexpr decltype(auto) child_of(const T& tree) {
 }
 
 template <class F, class First, class... T> constexpr auto mapped_tree(F& f, const First& first, const T&... trees) {
-  if constexpr (is_frozen_data<First>) {
+  if constexpr (is_frozen<First>) {
     return first;
   } else if constexpr (IsBranch<First>) {
     return [&]<int... K>(Ints<K...>) {
@@ -36,7 +36,7 @@ template <class F, class First, class... T> constexpr auto mapped_tree(F& f, con
 /// Calls `visit(entry)` on each entry that is not frozen: an Eigen matrix by columns, and a Tensor by rows.
 template <class T, class Visit> void for_each_entry(T& tree, const Visit& visit) {
   using X = std::remove_const_t<T>;
-  if constexpr (is_frozen_data<X>) {
+  if constexpr (is_frozen<X>) {
     return;
   } else if constexpr (IsBranch<X>) {
     Branch<X>::unpack(tree, [&](auto&&... child) { return (for_each_entry(child, visit), ..., 0); });
@@ -58,7 +58,7 @@ template <class T> Index entry_total(const T& tree) {
 }
 
 template <class... H> auto flat_element(Types<H...>) {
-  constexpr DType common = common_dtype<bool, std::conditional_t<is_frozen_data<H>, bool, ElementOf<H>>...>();
+  constexpr DType common = common_dtype<bool, std::conditional_t<is_frozen<H>, bool, ElementOf<H>>...>();
   constexpr bool complex = (is_complex_v<ElementOf<H>> || ...);
   return TypeOf<common >= 0 ? common : complex ? dtype_of<std::complex<double>> : dtype_of<double>>{};
 }
