@@ -47,6 +47,15 @@ TEST_CASE("tape: triangular solves keep the derivatives of entries that are zero
   CHECK(solves(Eigen::SimplicialLLT<Eigen::SparseMatrix<Real>>(sparse).solve(b)));
 }
 
+TEST_CASE("tape: Householder QR keeps the derivatives of zeros below the diagonal") {
+  const MatrixXd a = GENERATE(MatrixXd{{4, 0}, {0, 9}}, MatrixXd{{-4, 1}, {2, 9}});
+  const VectorXd b{{1, 2}}, x = a.inverse() * b;
+  cg::GradientTape tape;
+  const auto m = tape.watch(a).entries();
+  const Eigen::VectorX<Real> solution = m.householderQr().solve(b.cast<Real>());
+  CHECK(near(tape.gradient(solution, m), MatrixXd(-a.inverse().colwise().sum().transpose() * x.transpose())));
+}
+
 TEST_CASE("tape: a matrix of Vars is a source, and an argument of a compiled function") {
   const Matrix2d a{{1, 2}, {3, 5}};
   cg::GradientTape tape{cg::persistent};

@@ -1,4 +1,4 @@
-"""No header includes one from a layer above its own, and one header alone uses Eigen's internals."""
+"""No header includes one from a layer above its own, and two headers alone use Eigen's internals."""
 import re
 import unittest
 
@@ -41,11 +41,11 @@ class Layers(unittest.TestCase):
         ]
         self.assertEqual(upward, [])
 
-    def test_only_the_packet_layer_names_eigens_internals(self):
+    def test_only_the_packet_layer_and_the_tapes_kernels_name_eigens_internals(self):
         comments = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
         internals = re.compile(r"Eigen\s*::\s*internal\b|namespace\s+Eigen\s*\{\s*namespace\s+internal\b")
         users = {name for name, path in NAMES.items() if internals.search(comments.sub("", path.read_text()))}
-        self.assertEqual(users - {"constgrad/core/simd/pack.hpp"}, set())
+        self.assertEqual(users - {"constgrad/core/simd/pack.hpp", "constgrad/tape/eigen_kernels.hpp"}, set())
 
 
 if __name__ == "__main__":

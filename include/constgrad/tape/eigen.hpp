@@ -1,49 +1,9 @@
 // A Var as the scalar of Eigen's own types.
 #pragma once
-#include <constgrad/tape/operators.hpp>
+#include <constgrad/tape/eigen_kernels.hpp>
 #include <limits>
 
 namespace constgrad::detail {
-
-template <class X>
-concept RealVar = is_var<X> && std::floating_point<BaseOf<X>>;
-
-/// Eigen's triangular solves skip an entry that equals zero, which would lose its derivative. These do not.
-template <RealVar S> struct Substitution<S> {
-  static constexpr bool keeps_zeros = true;
-
-  template <int Side, int Mode> static void dense(const auto& triangle, auto& x) {
-    constexpr bool left = Side == Eigen::OnTheLeft, forward = ((Mode & Eigen::Lower) != 0) == left;
-    const auto& a = triangle.template cast<S>();
-    const Index n = x.size();
-    for (Index step = 0; step < n; ++step) {
-      const Index i = forward ? step : n - 1 - step;
-      S& entry = x.coeffRef(i);
-      for (Index j = forward ? 0 : i + 1; j < (forward ? i : n); ++j)
-        entry -= (left ? a.coeff(i, j) : a.coeff(j, i)) * x.coeff(j);
-      if constexpr ((Mode & Eigen::UnitDiag) == 0) entry /= a.coeff(i, i);
-    }
-  }
-
-  /// For a triangle that is stored by columns.
-  template <int Mode, class Triangle> static void sparse(const Triangle& a, auto& x) {
-    constexpr bool forward = (Mode & Eigen::Lower) != 0;
-    for (Index col = 0; col < x.cols(); ++col) {
-      for (Index step = 0, n = a.cols(); step < n; ++step) {
-        const Index i = forward ? step : n - 1 - step;
-        S& entry = x.coeffRef(i, col);
-        if constexpr ((Mode & Eigen::UnitDiag) == 0) {
-          S diagonal = 0;
-          for (Eigen::InnerIterator<Triangle> it(a, i); it; ++it)
-            if (it.index() == i) diagonal = it.value();
-          entry /= diagonal;
-        }
-        for (Eigen::InnerIterator<Triangle> it(a, i); it; ++it)
-          if (forward ? it.index() > i : it.index() < i) x.coeffRef(it.index(), col) -= entry * it.value();
-      }
-    }
-  }
-};
 
 namespace taped {
 

@@ -365,30 +365,3 @@ template <Lane T> CONSTGRAD_INLINE Pack<T> sqrt(Pack<T> x) {
 }
 
 }  // namespace constgrad::detail::simd
-
-namespace constgrad::detail {
-/// tape/ gives its scalars triangular solves that, unlike Eigen's, do not skip zeros, which may have derivatives.
-template <class T> struct Substitution {};
-template <class Rhs>
-concept Substitutes = requires { Substitution<typename Rhs::Scalar>::keeps_zeros; };
-}  // namespace constgrad::detail
-
-namespace Eigen::internal {
-template <class Lhs, constgrad::detail::Substitutes Rhs, int Side, int Mode>
-struct triangular_solver_selector<Lhs, Rhs, Side, Mode, NoUnrolling, 1> {
-  static void run(const Lhs& lhs, Rhs& rhs) {
-    constgrad::detail::Substitution<typename Rhs::Scalar>::template dense<Side, Mode>(lhs, rhs);
-  }
-};
-
-template <class Lhs, class Rhs, int Mode, int UpLo, int StorageOrder> struct sparse_solve_triangular_selector;
-template <class Lhs, constgrad::detail::Substitutes Rhs, int Mode>
-struct sparse_solve_triangular_selector<Lhs, Rhs, Mode, Lower, ColMajor> {
-  static void run(const Lhs& lhs, Rhs& rhs) {
-    constgrad::detail::Substitution<typename Rhs::Scalar>::template sparse<Mode>(lhs, rhs);
-  }
-};
-template <class Lhs, constgrad::detail::Substitutes Rhs, int Mode>
-struct sparse_solve_triangular_selector<Lhs, Rhs, Mode, Upper, ColMajor>
-    : sparse_solve_triangular_selector<Lhs, Rhs, Mode, Lower, ColMajor> {};
-}  // namespace Eigen::internal
