@@ -26,9 +26,9 @@ struct Access {
 
 struct Buffer {
   DType dtype = 0;
-  int access = 0;    ///< the first value that it holds
-  Index stack = -1;  ///< its offset on the stack, or -1 if it comes from the Workspace
-  int output = -1;   ///< the output whose storage it is, whenever that can be written in place
+  int first = 0, access = 0;  ///< the first value that it holds, and its access
+  Index stack = -1;           ///< its offset on the stack, or -1 if it comes from the Workspace
+  int output = -1;            ///< the output whose storage it is, whenever that can be written in place
 };
 
 /// The slot of a step's result, and those of up to three operands, as one number that the compiler folds.
