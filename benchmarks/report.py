@@ -205,7 +205,8 @@ def main() -> int:
     if failed:
         print(f"FAILED: {', '.join(failed)}")
     if options.chart:
-        others = [row for row in rows if not row.against.startswith(("our ", "ours ", "the limit"))]
+        others = [row for row in rows
+                  if row.unit == "seconds" and not row.against.startswith(("our ", "ours ", "the limit", "the same"))]
         options.chart.write_text(chart.svg([(row.name, row.against, median(row.ratios())) for row in others]))
     return int(bool(failed))
 
