@@ -95,6 +95,18 @@ CONSTGRAD_REFUSAL(StructureMisfit,
 CONSTGRAD_REFUSAL(NotASource,
                   "a tape differentiates a cg::Var in a cg::Var or a cg::Variable, or in a structure of them. Pass "
                   "what tape.watch() returned, and not the plain value. Give a cotangent to tape.vjp().");
+CONSTGRAD_REFUSAL(NotSolverScalar,
+                  "an objective or an element's energy must be one real scalar, in double. Reduce the "
+                  "result with cg::sum, or convert it with cg::cast<double>.");
+CONSTGRAD_REFUSAL(NotSolverColumn,
+                  "residuals, constraints and right-hand sides must be one scalar or column, in double. "
+                  "Join the parts with cg::vector, or flatten a matrix with cg::reshape<-1>.");
+CONSTGRAD_REFUSAL(ResidualsNotFixed,
+                  "an element must return a fixed number of residuals. Use data of fixed size, or take "
+                  "cg::head<N> of the result.");
+CONSTGRAD_REFUSAL(StateMisfit,
+                  "the right-hand side must have the shape of the state. Return one entry for each of its "
+                  "entries.");
 
 #undef CONSTGRAD_REFUSAL
 

@@ -230,6 +230,8 @@ class Planner {
     for (int id = 0; id < p_.values.size; ++id) {
       const Placed& value = p_.values.data[id];
       if (value.op->category == Category::opaque && value.op->role != Role::assemble) return false;
+      // It could fail on a value that the guards would have changed.
+      if (value.op->category == Category::check && !value.early) return false;
     }
     return true;
   }

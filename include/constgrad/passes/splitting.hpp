@@ -177,19 +177,6 @@ class Splitting {
     return at.pack(terms_, at.rank() - 1), at;
   }
 
-  /// Where each entry of `at` lies, in row-major order. Empty if one lies outside `limit` entries.
-  static constexpr List<int> offsets(const Place& at, int limit) {
-    List<int> all{static_cast<int>(at.offset.value)};
-    bool inside = at.offset.value >= 0 && at.offset.value < limit;
-    for (int axis = at.rank(); axis-- > 0;)
-      for (int step = 1, block = all.size; step < at.extents[axis].value; ++step)
-        for (int i = 0, next = 0; i < block; ++i)
-          next = all.data[i] + step * static_cast<int>(at.strides[axis].value),
-          inside = inside && next >= 0 && next < limit, all.push(next);
-    if (!inside) all.size = 0;
-    return all;
-  }
-
   /// The offsets that the view rule of `id` gives its first operand, for a window shaped like the node `like`.
   constexpr List<int> viewed(int id, int like, int first_integer) {
     List<Term> integers;

@@ -1,7 +1,6 @@
 // What the adapters share: a user's function with its data, called on a solver's arrays of doubles.
 #pragma once
 #include <constgrad/ops/all.hpp>
-#include <constgrad/solvers/refusals.hpp>
 #include <constgrad/transforms/jacobian.hpp>
 
 namespace constgrad {

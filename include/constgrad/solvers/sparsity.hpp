@@ -215,22 +215,6 @@ class Dependence {
     return at.pack(terms_, at.rank() - 1), at;
   }
 
-  /// Where each entry of `at` lies, in row-major order. Empty if one lies outside `limit` entries.
-  static constexpr List<int> offsets(const Place& at, int limit) {
-    if (at.offset.value < 0 || at.offset.value >= limit) return {};
-    List<int> all{static_cast<int>(at.offset.value)};
-    for (int axis = at.rank(); axis-- > 0;) {
-      const Index stride = at.strides[axis].value;
-      const int block = all.size, count = block * static_cast<int>(at.extents[axis].value);
-      for (int i = block; i < count; ++i) {
-        const Index next = all.data[i - block] + stride;
-        if (next < 0 || next >= limit) return {};
-        all.push(static_cast<int>(next));
-      }
-    }
-    return all;
-  }
-
   /// The entries of its first operand that the view rule of `id` picks, for a window shaped like the node `like`.
   constexpr List<int> window(int id, int like, int first_integer) {
     List<Term> integers;

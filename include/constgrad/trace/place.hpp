@@ -99,6 +99,22 @@ struct Place {
   List<Term> extents, strides;
 };
 
+/// Where each entry of a constant place lies, in row-major order. Empty if one lies outside `limit` entries.
+constexpr List<int> offsets(const Place& at, int limit) {
+  if (at.offset.value < 0 || at.offset.value >= limit) return {};
+  List<int> all{static_cast<int>(at.offset.value)};
+  for (int axis = at.rank(); axis-- > 0;) {
+    const Index stride = at.strides[axis].value;
+    const int block = all.size, count = block * static_cast<int>(at.extents[axis].value);
+    for (int i = block; i < count; ++i) {
+      const Index next = all.data[i - block] + stride;
+      if (next < 0 || next >= limit) return {};
+      all.push(static_cast<int>(next));
+    }
+  }
+  return all;
+}
+
 /// What a view op's rule works on. `to` arrives with its extents, the offset of `from`, and zero strides.
 struct Viewing {
   Terms& terms;

@@ -1,5 +1,6 @@
 // The determinant, and its derivatives of every order, which exist for singular matrices too.
 #pragma once
+#include <constgrad/core/simd/scalar.hpp>
 #include <constgrad/ops/linalg/kernels/lu.hpp>
 
 namespace constgrad::detail::linalg {
