@@ -1,5 +1,6 @@
 // The steps of a loop's body that touch memory. As with Computing, those that differ only in their slots share code.
 #pragma once
+#include <constgrad/core/simd/fields.hpp>
 #include <constgrad/eval/registers.hpp>
 #include <constgrad/eval/workspace.hpp>
 

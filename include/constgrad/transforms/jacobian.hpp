@@ -261,9 +261,10 @@ template <class Chosen, Choice C, bool WithValue> struct Jacobian {
   };
 };
 
+/// Both modes need as many sweeps. At a kink, reverse mode makes every entry NaN, and forward mode only some.
 template <class Chosen> struct Hessian {
   template <class F>
-  struct Of : Jacobian<Chosen, Choice::cheaper,
+  struct Of : Jacobian<Chosen, Choice::reverse,
                        false>::template Of<GradientOf<typename Grad<Chosen, false>::template Of<F>, F>> {
     template <class... A> using Hint = typename PerPosition<typename PerPosition<Natural, Chosen>::type, Chosen>::type;
   };
@@ -288,7 +289,7 @@ template <class Chosen> struct ValueGradHessian {
 
     constexpr auto operator()(const auto&... in) const {
       const auto all =
-          typename Jacobian<Chosen, Choice::cheaper, true>::template Of<GradientOf<GradAndValue<F>, F>>{}(in...);
+          typename Jacobian<Chosen, Choice::reverse, true>::template Of<GradientOf<GradAndValue<F>, F>>{}(in...);
       if constexpr (IsRefused<decltype(all)>) {
         return all;
       } else {

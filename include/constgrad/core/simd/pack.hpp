@@ -172,28 +172,6 @@ template <class T> struct Pack {
   CONSTGRAD_INLINE friend Mask<T> operator>=(Pack a, Pack b) { return Mask<T>::from(a.values >= b.values); }
 };
 
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wignored-attributes"
-template <Lane T> struct Square : Eigen::internal::PacketBlock<typename Pack<T>::Packet, lanes<T>> {};
-#pragma GCC diagnostic pop
-
-/// Lane i of the k-th pack is `first[i * stride + k]`. There are as many packs as lanes.
-template <Lane T, std::same_as<Pack<T>>... P>
-CONSTGRAD_INLINE void load_fields(const T* first, Eigen::Index stride, P&... field) {
-  int row = 0, column = 0;
-  Square<T> square{{{P::load(first + stride * row++).packet()...}}};
-  Eigen::internal::ptranspose(square);
-  ((field = P::from(square.packet[column++])), ...);
-}
-
-template <Lane T, std::same_as<Pack<T>>... P>
-CONSTGRAD_INLINE void store_fields(T* first, Eigen::Index stride, P... field) {
-  Square<T> square{{{field.packet()...}}};
-  Eigen::internal::ptranspose(square);
-  int row = 0;
-  ((P::from(square.packet[row]).store(first + stride * row), ++row), ...);
-}
-
 template <Lane T> CONSTGRAD_INLINE Mask<T> select(Mask<T> mask, Mask<T> a, Mask<T> b) {
   return (mask && a) || (!mask && b);
 }

@@ -1,0 +1,41 @@
+#pragma once
+// Neighbouring fields of several records, as one pack for each field.
+#include <constgrad/core/simd/pack.hpp>
+
+namespace constgrad::detail::simd {
+
+/// Swaps the two off-diagonal blocks of each square of side 2 Side.
+template <int Side, int Row, Lane T, int... I>
+CONSTGRAD_INLINE void swap_blocks(Pack<T>* rows, std::integer_sequence<int, I...> /*lanes*/) {
+  if constexpr ((Row & Side) == 0) {
+    const auto a = rows[Row].values, b = rows[Row + Side].values;
+    rows[Row].values = __builtin_shufflevector(a, b, ((I & Side) != 0 ? lanes<T> + I - Side : I)...);
+    rows[Row + Side].values = __builtin_shufflevector(a, b, ((I & Side) != 0 ? lanes<T> + I : I + Side)...);
+  }
+}
+
+// On AVX-512, Eigen's ptranspose trips -Wuninitialized in GCC 12's own header.
+template <int Side = 1, Lane T, int... I>
+CONSTGRAD_INLINE void transpose(Pack<T>* rows, std::integer_sequence<int, I...> all) {
+  (swap_blocks<Side, I>(rows, all), ...);
+  if constexpr (2 * Side < lanes<T>) transpose<2 * Side>(rows, all);
+}
+
+/// Lane i of the k-th pack is `first[i * stride + k]`. There are as many packs as lanes.
+template <Lane T, std::same_as<Pack<T>>... P>
+CONSTGRAD_INLINE void load_fields(const T* first, Eigen::Index stride, P&... field) {
+  int row = 0, column = 0;
+  Pack<T> square[] = {P::load(first + stride * row++)...};
+  transpose(square, std::make_integer_sequence<int, lanes<T>>{});
+  ((field = square[column++]), ...);
+}
+
+template <Lane T, std::same_as<Pack<T>>... P>
+CONSTGRAD_INLINE void store_fields(T* first, Eigen::Index stride, P... field) {
+  Pack<T> square[] = {field...};
+  transpose(square, std::make_integer_sequence<int, lanes<T>>{});
+  int row = 0;
+  ((P(square[row]).store(first + stride * row), ++row), ...);
+}
+
+}  // namespace constgrad::detail::simd
