@@ -87,9 +87,9 @@ template <class... T> struct Types {
 template <int N> using Count = std::make_integer_sequence<int, N>;
 template <int... I> using Ints = std::integer_sequence<int, I...>;
 
-/// The entries of a constant FixedList.
-template <const auto& Values, int... K> auto ints_of(Ints<K...>) -> Ints<Values.data[K]...>;
-template <const auto& Values> using IntsOf = decltype(ints_of<Values>(Count<Values.size>{}));
+/// The entries of a constant FixedList. nvcc would mangle a reference to it.
+template <const auto* Values, int... K> auto ints_of(Ints<K...>) -> Ints<Values->data[K]...>;
+template <const auto* Values> using IntsOf = decltype(ints_of<Values>(Count<Values->size>{}));
 
 /// Forces a value to be read while compiling, so that the table that holds it need not exist at run time.
 template <int Value> inline constexpr int constant_of = Value;

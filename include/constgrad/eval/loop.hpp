@@ -47,7 +47,7 @@ template <class P, int N> class LoopKernel {
     Unzeroed unzeroed = given.unzeroed;
     if constexpr (!Body::tiled) zero_the_rest(unzeroed);
     for (Index row = 0; row < rows; ++row) {
-      begin_row(state, given, index, IntsOf<Body::touching>{}, IntsOf<Body::standing>{});
+      begin_row(state, given, index, IntsOf<&Body::touching>{}, IntsOf<&Body::standing>{});
       run_row(state, n, unzeroed, All<Step::reduce>{});
       for (std::size_t axis = last; axis-- != 0 && ++index[axis] == given.extents[axis];) index[axis] = 0;
     }
@@ -96,7 +96,7 @@ template <class P, int N> class LoopKernel {
     Slots totals;
     [[maybe_unused]] const Done cleared[] = {Fold<R>::clear(totals, R)..., Done{}};
     if constexpr (Body::tiled) {
-      run_tiles(state, totals, n, unzeroed, IntsOf<Body::touching>{}, All<Step::accumulate>{},
+      run_tiles(state, totals, n, unzeroed, IntsOf<&Body::touching>{}, All<Step::accumulate>{},
                 Count<All<Step::accumulate>::size()>{});
     } else {
       run_packs(state, totals, n, reductions);

@@ -45,7 +45,7 @@ template <class P, int N> struct LoopBody {
   template <Step::Kind Kind> struct OfKind {
     static constexpr Selection steps = select([](const Step& s, int) { return s.kind == Kind; });
   };
-  template <Step::Kind Kind> using All = IntsOf<OfKind<Kind>::steps>;
+  template <Step::Kind Kind> using All = IntsOf<&OfKind<Kind>::steps>;
 
   static constexpr Selection touching = select([](const Step& s, int) { return s.touches_memory(); });
   static constexpr Selection standing =
@@ -57,17 +57,17 @@ template <class P, int N> struct LoopBody {
 
   /// `count` entries from the i-th, for any count.
   CONSTGRAD_INLINE static void run(State& state, Slots& totals, Index i, int count) {
-    run_steps<false>(state, totals, i, count, IntsOf<repeatable>{});
-    run_steps<false>(state, totals, i, count, IntsOf<adding>{});
+    run_steps<false>(state, totals, i, count, IntsOf<&repeatable>{});
+    run_steps<false>(state, totals, i, count, IntsOf<&adding>{});
   }
 
   /// A full pack. Returns false if it needs the guards after all, having done nothing that `run` will not do again.
   CONSTGRAD_INLINE static bool run_full(State& state, Slots& totals, Index i) {
-    run_steps<speculates>(state, totals, i, L::width, IntsOf<repeatable_in_blocks>{});
+    run_steps<speculates>(state, totals, i, L::width, IntsOf<&repeatable_in_blocks>{});
     if constexpr (speculates)
-      if (any_nan<L, loop.probes, probed>(state.slots, Count<(probed.size + 1) / 2>{})) [[unlikely]]
+      if (any_nan<L, loop.probes, &probed>(state.slots, Count<(probed.size + 1) / 2>{})) [[unlikely]]
         return false;
-    return run_steps<false>(state, totals, i, L::width, IntsOf<adding>{}), true;
+    return run_steps<false>(state, totals, i, L::width, IntsOf<&adding>{}), true;
   }
 
  private:

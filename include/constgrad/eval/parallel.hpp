@@ -92,7 +92,7 @@ template <class P, int N> class ParallelLoop {
   }
 
   template <class F> static void run(int threads, F& frame) {
-    run_all(threads, frame, IntsOf<LoopBody<P, loop.code>::touching>{}, Count<loop.accesses>{});
+    run_all(threads, frame, IntsOf<&LoopBody<P, loop.code>::touching>{}, Count<loop.accesses>{});
   }
 };
 

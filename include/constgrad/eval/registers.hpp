@@ -78,12 +78,12 @@ template <class L, const OpInfo* Op, DType Out, class P, int First, int Arity> s
 };
 
 /// Whether any of these slots holds a NaN. One comparison tests two.
-template <class L, DType D, const auto& Slots, class R, int... K>
+template <class L, DType D, const auto* Slots, class R, int... K>
 CONSTGRAD_INLINE bool any_nan(R& registers, Ints<K...> /*pairs*/) {
   auto found = L::repeat(false);
   [[maybe_unused]] const bool tested[] = {
-      (found = found || simd::unordered(registers.template at<D>(constant_of<Slots[K]>),
-                                        registers.template at<D>(constant_of<Slots[Slots.size - 1 - K]>)),
+      (found = found || simd::unordered(registers.template at<D>(constant_of<Slots->data[K]>),
+                                        registers.template at<D>(constant_of<Slots->data[Slots->size - 1 - K]>)),
        true)...};
   return simd::any(found);
 }

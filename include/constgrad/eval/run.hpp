@@ -208,7 +208,7 @@ template <class P, class Sources, class Sinks, int ThreadCount> class Runner {
     [[maybe_unused]] const Done done[] = {
         Pick<steps[S].kind, steps[S].is_wide()>::template Of<S, Relax>::run(frame, outputs, slots(S))...};
     if constexpr (Relax)
-      if (any_nan<Lanes<void>, P::plan.facts.probes, probed>(frame.registers, Count<(probed.size + 1) / 2>{}))
+      if (any_nan<Lanes<void>, P::plan.facts.probes, &probed>(frame.registers, Count<(probed.size + 1) / 2>{}))
           [[unlikely]]
         return false;
     [[maybe_unused]] const bool finished[] = {finish<K>(frame, outputs)..., true};

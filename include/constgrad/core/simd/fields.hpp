@@ -9,8 +9,13 @@ template <int Side, int Row, Lane T, int... I>
 CONSTGRAD_INLINE void swap_blocks(Pack<T>* rows, std::integer_sequence<int, I...> /*lanes*/) {
   if constexpr ((Row & Side) == 0) {
     const auto a = rows[Row].values, b = rows[Row + Side].values;
+#ifdef __CUDACC__  // nvcc loses a pack expansion in the arguments of a builtin
+    rows[Row].values = typename Pack<T>::Values{((I & Side) != 0 ? b[I ^ Side] : a[I])...};
+    rows[Row + Side].values = typename Pack<T>::Values{((I & Side) != 0 ? b[I] : a[I ^ Side])...};
+#else
     rows[Row].values = __builtin_shufflevector(a, b, ((I & Side) != 0 ? lanes<T> + I - Side : I)...);
     rows[Row + Side].values = __builtin_shufflevector(a, b, ((I & Side) != 0 ? lanes<T> + I : I + Side)...);
+#endif
   }
 }
 
