@@ -50,7 +50,8 @@ TEST_CASE("scatter_add stretches tensor updates, and widens to complex") {
 
 TEST_CASE("gather: from a vector it joins the loop that reads it, and keeps its source alive") {
   const auto f = [](auto x, auto i, auto j) {
-    const auto source = cg::exp(x), first = cg::sum(cg::square(cg::gather(source, i) - cg::gather(x, j)));
+    const auto source = cg::exp(x);
+    const auto first = cg::sum(cg::square(cg::gather(source, i) - cg::gather(x, j)));
     return std::tuple{cg::sin(x) * first, cg::gather(source, j) * first};
   };
   const Eigen::ArrayXXd table = Eigen::ArrayXXd::Random(2, 11);
