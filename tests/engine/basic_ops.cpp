@@ -47,6 +47,6 @@ TEST_CASE("basic ops: special values are the same in a lane and in the tail") {
     const auto [exp, log, sqrt] = f(ArrayXd::Constant(9, special).eval());
     for (const int at : {0, 8})
       CHECK(near_relative(std::tuple(exp[at], log[at], sqrt[at]),
-                          std::tuple(std::exp(special), std::log(special), std::sqrt(special))));
+                          std::tuple(std::exp(special), std::log(special), std::sqrt(special)), test::equal_nan));
   }
 }

@@ -40,7 +40,7 @@ TEST_CASE("masks: a zero seed beats an infinite partial") {
 TEST_CASE("masks: ties share the cotangent, and NaN stays NaN") {
   constexpr auto both = cg::grad<0, 1>([](auto a, auto b) { return cg::max(a, b) + 10 * cg::min(a, b); });
   CHECK(near(std::tuple(both(1.0, 1.0), both(2.0, 1.0), both(test::nan, 1.0)),
-             std::tuple(5.5, 5.5, 1.0, 10.0, test::nan, test::nan)));
+             std::tuple(5.5, 5.5, 1.0, 10.0, test::nan, test::nan), test::equal_nan));
   CHECK(cg::grad([](auto x) { return cg::max(x, x); })(1.0) == 1);
 }
 

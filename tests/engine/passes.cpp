@@ -45,8 +45,8 @@ TEST_CASE("passes: fusion removes the temporaries") {
 
 TEST_CASE("passes: no rewrite hides a NaN, an infinity or the sign of a zero") {
   const auto f = cg::compile([](auto x) { return std::tuple{x * 0, x / x, x - x, 1 / (x + 0), 1 / (x * -0.0)}; });
-  CHECK(near(f(test::inf), std::tuple(test::nan, test::nan, test::nan, 0.0, test::nan)));
-  CHECK(near(f(-0.0), std::tuple(0.0, test::nan, 0.0, test::inf, test::inf)));
+  CHECK(near(f(test::inf), std::tuple(test::nan, test::nan, test::nan, 0.0, test::nan), test::equal_nan));
+  CHECK(near(f(-0.0), std::tuple(0.0, test::nan, 0.0, test::inf, test::inf), test::equal_nan));
 }
 
 TEST_CASE("explain and expression_t show the optimised program") {

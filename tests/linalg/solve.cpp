@@ -29,9 +29,9 @@ TEST_CASE("solve: blocked sizes, with the factors shared by the gradient") {
 
 TEST_CASE("solve: a singular matrix gives NaN, even if rounding hides its zero pivot") {
   const Eigen::Vector3d b(1, 2, 3), nans = Eigen::Vector3d::Constant(test::nan);
-  CHECK(near(cg::solve(Matrix3d{{1, 2, 3}, {4, 5, 6}, {7, 8, 9}}, b), nans));
-  CHECK(near(cg::solve(Matrix3d{{1, 0, 0}, {0, 1, 0}, {0, 0, 0}}, b), nans));
-  CHECK(near(cg::solve(Matrix3d{{test::inf, 0, 0}, {0, 1, 0}, {0, 0, 1}}, b), nans));
+  CHECK(near(cg::solve(Matrix3d{{1, 2, 3}, {4, 5, 6}, {7, 8, 9}}, b), nans, test::equal_nan));
+  CHECK(near(cg::solve(Matrix3d{{1, 0, 0}, {0, 1, 0}, {0, 0, 0}}, b), nans, test::equal_nan));
+  CHECK(near(cg::solve(Matrix3d{{test::inf, 0, 0}, {0, 1, 0}, {0, 0, 1}}, b), nans, test::equal_nan));
   CHECK(test::near_relative(cg::solve(Matrix3d{{1e200, 0, 0}, {0, 1, 0}, {0, 0, 1e-200}}, b),
                             Eigen::Vector3d(1e-200, 2, 3e200)));
 }

@@ -71,16 +71,17 @@ TEST_CASE("polygamma at points with closed forms") {
       test::near_relative(std::tuple(cg::digamma(1.0), cg::digamma(-0.5), cg::polygamma<1>(0.5), cg::polygamma<2>(1.0)),
                           std::tuple(-egamma, 2 - egamma - 2 * ln2, pi * pi / 2, -2 * zeta3)));
   CHECK(test::near_relative(cg::polygamma(Eigen::Array3i(3, 5, -1), Eigen::Array3d(-0.5, 1, 1)),
-                            std::tuple(std::pow(pi, 4) + 96, 8 * std::pow(pi, 6) / 63, test::nan)));
+                            std::tuple(std::pow(pi, 4) + 96, 8 * std::pow(pi, 6) / 63, test::nan), test::equal_nan));
   CHECK(near(std::tuple(cg::digamma(0.0), cg::digamma(-2.0), cg::polygamma<1>(-2.0), cg::digamma(test::inf),
                         cg::polygamma<1>(test::inf)),
-             std::tuple(-test::inf, test::nan, test::inf, test::inf, 0)));
+             std::tuple(-test::inf, test::nan, test::inf, test::inf, 0), test::equal_nan));
 }
 
 TEST_CASE("steps and predicates have the derivative 0, and let a cast to an integer through") {
   const ArrayXd x{{-2.5, 0.5, 1.7, -test::inf, test::nan}};
   CHECK(near(cg::compile([](auto a) { return std::tuple{floor(a), ceil(a), round(a), trunc(a)}; })(x),
-             std::tuple(each(x, std::floor), each(x, std::ceil), each(x, std::round), each(x, std::trunc))));
+             std::tuple(each(x, std::floor), each(x, std::ceil), each(x, std::round), each(x, std::trunc)),
+             test::equal_nan));
   CHECK(near(cg::compile([](auto a) { return std::tuple{isnan(a), isinf(a), isfinite(a)}; })(x),
              std::array{0, 0, 0, 0, 1, 0, 0, 0, 1, 0, 1, 1, 1, 0, 0}));
   CHECK(cg::grad([](auto a) { return a * cg::cast<int>(floor(a)) + round(a) + cg::sign(a); })(2.5) == 2);

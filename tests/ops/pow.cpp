@@ -23,12 +23,13 @@ TEST_CASE("pow: singular points follow the conventions, in every lane and in the
                           {1e-200, 2, 2e-200, 0}, {1e200, 2, 2e200, inf}, {inf, -1, 0, 0}, {-2, 0.5, test::nan, 0}};
   for (const Point& p : points) {
     CAPTURE(p.x, p.y);
-    CHECK(near_relative(cg::grad<0, 1>(power)(p.x, p.y), std::tuple(p.dx, p.dy)));
+    CHECK(near_relative(cg::grad<0, 1>(power)(p.x, p.y), std::tuple(p.dx, p.dy), test::equal_nan));
     for (int at = 0; at < 11; ++at) {
       ArrayXd x = ArrayXd::Constant(11, 2), y = ArrayXd::Constant(11, 3);
       x[at] = p.x, y[at] = p.y;
       const auto [dx, dy] = cg::grad<0, 1>(total)(x, y);
-      CHECK(near_relative(std::tuple(dx[at], dy[at], dx[(at + 1) % 11]), std::tuple(p.dx, p.dy, 12.0)));
+      CHECK(
+          near_relative(std::tuple(dx[at], dy[at], dx[(at + 1) % 11]), std::tuple(p.dx, p.dy, 12.0), test::equal_nan));
     }
   }
 }

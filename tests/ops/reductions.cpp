@@ -30,15 +30,17 @@ TEST_CASE("logsumexp and softmax with infinite, dominant and no entries") {
   CHECK(near(at({-inf, -inf}), std::array{-inf, 0.5, 0.5}));
   CHECK(near(at({1, inf}), std::array{inf, 0.0, 1.0}));
   CHECK(near(at({}), -inf));
-  CHECK(near(at({test::nan, 1}), std::array{test::nan, test::nan, test::nan}));
+  CHECK(near(at({test::nan, 1}), std::array{test::nan, test::nan, test::nan}, test::equal_nan));
   CHECK(test::near_relative(at({0, -50}), std::array{std::exp(-50), 1.0, std::exp(-50)}));
-  CHECK(near(cg::softmax<0>(ArrayXXd{{-inf, 1}, {-inf, inf}}), std::array{test::nan, 0.0, test::nan, 1.0}));
+  CHECK(near(cg::softmax<0>(ArrayXXd{{-inf, 1}, {-inf, inf}}), std::array{test::nan, 0.0, test::nan, 1.0},
+             test::equal_nan));
 }
 
 TEST_CASE("reduce_max: ties share the cotangent, the others are masked, and NaN spreads") {
   static constexpr auto f = [](auto x) { return cg::sum(cg::reduce_max<0>(cg::sqrt(x))); };
   CHECK(near(cg::grad(f)(ArrayXXd::Ones(4, 3)), ArrayXXd::Constant(4, 3, 0.125).eval()));
-  CHECK(near(cg::grad(f)(ArrayXXd{{0, test::nan}, {4, 1}}), std::array{0.0, test::nan, 0.25, test::nan}));
+  CHECK(near(cg::grad(f)(ArrayXXd{{0, test::nan}, {4, 1}}), std::array{0.0, test::nan, 0.25, test::nan},
+             test::equal_nan));
   CHECK(cg::reduce_max(ArrayXd()) == -inf);
 }
 

@@ -25,7 +25,10 @@ template <class F> struct Jet2 {
 };
 template <class F> auto jet(F /*f*/, double x, double y) { return cg::compile(Jet2<F>{})(x, y); }
 
-test::Comparison is(const auto& got, const std::vector<double>& right) { return near_relative(got, right, 1e-13); }
+/// The expected numbers are written out, so a NaN among them is meant.
+test::Comparison is(const auto& got, const std::vector<double>& right) {
+  return near_relative(got, right, test::equal_nan, 1e-13);
+}
 }  // namespace
 
 TEST_CASE("sigmoid and softplus are smooth at 0, and accurate in both tails") {

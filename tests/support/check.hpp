@@ -57,8 +57,12 @@ struct Comparison {
   std::string difference;
 };
 
+/// Lets a NaN match an expected NaN, as NumPy's option of this name does. Without it, every NaN is a difference.
+struct EqualNan {};
+inline constexpr EqualNan equal_nan;
+
 inline Comparison compare(const std::vector<Complex>& got, const std::vector<Complex>& right, double relative,
-                          double absolute) {
+                          double absolute, bool nans_match) {
   std::ostringstream text;
   text.precision(17);
   if (got.size() != right.size()) text << got.size() << " entries, not " << right.size();
@@ -66,19 +70,28 @@ inline Comparison compare(const std::vector<Complex>& got, const std::vector<Com
     const bool close =
         std::isfinite(std::abs(right[i])) && std::abs(got[i] - right[i]) <= absolute + relative * std::abs(right[i]);
     const bool both_nan = std::isnan(std::abs(got[i])) && std::isnan(std::abs(right[i]));
-    if (!close && !both_nan && got[i] != right[i]) text << "entry " << i << " is " << got[i] << ", not " << right[i];
+    if (close || got[i] == right[i] || (nans_match && both_nan)) continue;
+    text << "entry " << i << " is " << got[i] << ", not " << right[i];
+    if (both_nan) text << ". Pass test::equal_nan if NaN is expected";
   }
   return {text.str()};
 }
 
-/// Entry by entry, within `tolerance * (1 + |right|)`. An expected NaN or infinity must be met exactly.
+/// Entry by entry, within `tolerance * (1 + |right|)`. An expected infinity must be met exactly.
 template <class A, class B> Comparison near(const A& got, const B& right, double tolerance = 1e-12) {
-  return compare(entries(got), entries(right), tolerance, tolerance);
+  return compare(entries(got), entries(right), tolerance, tolerance, false);
+}
+template <class A, class B> Comparison near(const A& got, const B& right, EqualNan /*tag*/, double tolerance = 1e-12) {
+  return compare(entries(got), entries(right), tolerance, tolerance, true);
 }
 
 /// The same, within `tolerance * |right|`, for tiny and huge numbers.
 template <class A, class B> Comparison near_relative(const A& got, const B& right, double tolerance = 1e-14) {
-  return compare(entries(got), entries(right), tolerance, 0);
+  return compare(entries(got), entries(right), tolerance, 0, false);
+}
+template <class A, class B>
+Comparison near_relative(const A& got, const B& right, EqualNan /*tag*/, double tolerance = 1e-14) {
+  return compare(entries(got), entries(right), tolerance, 0, true);
 }
 
 /// The text of the error of type E that `action` raises, or "".
