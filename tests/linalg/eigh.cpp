@@ -49,3 +49,16 @@ TEST_CASE("eigh: at repeated values, the values have a gradient and the vectors 
   };
   CHECK(cg::vjp(logarithm)(Matrix2d{{0, 1}, {1, 0}}, Matrix2d{{1, 0}, {0, 1}}).array().isNaN().all());
 }
+
+TEST_CASE("eigh: a simple vector has its derivative beside repeated values") {
+  // It turns by dv_i = (dA_0i + dA_i0) / 2 / (5 - 2).
+  static constexpr auto top = [](auto a) { return std::get<1>(cg::eigh(a)).rightCols(1); };
+  const MatrixXd a = Vector3d(5, 2, 2).asDiagonal();
+  const Matrix3d right = Matrix3d{{0, 1, 0}, {1, 0, 0}, {0, 0, 0}} / 6;
+  CHECK(near(cg::grad([](auto m) { return top(m)(1, 0); })(a), right));
+  CHECK(near(cg::jvp(top)(MatrixXd::Ones(3, 3), a), Vector3d(0, 1, 1) / 3));
+
+  constexpr auto column = cg::grad([](auto m, auto j) { return std::get<1>(cg::eigh(m)).col(j).dot(m.col(1)); });
+  CHECK(near(column(a, 2), 2 * right + Matrix3d{{0, 1, 0}, {0, 0, 0}, {0, 0, 0}}));
+  CHECK(column(a, 1).array().isNaN().all());
+}

@@ -49,3 +49,16 @@ TEST_CASE("svd: the values may meet a fixed length while the matrix has a run-ti
   CHECK(near(value, 43.0));
   CHECK(near(slope, a * Vector2d(1.0 / 3, 10.0 / 4).asDiagonal()));
 }
+
+TEST_CASE("svd: a simple pair of vectors has its derivative beside repeated and zero values") {
+  // At a = 5 e_0 e_0^T, du_i = da_i0 / 5 and dv_j = da_0j / 5.
+  const auto f = [](auto a) {
+    const auto [u, s, v] = cg::svd(a);
+    return u(3, 0) + 2 * v(1, 0);
+  };
+  Eigen::MatrixXd a = Eigen::MatrixXd::Zero(4, 3), right = a;
+  a(0, 0) = 5;
+  right(3, 0) = 0.2;
+  right(0, 1) = 0.4;
+  CHECK(near(cg::grad(f)(a), right));
+}

@@ -29,6 +29,7 @@ inline constexpr Notation notations[] = {
     {&family_key<op::Div>, Binding::product, "$0p / $1f"},
     {&family_key<DivGuarded>, Binding::product, "$0p / $1f"},
     {&family_key<Direction>, Binding::product, "$0p / $1f"},
+    {&family_key<NormSlope>, Binding::product, "$0p / $1f"},
     {&family_key<op::Neg>, Binding::sign, "-$0n"},
     {&family_key<op::Square>, Binding::power, "$0n^2"},
     {&family_key<op::Pow>, Binding::power, "$0n^$1n"},

@@ -2,3 +2,4 @@
 #pragma once
 #include <constgrad/ops/members.hpp>
 #include <constgrad/ops/softmax.hpp>
+#include <constgrad/ops/xlogy.hpp>

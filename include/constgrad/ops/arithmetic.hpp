@@ -105,9 +105,11 @@ template <> struct Gradient<op::Sub> {
 template <> struct Gradient<op::Mul> {
   static constexpr auto partials(auto /*z*/, auto a, auto b) { return std::tuple{b, a}; }
 };
-// -a / b^2 would overflow in between.
+// dz = da / b - z (db / b). The slope -z / b underflows at b = e^60 in float, and yet db / b may well be 1.
 template <> struct Gradient<op::Div> {
-  static constexpr auto partials(auto z, auto /*a*/, auto b) { return std::tuple{1 / b, -(z / b)}; }
+  static constexpr auto partials(auto z, auto /*a*/, auto b) {
+    return std::tuple{1 / b, detail::two_factors(1 / b, -z)};
+  }
 };
 template <> struct Gradient<op::Neg> {
   static constexpr auto partials(auto /*z*/, auto /*x*/) { return -1; }

@@ -52,7 +52,12 @@ template <int P> struct LpNorm {
     } else if constexpr (P == 2) {
       return constgrad::norm(x);
     } else {
-      return constgrad::pow(constgrad::sum(constgrad::pow(constgrad::abs(x), P)), 1.0L / P);
+      // The norm scales with x, so any constant scale leaves every derivative as it is. This one keeps the powers in
+      // range.
+      const auto largest = reduce_max(constgrad::abs(stop_gradient(inexact(x))));
+      const auto scale = where(logical_and(greater(largest, 0), constgrad::isfinite(largest)), largest, 1);
+      const auto powers = constgrad::pow(constgrad::abs(constgrad::div(inexact(x), scale)), P);
+      return mul(scale, constgrad::pow(constgrad::sum(powers), 1.0L / P));
     }
   }
 };

@@ -56,6 +56,11 @@ template <class To> struct CastTo {
   }
 };
 
+/// `x`, with integers as floating numbers.
+template <Traceable X> constexpr auto inexact(const X& x) {
+  return CastTo<std::conditional_t<is_floating_v<ElementOf<X>>, ElementOf<X>, Weak>>{}(x);
+}
+
 }  // namespace detail
 
 inline constexpr detail::Function<detail::ComplexPart<op::Conj>> conj;

@@ -60,11 +60,6 @@ struct DivNoNan {
     return where(not_equal(y, 0), constgrad::div(x, y), 0);
   }
 };
-struct XLogY {
-  template <class X, class Y> constexpr auto operator()(const X& x, const Y& y) const {
-    return as_kind<result_kind<X, Y>()>(mul_no_nan(constgrad::log(y), x));
-  }
-};
 
 }  // namespace detail
 
@@ -74,8 +69,6 @@ inline constexpr Op<op::Rsqrt> rsqrt;
 inline constexpr detail::Function<detail::Widened<detail::Reciprocal>> reciprocal;
 /// x / y, but 0 wherever y is.
 inline constexpr detail::Function<detail::Widened<detail::DivNoNan>> div_no_nan;
-/// x log y, but 0 wherever x is.
-inline constexpr detail::Function<detail::Widened<detail::XLogY>> xlogy;
 
 // z + 1 would cancel for a very negative x.
 CONSTGRAD_DERIVATIVE(op::Expm1, exp(x));
@@ -84,6 +77,6 @@ CONSTGRAD_DERIVATIVE(op::Exp2, mul(std::numbers::ln2_v<long double>, z));
 CONSTGRAD_DERIVATIVE(op::Log2, std::numbers::log2e_v<long double> / x);
 CONSTGRAD_DERIVATIVE(op::Log10, std::numbers::log10e_v<long double> / x);
 CONSTGRAD_DERIVATIVE(op::Cbrt, square(1 / z) / 3);
-CONSTGRAD_DERIVATIVE(op::Rsqrt, -0.5 * z * square(z));
+CONSTGRAD_DERIVATIVE(op::Rsqrt, detail::two_factors(square(z), -0.5 * z));
 
 }  // namespace constgrad

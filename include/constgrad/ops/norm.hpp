@@ -10,7 +10,7 @@ namespace op {
 
 /// Operands: x, and its sum of squares in a shape that broadcasts against it.
 /// The result is the root of that sum, unless the sum overflowed or underflowed: then x is read again, scaled.
-struct Norm : OpaqueOp {
+struct Norm : OpaqueOp, detail::MagnitudeOp {
   static constexpr std::string_view name = "Norm";
   static constexpr detail::Role role = detail::Role::norm;
   static constexpr detail::Needs needs = detail::Needs::anything;
@@ -66,7 +66,8 @@ struct NormOver {
     if constexpr (!is_floating_v<T>) {
       return (*this)(axes, CastTo<Weak>{}(x));
     } else if constexpr (rank_of<X> == 0) {
-      return constgrad::abs(x);
+      // Not abs, whose kink has a second derivative of 0.
+      return (*this)(Axes<>{}, NewAxis<0>{}(x));
     } else {
       return apply_as<Call<op::Norm>>(Types<RealOf<T>>{}, Types<T, RealOf<T>>{}, x, SquaredNormOver{}(axes, x));
     }
@@ -117,7 +118,7 @@ inline constexpr detail::Function<detail::Dot> dot;
 
 template <> struct Gradient<op::Norm> {
   static constexpr auto vjp(auto g, auto z, auto x, auto /*squares*/) {
-    return std::tuple{g * detail::direction(x, z), zero};
+    return std::tuple{detail::norm_pullback(g, x, z), zero};
   }
 };
 

@@ -6,7 +6,7 @@
 namespace constgrad {
 namespace op {
 
-struct Hypot : ElementwiseOp {
+struct Hypot : ElementwiseOp, detail::MagnitudeOp {
   static constexpr std::string_view name = "Hypot";
   static constexpr bool floating = true;
   template <std::floating_point T> CONSTGRAD_DEVICE static T eval(T x, T y) { return std::hypot(x, y); }
@@ -33,13 +33,19 @@ struct Atan2 : ElementwiseOp {
 namespace detail {
 
 /// x / z, given z = hypot(x, y). Its derivatives go straight to x and y, since through z they would cancel.
+/// Attribute: what it is at the origin.
 struct HypotSlope : ElementwiseOp {
   static constexpr std::string_view name = "HypotSlope";
-  template <std::floating_point T> CONSTGRAD_DEVICE static T eval(T z, T x, T y) {
-    if (!std::isinf(z)) return z == 0 ? 0 : x / z;
+  static constexpr bool attributed = true, holds_norm_slope = true;
+  template <std::floating_point T> CONSTGRAD_DEVICE static T eval(auto at_origin, T z, T x, T y) {
+    if (!std::isinf(z)) return z == 0 ? slope_at_origin<T>(at_origin) : x / z;
     return std::isinf(x) && std::isfinite(y) ? std::copysign(T(1), x) : x / 2 / std::hypot(x / 2, y / 2);
   }
 };
+
+constexpr auto hypot_slope(const auto& z, const auto& x, const auto& y) {
+  return traced<HypotSlope, zero_at_origin>(z, x, y);
+}
 
 /// a / (a^2 + b^2).
 struct Atan2Slope : ElementwiseOp {
@@ -67,15 +73,15 @@ inline constexpr detail::Function<detail::Angle> arg;
 
 template <> struct Gradient<op::Hypot> {
   static constexpr auto partials(auto z, auto x, auto y) {
-    return std::tuple{detail::traced<detail::HypotSlope>(z, x, y), detail::traced<detail::HypotSlope>(z, y, x)};
+    return std::tuple{detail::hypot_slope(z, x, y), detail::hypot_slope(z, y, x)};
   }
   static constexpr auto partials(auto z, auto a, auto b, auto c) {
-    return std::tuple{detail::direction(a, z), detail::direction(b, z), detail::direction(c, z)};
+    return std::tuple{detail::norm_slope(a, z), detail::norm_slope(b, z), detail::norm_slope(c, z)};
   }
 };
 template <> struct Gradient<detail::HypotSlope> {
-  static constexpr auto partials(auto cosine, auto z, auto x, auto y) {
-    const auto sine = detail::traced<detail::HypotSlope>(z, y, x);
+  static constexpr auto partials(auto /*at_origin*/, auto cosine, auto z, auto x, auto y) {
+    const auto sine = detail::hypot_slope(z, y, x);
     return std::tuple{zero, sine * (sine / z), -cosine * (sine / z)};
   }
 };
@@ -87,7 +93,7 @@ template <> struct Gradient<op::Atan2> {
 template <> struct Gradient<detail::Atan2Slope> {
   static constexpr auto partials(auto p, auto a, auto b) {
     const auto q = detail::traced<detail::Atan2Slope>(b, a);
-    return std::tuple{(q - p) * (q + p), -2 * p * q};
+    return std::tuple{detail::two_factors(q - p, q + p), detail::two_factors(-2 * q, p)};
   }
 };
 

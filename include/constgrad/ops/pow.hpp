@@ -56,6 +56,23 @@ struct PowExponentSlope : AnalyticOp {
   }
 };
 
+/// Operands: d2z/dx2, dz/dx, x and y. Whether the first has left the normal range, and the second has not.
+struct PowCurvatureLost : ElementwiseOp {
+  static constexpr std::string_view name = "PowCurvatureLost";
+  static constexpr Role role = Role::pow_curvature_lost;
+  static constexpr bool packed = true;
+
+  template <Inexact T> CONSTGRAD_INLINE static constexpr auto eval(T curvature, T slope, T x, T /*y*/) {
+    return x != T(0) && is_normal(slope) && !is_normal(curvature);
+  }
+
+ private:
+  template <Real T> CONSTGRAD_INLINE static constexpr auto is_normal(T x) {
+    return simd::abs(x) >= T(Limits<T>::min()) && simd::abs(x) <= T(Limits<T>::max());
+  }
+  template <Complex T> CONSTGRAD_DEVICE static bool is_normal(T x) { return is_normal(std::abs(x)); }
+};
+
 struct Power {
   template <class X, class Y> constexpr auto operator()(const X& x, const Y& y) const {
     using Base = ElementOf<X>;
@@ -95,12 +112,16 @@ template <> struct Gradient<op::Pow> {
   }
 };
 
+// Where the curvature is out of range, it goes in as the two factors (y - 1) / x and dz/dx.
 template <> struct Gradient<detail::PowBaseSlope> {
-  static constexpr auto partials(auto /*slope*/, auto /*z*/, auto x, auto y) {
-    const auto next_slope = detail::traced<detail::PowBaseSlope>(pow(x, y - 1), x, y - 1);
-    return std::tuple{zero, mul_no_nan(next_slope, y), detail::mixed_pow_slope(x, y)};
+  static constexpr auto partials(auto slope, auto /*z*/, auto x, auto y) {
+    const auto curvature = mul_no_nan(detail::traced<detail::PowBaseSlope>(pow(x, y - 1), x, y - 1), y);
+    const auto lost = detail::traced<detail::PowCurvatureLost>(curvature, slope, x, y);
+    return std::tuple{zero, detail::two_factors(where(lost, (y - 1) / x, 1), where(lost, slope, curvature)),
+                      detail::mixed_pow_slope(x, y)};
   }
 };
+template <> struct Gradient<detail::PowCurvatureLost> : NotDifferentiable {};
 
 template <> struct Gradient<detail::PowExponentSlope> {
   static constexpr auto partials(auto slope, auto /*z*/, auto log_x, auto x, auto y) {

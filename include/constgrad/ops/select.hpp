@@ -29,12 +29,14 @@ struct Where : ElementwiseOp {
 
 struct Min : ElementwiseOp {
   static constexpr std::string_view name = "Min";
+  static constexpr detail::Role role = detail::Role::min;
   static constexpr bool packed = true;
   template <detail::Ordered T> CONSTGRAD_INLINE static constexpr T eval(T a, T b) { return detail::simd::min(a, b); }
 };
 
 struct Max : ElementwiseOp {
   static constexpr std::string_view name = "Max";
+  static constexpr detail::Role role = detail::Role::max;
   static constexpr bool packed = true;
   template <detail::Ordered T> CONSTGRAD_INLINE static constexpr T eval(T a, T b) { return detail::simd::max(a, b); }
 };
@@ -134,7 +136,7 @@ template <> struct Gradient<detail::MulEitherZero> {
 };
 template <> struct Gradient<detail::DivGuarded> {
   static constexpr auto partials(auto z, auto /*a*/, auto b) {
-    return std::tuple{1 / b, detail::masking(-detail::traced<detail::DivGuarded>(z, b))};
+    return std::tuple{1 / b, detail::two_factors(1 / b, detail::masking(-z))};
   }
 };
 

@@ -106,11 +106,7 @@ struct SumOver {
 struct MeanOver {
   template <class Over, class X> constexpr auto operator()(Over axes, const X& x) const {
     const auto count = traced_extent<0>(derive_shape<typename Over::Group>(x));
-    if constexpr (is_floating_v<ElementOf<X>>) {
-      return constgrad::div(SumOver{}(axes, x), count);
-    } else {
-      return constgrad::div(SumOver{}(axes, CastTo<Weak>{}(x)), count);
-    }
+    return constgrad::div(SumOver{}(axes, inexact(x)), count);
   }
 };
 

@@ -18,8 +18,11 @@ CONSTGRAD_STD_FUNCTION(Atanh, atanh, Inexact);
 
 namespace detail {
 
-CONSTGRAD_SCALAR_OP(AsinSlope, Inexact, T(1) / (std::sqrt(T(1) - x) * std::sqrt(T(1) + x)));
-CONSTGRAD_SCALAR_OP(AcoshSlope, Inexact, T(1) / (std::sqrt(x - T(1)) * std::sqrt(x + T(1))));
+/// sqrt(x + shift). On a branch cut the sign of a zero imaginary part tells the side, and a complex sum would lose it.
+template <Inexact T> CONSTGRAD_DEVICE T shifted_root(T x, RealOf<T> shift) { return std::sqrt(x + shift); }
+
+CONSTGRAD_SCALAR_OP(AsinSlope, Inexact, T(1) / (shifted_root(-x, 1) * shifted_root(x, 1)));
+CONSTGRAD_SCALAR_OP(AcoshSlope, Inexact, T(1) / (shifted_root(x, -1) * shifted_root(x, 1)));
 CONSTGRAD_SCALAR_OP(AtanhSlope, Inexact, T(1) / (T(1) - x) / (T(1) + x));
 
 struct AsinhSlope : ElementwiseOp {
@@ -91,12 +94,13 @@ CONSTGRAD_DERIVATIVE(op::Asinh, detail::traced<detail::AsinhSlope>(x));
 CONSTGRAD_DERIVATIVE(op::Acosh, detail::traced<detail::AcoshSlope>(x));
 CONSTGRAD_DERIVATIVE(op::Atanh, detail::traced<detail::AtanhSlope>(x));
 
-// x z is bounded, so it is formed first. At an infinite x, z is 0, and so is its derivative.
-CONSTGRAD_DERIVATIVE(detail::AsinSlope, square(z) * (x * z));
-CONSTGRAD_DERIVATIVE(detail::AsinhSlope, -square(z) * mul_no_nan(x, z));
-CONSTGRAD_DERIVATIVE(detail::AcoshSlope, -square(z) * mul_no_nan(x, z));
-CONSTGRAD_DERIVATIVE(detail::AtanSlope, -2 * z * mul_no_nan(x, z));
-CONSTGRAD_DERIVATIVE(detail::AtanhSlope, 2 * z * (x * z));
+// x z is bounded, so it is formed first. At an infinite x, z is 0, and so is its derivative. At a large x the inner
+// factor is of the order of 1 / x, and stays in range where the whole partial would underflow.
+CONSTGRAD_DERIVATIVE(detail::AsinSlope, detail::two_factors(z*(x* z), z));
+CONSTGRAD_DERIVATIVE(detail::AsinhSlope, detail::two_factors(z* mul_no_nan(x, z), -z));
+CONSTGRAD_DERIVATIVE(detail::AcoshSlope, detail::two_factors(z* mul_no_nan(x, z), -z));
+CONSTGRAD_DERIVATIVE(detail::AtanSlope, detail::two_factors(mul_no_nan(x, z), -2 * z));
+CONSTGRAD_DERIVATIVE(detail::AtanhSlope, detail::two_factors(x* z, 2 * z));
 
 template <> struct Gradient<op::Sinc> {
   template <Index N> static constexpr auto partials(Attributes<N> /*order*/, auto /*z*/, auto x) {

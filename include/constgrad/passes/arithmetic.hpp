@@ -23,6 +23,9 @@ class Simplifier {
       case Role::pow:
         return is_small_whole(in[1]) ? power(in[0], static_cast<int>(to_.value(in[1]))) : plain(op, dtype, in, 2);
       case Role::pow_slope: return is_small_whole(in[2]) ? power_slope(in[1], in[2]) : plain(op, dtype, in, 3);
+      case Role::pow_curvature_lost:
+        return is_small_whole(in[3]) && to_.value(in[3]) >= 0 ? to_.literal(0, dtype) : plain(op, dtype, in, 4);
+      case Role::norm_pullback: return op->attributes[0] == zero_at_origin ? in[0] : plain(op, dtype, in, 2);
       case Role::extent_arithmetic: return to_.extent_arithmetic(op->attributes[0], in[0], in[1]);
       case Role::mul_either_zero:
         if (is_finite(in[0])) return mul_no_nan(in[1], in[0]);

@@ -63,11 +63,10 @@ template <class Body, class Wanted, class... In> struct Linearised {
       const int* const arguments = given.data + SetFlags<Outputs>::count;
       Sweep sweep(site.trace(), D::derivation, arguments);
       List<Flow> seeds(P::program.output_count);
-      List<int> ids;
-      for (int k = 0, next = 0; k < seeds.size; ++k) {
+      for (int k = 0, next = 0; k < seeds.size; ++k)
         if (Flags<Outputs>::values[k]) seeds[k] = outside_seed<VjpName>(site.trace(), given[next++], sweep.output(k));
-        if (WithValue) ids.push(sweep.output(k));
-      }
+      List<int> ids;
+      if (WithValue) ids = sweep.values();
       const List<Flow> flows = sweep.reverse(seeds, sizeof...(In));
       for (int k = 0; k < flows.size; ++k)
         if (Flags<Wanted>::values[k]) ids.push(flows[k].id >= 0 ? flows[k].id : site.trace().zeros_like(arguments[k]));

@@ -44,6 +44,16 @@ template <class X> constexpr bool is_tame_number(const X& x) {
   }
 }
 
+/// Records the elementwise Call C, which the user's function applies.
+template <class C> constexpr int record_elementwise(Trace& trace, DType dtype, int* inputs, int arity) {
+  constexpr Role role = C::Op::role;
+  if constexpr (role == Role::mul || role == Role::square || role == Role::pow) {
+    return trace.smoothed(trace.elementwise(info_of<C>, dtype, inputs, arity));
+  } else {
+    return trace.elementwise(info_of<C>, dtype, inputs, arity);
+  }
+}
+
 /// Applies the elementwise Call C to operands converted to the dtypes In, for a result of dtype Out.
 template <class C, class Out, class... In, class... X>
 constexpr auto elementwise_as(Types<In...> /*dtypes*/, const X&... x) {
@@ -58,7 +68,7 @@ constexpr auto elementwise_as(Types<In...> /*dtypes*/, const X&... x) {
     (consider(site, x), ...);
     int ids[] = {node_at<In>(site, x)...};
     return Expr<Out, ScalarForm>(
-        site.ref(site.trace().elementwise(info_of<C>, stored(dtype_of<Out>), ids, sizeof...(X))));
+        site.ref(record_elementwise<C>(site.trace(), stored(dtype_of<Out>), ids, sizeof...(X))));
   } else if constexpr (kind != Kind::tensor && ((rank_of<X> == 1) || ...) && ((rank_of<X> == 2) || ...)) {
     return refuse<ColumnMeetsMatrix<typename C::Op, FormOf<X>...>>();
   } else {
@@ -77,7 +87,7 @@ constexpr auto elementwise_as(Types<In...> /*dtypes*/, const X&... x) {
             ids[k] = aligned(trace, ids[k], S::types[k], S::inferred.shapes[0], shape[0]);
       }
       return Expr<Out, typename S::template Result<>>(
-          site.ref(trace.elementwise(info_of<C>, stored(dtype_of<Out>), ids, sizeof...(X))));
+          site.ref(record_elementwise<C>(trace, stored(dtype_of<Out>), ids, sizeof...(X))));
     }
   }
 }

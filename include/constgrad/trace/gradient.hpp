@@ -15,6 +15,16 @@ template <class H> struct Masking {
 };
 template <Traceable X> constexpr auto masking(const X& weight) { return Masking<decltype(lift(weight))>{lift(weight)}; }
 
+/// A partial that is `inner * outer`, where that product could leave the range of the dtype although the derivative
+/// that passes through it does not. A tangent meets `inner` first, and a cotangent `outer`. The outer one may mask.
+template <class Inner, class Outer> struct TwoFactors {
+  Inner inner;
+  Outer outer;
+};
+template <Handle Inner, class Outer> constexpr auto two_factors(const Inner& inner, const Outer& outer) {
+  return TwoFactors<Inner, Outer>{inner, outer};
+}
+
 /// What a `selective` op's rule is asked for.
 template <class Inputs, class Results> struct Activity;
 template <int... In, int... Out> struct Activity<Ints<In...>, Ints<Out...>> {

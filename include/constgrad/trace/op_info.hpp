@@ -50,10 +50,13 @@ enum class Role {
   square,
   pow,
   pow_slope,
+  pow_curvature_lost,
   mul_no_nan,
   mul_either_zero,
   div_guarded,
   where,
+  min,
+  max,
   sum,
   embed,
   compare,
@@ -68,7 +71,8 @@ enum class Role {
   assemble,
   blank,
   report,
-  norm
+  norm,
+  norm_pullback
 };
 
 /// How an opaque op wants its operands laid out. Any that is not gets copied.
@@ -98,7 +102,17 @@ struct OpDefaults {
   static constexpr bool has_body = false;        ///< its Gradient has an `Objection` to differentiating that body
   static constexpr bool takes_threads = false;   ///< `eval` has a form that first gets a Threads
   static constexpr bool uses_workspace = false;  ///< `eval` first gets the Workspace
+  /// It is the slope of a norm, or its body has one. See transforms/strict_slopes.hpp.
+  static constexpr bool holds_norm_slope = false;
+  /// For its results, `vjp` gets a pair: their values, and masks that are 0 at the entries that nothing reads.
+  static constexpr bool takes_usage = false;
 };
+
+/// Marks a norm, hypot or abs. See ops/even_powers.hpp.
+struct Magnitude {};
+
+/// The attribute of a norm's slope: at the origin it is 0 by convention, or else NaN.
+enum : Index { zero_at_origin, strict_at_origin };
 
 template <Category C> struct OpOf : OpDefaults {
   static constexpr Category category = C;
@@ -152,12 +166,16 @@ struct OpInfo {
   bool commutes, can_fail, overwrites, selective, has_square;
   bool has_unguarded;  ///< `unguarded(a, b)` equals `eval` wherever it is not NaN, but for the sign of zero
   bool has_twin;       ///< `twins(x)` gives its own value and that of the other op with this flag
+  bool is_magnitude;
+  bool passes_magnitude;  ///< it scales, chooses or rearranges its operands' entries
+  bool holds_norm_slope, takes_usage;
   const char* family;  ///< the same for every Call of one op
   const Index* attributes;
   int attribute_count;
   bool (*view)(const Viewing&);              ///< false if the operand must be made row-major first
   bool (*holds)(Index a, Index b, Index c);  ///< of a check
   int (*square)(Trace&, int node);           ///< the node's square as a smooth expression, or -1
+  int (*smoothed)(Trace&, int product);      ///< of a magnitude: a smooth form of a product that may hold it twice
 };
 
 template <class O> inline constexpr char family_key = 0;
@@ -178,7 +196,17 @@ template <class C> struct Hooks {
     if constexpr (has_square) return C::Op::square(trace, node);
     return -1;
   }
+  static constexpr bool is_magnitude = std::is_base_of_v<Magnitude, typename C::Op>;
+  static constexpr int smoothed([[maybe_unused]] Trace& trace, int product) {
+    if constexpr (is_magnitude) return C::Op::smoothed(trace, product);
+    return product;
+  }
 };
+
+constexpr bool passes_magnitude(Category category, Role role) {
+  return category == Category::view || role == Role::gather || role == Role::cast || role == Role::mul ||
+         role == Role::div || role == Role::neg || role == Role::where || role == Role::min || role == Role::max;
+}
 
 constexpr unsigned hash_of(std::string_view name, const Index* attributes, int count) {
   unsigned hash = 0;
@@ -202,12 +230,17 @@ inline constexpr OpInfo info_key{O::name,
                                  Hooks<C>::has_square,
                                  Hooks<C>::has_unguarded,
                                  Hooks<C>::has_twin,
+                                 Hooks<C>::is_magnitude,
+                                 passes_magnitude(O::category, O::role),
+                                 O::holds_norm_slope,
+                                 O::takes_usage,
                                  &family_key<O>,
                                  A::values,
                                  A::size,
                                  &Hooks<C>::view,
                                  &Hooks<C>::holds,
-                                 &Hooks<C>::square};
+                                 &Hooks<C>::square,
+                                 &Hooks<C>::smoothed};
 
 /// Under GCC's -fsanitize=undefined, only equal addresses compare as a constant.
 template <class T> constexpr bool same(const T* a, const T* b) { return __builtin_constant_p(a == b) && a == b; }

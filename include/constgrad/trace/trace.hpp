@@ -69,7 +69,7 @@ class Trace {
     nodes.data[id].rule_of = rule_of;
     if (links.size + node.arity > links.capacity) links.reserve(4 * links.capacity + node.arity);
     for (int k = 0; k < node.arity; ++k) links.data[links.size++] = inputs[k];
-    chain_.push({hash, bucket}), bucket = id + 1;
+    chain_.push({hash, bucket, (node.op->is_magnitude || magnitude_ >= 0) && note_magnitude(id)}), bucket = id + 1;
     if (node.rank > 0) ++arrays_;
     if (nodes.size > table_.size) rehash();
     return id;
@@ -117,6 +117,29 @@ class Trace {
     const Node* like = nodes.data + inputs[0];
     for (int k = 1; like->rank == 0 && k < arity; ++k) like = nodes.data + inputs[k];
     return add({op, type, arity, 0, like->rank, like->extents}, inputs);
+  }
+
+  /// Whether the node is a real magnitude, perhaps scaled, chosen from or rearranged.
+  constexpr bool holds_magnitude(int id) const { return chain_.data[id].holds_magnitude; }
+
+  /// Whether the node is a product or a square, both of whose factors hold one.
+  constexpr bool multiplies_magnitudes(int id) const {
+    return (role(id) == Role::mul || role(id) == Role::square) && holds_magnitude(input(id, 0)) &&
+           holds_magnitude(input(id, nodes[id].arity - 1));
+  }
+
+  /// The node, or a smooth form of it if it is an even power of a scaled magnitude. That form may hold the node
+  /// itself, so this is asked once, when the user's function makes the node, and not when it is copied.
+  constexpr int smoothed(int id) {
+    return magnitude_ >= 0 && (multiplies_magnitudes(id) || (role(id) == Role::pow && holds_magnitude(input(id, 0))))
+               ? nodes[magnitude_].op->smoothed(*this, id)
+               : id;
+  }
+
+  /// The value of the node if it is a constant, even and positive, and otherwise 0.
+  constexpr long double even_exponent(int id) const {
+    const long double power = is_literal(id) ? value(id) : 0;
+    return power >= 2 && power <= 1e6L && power == 2.0L * static_cast<int>(power / 2) ? power : 0;
   }
 
   /// An elementwise op whose result has the dtype of its last operand.
@@ -239,7 +262,18 @@ class Trace {
   struct Link {
     unsigned hash = 0;
     int next = 0;
+    bool holds_magnitude = false;
   };
+
+  /// Whether the new node `id` holds a magnitude.
+  constexpr bool note_magnitude(int id) {
+    const Node& node = nodes.data[id];
+    if (node.op->is_magnitude) magnitude_ = id;
+    bool holds = node.op->is_magnitude;
+    for (int k = 0; node.op->passes_magnitude && k < node.arity; ++k)
+      holds = holds || chain_.data[links.data[node.inputs + k]].holds_magnitude;
+    return holds && family(node.dtype) == Family::real;
+  }
 
   constexpr bool equal(const Node& known, const Node& node, const int* inputs) const {
     if (known.dtype != node.dtype || known.arity != node.arity || !same(known.op, node.op)) return false;
@@ -271,8 +305,8 @@ class Trace {
   /// An even power of a norm is smooth at 0, but the norm is not, so it is traced without it. -1 if this is not one.
   constexpr int as_square(const OpInfo* op, DType type, const int* inputs) {
     const bool squared = op->role == Role::square || (op->role == Role::mul && inputs[0] == inputs[1]);
-    const long double power = squared ? 2 : op->role == Role::pow && is_literal(inputs[1]) ? value(inputs[1]) : 0;
-    if (!(power >= 2 && power <= 1e6L) || power != 2.0L * static_cast<int>(power / 2)) return -1;
+    const long double power = squared ? 2 : op->role == Role::pow ? even_exponent(inputs[1]) : 0;
+    if (power == 0) return -1;
     int smooth[] = {nodes[inputs[0]].op->square(*this, inputs[0]), -1};
     if (power == 2 || smooth[0] < 0) return smooth[0];
     smooth[1] = literal(power / 2, type);
@@ -282,6 +316,7 @@ class Trace {
   List<int> table_;  ///< by hash: the first node of a chain, plus 1
   List<Link> chain_;
   int arrays_ = 0;
+  int magnitude_ = -1;  ///< the latest norm, hypot or abs
 };
 
 }  // namespace constgrad::detail

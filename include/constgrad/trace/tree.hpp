@@ -83,6 +83,12 @@ template <template <class> class Wrapper, class T> struct WrapperBranch {
   }
 };
 template <class T> struct Branch<Masking<T>> : WrapperBranch<Masking, T> {};
+template <class Inner, class Outer> struct Branch<TwoFactors<Inner, Outer>> {
+  using Children = Types<Inner, Outer>;
+  template <class... C>
+  using With = TwoFactors<std::tuple_element_t<0, std::tuple<C...>>, std::tuple_element_t<1, std::tuple<C...>>>;
+  template <class X, class F> static constexpr auto unpack(X& x, const F& f) { return f(x.inner, x.outer); }
+};
 template <class T> struct Branch<Aux<T>> : WrapperBranch<Aux, T> {
   template <class... C> using Plain = std::tuple_element_t<0, std::tuple<C...>>;
 };

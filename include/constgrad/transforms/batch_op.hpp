@@ -13,6 +13,8 @@ template <Holder Body, int Sequences, int Summed> struct Batch : BodyOp {
   static constexpr Role role = Role::batch;
   static constexpr int results = Body::program.output_count, sequences = Sequences, summed = Summed;
   static constexpr Program body() { return Optimised<Body, Passes{}>::program; }
+  static constexpr bool holds_norm_slope = count_norm_slopes(Body::program) > 0;
+  template <template <class> class Map> using WithBodies = Batch<Map<Body>, Sequences, Summed>;
 
   template <class... X> CONSTGRAD_DEVICE static void eval(Workspace& workspace, X&... x) {
     loop(workspace, boost::hana::basic_tuple<X*...>{&x...}, Count<Summed>{}, Count<results - Summed>{},

@@ -9,6 +9,8 @@ namespace detail {
 template <Holder Then, Holder Else> struct Cond : BodyOp {
   static constexpr std::string_view name = "Cond";
   static constexpr int results = Then::program.output_count;
+  static constexpr bool holds_norm_slope = count_norm_slopes(Then::program) + count_norm_slopes(Else::program) > 0;
+  template <template <class> class Map> using WithBodies = Cond<Map<Then>, Map<Else>>;
 
   template <class... X> CONSTGRAD_INLINE static constexpr void eval(Workspace& workspace, X&... x) {
     choose(workspace, boost::hana::basic_tuple<X*...>{&x...}, Count<results>{},

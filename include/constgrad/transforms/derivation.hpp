@@ -1,7 +1,7 @@
 // Which nodes a derivative passes through, their rules, and whether anything stands in the way.
 // A rule is instantiated only for a node that is reached, and a fault is a verdict here, not yet an error.
 #pragma once
-#include <constgrad/transforms/rule.hpp>
+#include <constgrad/transforms/strict_slopes.hpp>
 
 namespace constgrad::detail {
 
@@ -177,6 +177,16 @@ template <Mode M, Holder H, class Arguments, class Outputs> class Derived {
   }
   static constexpr Reach<size> exact = reach<size, Arguments, Outputs>(H::program, &passes);
 
+  template <int... S> static constexpr const Rule* strict_rules[] = {&StrictRule<RuleAt<signatures.first[S]>>::rule...};
+
+  template <int... S> static constexpr Derivation derive(Ints<S...> /*signatures*/) {
+    if constexpr (passes_through_norm_slope(H::program, exact.active)) {
+      return {StrictSlopes<H, Strict::function>::program, H::program, signatures.of, exact.active, strict_rules<S...>};
+    } else {
+      return {H::program, H::program, signatures.of, exact.active, rules.data()};
+    }
+  }
+
  public:
   static constexpr auto verdict() {
     if constexpr (obstacle.kind == Obstacle::none) {
@@ -192,7 +202,7 @@ template <Mode M, Holder H, class Arguments, class Outputs> class Derived {
   /// Whether output k may depend on the flagged arguments. It instantiates no rule.
   static constexpr bool varies(int k) { return coarse.varied[H::program.outputs[k]]; }
 
-  static constexpr Derivation derivation{H::program, signatures.of, exact.active, rules.data()};
+  static constexpr Derivation derivation = derive(Count<signatures.count>{});
   static constexpr Obstacle obstacle = find_obstacle(derivation);
   template <class Self = Derived> using Objection = typename decltype(Self::verdict())::type;
 };
@@ -207,7 +217,9 @@ constexpr bool is_zeros(const Program& program, int id) {
 /// Whether the rule's entry k reads one of the node's own results or inputs that `depends` flags.
 constexpr bool reads_dependent(const Derivation& d, int id, int k, const bool* depends) {
   const Rule& rule = *d.rules[d.rule_of[id]];
-  if (rule.entry(k).output < 0) return true;
+  // Two factors are a power of the result, or close to one.
+  if (rule.entry(k).output < 0 || rule.entry(k).has_two_factors) return true;
+  if (d.program.nodes[id].op->takes_usage) return true;
   const int results = d.program.nodes[id].op->results, cotangents = rule.kind == Rule::partials ? 0 : results;
   for (int at = 0; at < rule.program.size; ++at) {
     if (!rule.needed_by(rule.entry(k).output)[at] || rule.program.role(at) != Role::argument) continue;

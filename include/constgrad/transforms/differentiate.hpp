@@ -113,16 +113,10 @@ template <class F, int... I, class... In> struct Selection<F, Ints<I...>, In...>
   using OutputFlags = decltype(output_flags(Leaves<typename P::Result>{}, Count<P::program.output_count>{}));
   template <Mode M> using InMode = Derived<M, P, ArgumentFlags, OutputFlags>;
 
-  static constexpr Value value(const Site& site, const Sweep& sweep) {
-    List<int> ids(P::program.output_count);
-    for (int k = 0; k < ids.size; ++k) ids[k] = sweep.output(k);
-    return tree_of<Value>(site, ids);
-  }
-
   template <bool WithValue, class D>
   static constexpr auto result(const Site& site, const Sweep& sweep, const D& derivative) {
     if constexpr (WithValue) {
-      return std::tuple<Value, D>{value(site, sweep), derivative};
+      return std::tuple<Value, D>{tree_of<Value>(site, sweep.values()), derivative};
     } else {
       return derivative;
     }

@@ -10,7 +10,8 @@ enum class Mode { reverse, forward };
 struct Entry {
   enum Kind { unregistered, zero, value, masking };
   Kind kind = unregistered;
-  int output = -1;  ///< of the rule's Program
+  bool has_two_factors = false;
+  int output = -1;  ///< of the rule's Program. Of two factors it is the outer, and the inner one precedes it
 };
 
 struct Derivation;
@@ -19,7 +20,7 @@ struct Rule {
   enum Kind {
     none,
     partials,    ///< arguments: result, inputs
-    vjp,         ///< arguments: cotangents, results, inputs
+    vjp,         ///< arguments: cotangents, results, their usage if the op takes it, inputs
     jvp,         ///< arguments: tangents, results, inputs. Outputs: the results' tangents
     transposed,  ///< a vjp, which forward mode runs through `transpose`
   };
@@ -40,7 +41,8 @@ struct Rule {
 
 /// How to differentiate one Program in some of its arguments.
 struct Derivation {
-  Program program;
+  Program program;     ///< as the rules read it, which may be with strict slopes
+  Program original;    ///< for the values of its outputs
   const int* rule_of;  ///< by node, or -1
   const bool* active;  ///< by node: between a differentiated argument and a differentiated result
   const Rule* const* rules;
@@ -87,16 +89,20 @@ CONSTGRAD_RULE_FUNCTION(VjpOf, vjp);
 CONSTGRAD_RULE_FUNCTION(JvpOf, jvp);
 #undef CONSTGRAD_RULE_FUNCTION
 
-template <class T> inline constexpr Entry::Kind entry_kind = Entry::value;
-template <> inline constexpr Entry::Kind entry_kind<Zero> = Entry::zero;
-template <> inline constexpr Entry::Kind entry_kind<Unregistered> = Entry::unregistered;
-template <class H> inline constexpr Entry::Kind entry_kind<Masking<H>> = Entry::masking;
+template <class T> inline constexpr Entry entry_for{Entry::value};
+template <> inline constexpr Entry entry_for<Zero>{Entry::zero};
+template <> inline constexpr Entry entry_for<Unregistered>{Entry::unregistered};
+template <class H> inline constexpr Entry entry_for<Masking<H>>{Entry::masking};
+template <class Inner, class Outer>
+inline constexpr Entry entry_for<TwoFactors<Inner, Outer>>{entry_for<Outer>.kind, true};
 
 template <class... T> constexpr auto entries_of(std::tuple<T...>* /*result*/) {
-  std::array<Entry, sizeof...(T) + 1> entries{Entry{entry_kind<T>}...};
+  std::array<Entry, sizeof...(T) + 1> entries{entry_for<T>...};
   int output = 0;
-  for (Entry& entry : entries)
+  for (Entry& entry : entries) {
+    if (entry.has_two_factors) ++output;
     if (entry.kind >= Entry::value) entry.output = output++;
+  }
   return entries;
 }
 
@@ -120,6 +126,7 @@ template <class P> struct RuleTables {
     for (std::size_t k = 0; k < count; ++k) {
       if (k >= sizeof...(For)) return false;
       if (entries[k].output == -1) continue;
+      if (entries[k].has_two_factors) ++outputs;
       const int rank = P::program.nodes[P::program.outputs[outputs++]].rank;
       if (rank != 0 && rank != ranks[k]) return false;
     }
@@ -152,6 +159,7 @@ template <Mode M, class C, class Asked, class... Out, class... In>
 struct RuleFor<M, C, Asked, Types<Out...>, Types<In...>> {
   using O = typename C::Op;
   using Z = OneOrTuple<Out...>;
+  using VjpResults = std::conditional_t<O::takes_usage, std::pair<Z, Z>, Z>;
   using Inherited = typename InheritedObjection<O, M, Asked>::type;
 
   template <class F, class Targets, class... A> static constexpr Rule traced_rule(Rule::Kind kind) {
@@ -187,13 +195,14 @@ struct RuleFor<M, C, Asked, Types<Out...>, Types<In...>> {
       return traced_rule<PartialsOf<C, Asked>, Types<In...>, Z, In...>(Rule::partials);
     } else if constexpr (has_jvp()) {
       return traced_rule<JvpOf<C, Asked>, Types<Out...>, OneOrTuple<In...>, Z, In...>(Rule::jvp);
-    } else if constexpr (!std::is_invocable_v<VjpOf<C, Asked>, Z, Z, In...>) {
+    } else if constexpr (!std::is_invocable_v<VjpOf<C, Asked>, Z, VjpResults, In...>) {
       return {};
-    } else if constexpr (constexpr Rule vjp = traced_rule<VjpOf<C, Asked>, Types<In...>, Z, Z, In...>(Rule::vjp);
+    } else if constexpr (constexpr Rule vjp =
+                             traced_rule<VjpOf<C, Asked>, Types<In...>, Z, VjpResults, In...>(Rule::vjp);
                          M == Mode::reverse || vjp.fault != Rule::sound) {
       return vjp;
     } else {
-      return Transposition<ProgramOf<VjpOf<C, Asked>, Z, Z, In...>, sizeof...(Out)>::rule(vjp);
+      return Transposition<ProgramOf<VjpOf<C, Asked>, Z, VjpResults, In...>, sizeof...(Out)>::rule(vjp);
     }
   }
 

@@ -28,6 +28,8 @@ template <Holder Body, int States, int Sequences, bool Backward> struct Scan : B
   static constexpr int results = Body::program.output_count, states = States, sequences = Sequences;
   static constexpr int body_size = Body::program.size;
   static constexpr Program body() { return Body::program; }
+  static constexpr bool holds_norm_slope = count_norm_slopes(Body::program) > 0;
+  template <template <class> class Map> using WithBodies = Scan<Map<Body>, States, Sequences, Backward>;
   template <class Maker, int S, int X> using With = Scan<Made<Maker>, S, X, Backward>;
 
   template <class... X> CONSTGRAD_INLINE static void eval(Workspace& workspace, X&... x) {

@@ -33,11 +33,20 @@ class Sweep {
   constexpr Sweep(Trace& trace, const Derivation& derivation, const int* arguments)
       : trace_(trace),
         d_(derivation),
+        given_(arguments),
         primal_(trace.splice(d_.program, arguments, d_.program.live_nodes())),
         arguments_(8),
         map_(32) {}
 
+  /// An output as the rules read it. Only `values` is for the caller.
   constexpr int output(int k) const { return primal_[d_.program.outputs[k]]; }
+
+  constexpr List<int> values() const {
+    if (!same(d_.program.nodes, d_.original.nodes)) return trace_.call(d_.original, given_);
+    List<int> all(d_.program.output_count);
+    for (int k = 0; k < all.size; ++k) all[k] = output(k);
+    return all;
+  }
 
   /// From a cotangent for each output, to one for each of `count` arguments.
   constexpr List<Flow> reverse(const List<Flow>& seeds, int count) {
@@ -100,18 +109,18 @@ class Sweep {
     return require_same_shape<GradientRule>(trace_, flow.id, like), flow;
   }
 
-  /// The partial derivative of the node `id` in its input k.
-  constexpr int partial(int id, const Rule& rule, int k) {
+  /// An output of the partials of the node `id`.
+  constexpr int partial(int id, const Rule& rule, int output) {
     const Node& node = d_.program.nodes[id];
     const Program& program = rule.program;
-    const int last = program.outputs[rule.entries[k].output];
+    const int last = program.outputs[output];
     if (program.nodes[last].op->role == Role::argument) {
       const int position = static_cast<int>(program.nodes[last].literal);
       return primal_.data[position == 0 ? id : d_.program.links[node.inputs + position - 1]];
     }
     arguments_.reserve(node.arity + 1), map_.reserve(program.size), arguments_.data[0] = primal_.data[id];
     for (int i = 0; i < node.arity; ++i) arguments_.data[i + 1] = primal_.data[d_.program.links[node.inputs + i]];
-    const bool* const needed = rule.needed_by(rule.entries[k].output);
+    const bool* const needed = rule.needed_by(output);
     for (int at = 0; at <= last; ++at)
       map_.data[at] = needed[at] ? trace_.call_node(program, at, map_.data, arguments_.data) : -1;
     return map_.data[last];
@@ -123,14 +132,15 @@ class Sweep {
     return node.op->role == Role::mul && d_.program.links[node.inputs] == d_.program.links[node.inputs + 1];
   }
 
-  /// `flow` times that partial, which reverse mode conjugates.
-  constexpr Flow scaled(int id, const Rule& rule, int k, Flow flow, Mode mode) {
-    const bool masks = rule.entries[k].kind == Entry::masking, guards = flow.marked || rule.guarded;
-    const Node& last = rule.program.nodes[rule.program.outputs[rule.entries[k].output]];
+  /// `flow` times the partial in `entry`, which reverse mode conjugates.
+  constexpr Flow scaled(int id, const Rule& rule, const Entry& entry, Flow flow, Mode mode) {
+    if (entry.has_two_factors) return scaled_twice(id, rule, entry, flow, mode);
+    const bool masks = entry.kind == Entry::masking, guards = flow.marked || rule.guarded;
+    const Node& last = rule.program.nodes[rule.program.outputs[entry.output]];
     if (last.op->role == Role::literal && (last.literal == 1 || last.literal == -1))
       return {last.literal == 1 ? flow.id : trace_.emit<op::Neg>(flow.id), flow.marked};
     const DType dtype = trace_.nodes.data[flow.id].dtype;
-    int factor = partial(id, rule, k);
+    int factor = partial(id, rule, entry.output);
     if (masks && last.dtype == dtype_of<bool>)
       return {trace_.emit<op::Where>(factor, flow.id, trace_.literal(0, dtype)), true};
     if (mode == Mode::reverse && is_complex(last.dtype)) factor = trace_.emit<op::Conj>(factor);
@@ -138,21 +148,34 @@ class Sweep {
     if (is_self_product(id)) factor = trace_.emit<op::Add>(factor, factor);
     if (masks)
       return {guards ? trace_.emit<MulEitherZero>(flow.id, factor) : trace_.emit<op::MulNoNan>(flow.id, factor), true};
-    return {guards ? trace_.emit<op::MulNoNan>(factor, flow.id) : trace_.emit<op::Mul>(factor, flow.id), flow.marked};
+    const int product = guards ? trace_.emit<op::MulNoNan>(factor, flow.id) : trace_.emit<op::Mul>(factor, flow.id);
+    if (mode == Mode::forward || !last.op->holds_norm_slope) return {product, flow.marked};
+    // As `norm_pullback` does in a vjp rule.
+    int operands[] = {product, primal_[id]};
+    return {trace_.elementwise(op_info<NormPullback, zero_at_origin>, dtype, operands, 2), flow.marked};
+  }
+
+  constexpr Flow scaled_twice(int id, const Rule& rule, const Entry& entry, Flow flow, Mode mode) {
+    const Entry inner{Entry::value, false, entry.output - 1};
+    const Entry outer{entry.kind, false, entry.output};
+    const bool forward = mode == Mode::forward;
+    const Flow halfway = scaled(id, rule, forward ? inner : outer, flow, mode);
+    return scaled(id, rule, forward ? outer : inner, halfway, mode);
   }
 
   constexpr void pull_partials(int id, const Rule& rule, Flow* flows) {
     const Node& node = d_.program.nodes[id];
     for (int k = is_self_product(id) ? 1 : 0, from = 0; k < node.arity && flows[id].id >= 0; ++k)
       if (from = d_.program.links[node.inputs + k]; d_.active[from] && rule.entries[k].kind != Entry::zero)
-        accumulate(flows[from], fitted(scaled(id, rule, k, flows[id], Mode::reverse), primal_.data[from]));
+        accumulate(flows[from],
+                   fitted(scaled(id, rule, rule.entries[k], flows[id], Mode::reverse), primal_.data[from]));
   }
 
   constexpr void push_partials(int id, const Rule& rule, Flow* flows) {
     const Node& node = d_.program.nodes[id];
     for (int k = is_self_product(id) ? 1 : 0, from = 0; k < node.arity; ++k)
       if (from = d_.program.links[node.inputs + k]; flows[from].id >= 0 && rule.entries[k].kind != Entry::zero)
-        accumulate(flows[id], scaled(id, rule, k, flows[from], Mode::forward));
+        accumulate(flows[id], scaled(id, rule, rule.entries[k], flows[from], Mode::forward));
     if (flows[id].id >= 0) flows[id] = fitted(flows[id], primal_.data[id]);
   }
 
@@ -163,11 +186,41 @@ class Sweep {
     if (!some) return false;
     for (const int seed : seeds) arguments.push(flows[seed].id >= 0 ? flows[seed].id : zeros(primal_[seed]));
     for (const int result : results_of(id)) arguments.push(primal_[result]);
+    if (d_.program.nodes[id].op->takes_usage)
+      for (const int mask : usage(id)) arguments.push(mask);
     for (const int input : inputs_of(id)) arguments.push(primal_[input]);
     return true;
   }
 
   constexpr int zeros(int like) { return trace_.role(like) == Role::form ? like : trace_.zeros_like(like); }
+
+  constexpr int ones(int like) { return trace_.filled(1, trace_.dtype(like), trace_.extents(like)); }
+
+  /// For each result of the op at `id`, a mask that is 0 at the entries that nothing reads. A cotangent cannot tell
+  /// that, as it may be 0 by chance. So ones are pulled back through the views and gathers of those results.
+  constexpr List<int> usage(int id) {
+    const Program& program = d_.program;
+    List<bool> is_part(program.size);
+    List<Flow> masks(program.size);
+    const auto read_whole = [&](int node) {
+      if (is_part[node]) masks[node] = {ones(primal_[node])};
+    };
+    for (const int result : results_of(id)) is_part[result] = true;
+    for (int at = id + 1; at < program.size; ++at) {
+      if (!d_.active[at] || is_part[at]) continue;
+      const bool rearranges = program.nodes[at].op->category == Category::view || program.role(at) == Role::gather;
+      is_part[at] = rearranges && is_part[program.input(at, 0)];
+      for (int k = 0; k < program.nodes[at].arity && !is_part[at]; ++k) read_whole(program.input(at, k));
+    }
+    for (int k = 0; k < program.output_count; ++k)
+      if (d_.active[program.outputs[k]]) read_whole(program.outputs[k]);
+    for (int at = program.size - 1; at > id; --at)
+      if (is_part[at] && d_.rule_of[at] >= 0) pull_vjp(at, *d_.rules[d_.rule_of[at]], masks.data);
+
+    List<int> all;
+    for (const int result : results_of(id)) all.push(masks[result].id >= 0 ? masks[result].id : zeros(primal_[result]));
+    return all;
+  }
 
   constexpr List<int> results_of(int id) const {
     List<int> results(d_.program.nodes[id].op->results);
@@ -230,6 +283,9 @@ class Sweep {
     List<int> arguments;
     for (const int result : results) arguments.push(zeros(primal_[result]));
     for (const int result : results) arguments.push(primal_[result]);
+    // Every tangent is asked for. One that does not exist is NaN, which does no harm unless it is read.
+    if (d_.program.nodes[id].op->takes_usage)
+      for (const int result : results) arguments.push(ones(primal_[result]));
     for (const int input : inputs) arguments.push(primal_[input]);
     Sweep transposed(trace_, *rule.transpose, arguments.data);
     List<Flow> seeds(rule.program.output_count);
@@ -247,6 +303,7 @@ class Sweep {
 
   Trace& trace_;
   const Derivation& d_;
+  const int* given_;
   List<int> primal_;
   List<int> arguments_, map_;  ///< scratch for copying partials
 };

@@ -10,7 +10,7 @@ namespace op {
 struct Eigh : detail::FactorOp {
   static constexpr std::string_view name = "Eigh";
   static constexpr int results = 2;
-  static constexpr bool selective = true;
+  static constexpr bool selective = true, takes_usage = true;
   template <class T> using Results = std::tuple<detail::RealOf<T>, T>;
 
   static constexpr std::array<Shape, 2> shape(const Shape& a) {
@@ -48,12 +48,15 @@ inline constexpr detail::Function<detail::OnMatrices<detail::ApplyOp<detail::Cal
 template <> struct Gradient<op::Eigh> {
   template <class Asked, class A>
     requires(!Asked::results[1] || !detail::is_complex_v<detail::ElementOf<A>>)
-  static constexpr auto vjp(Asked /*asked*/, auto g, auto z, A /*a*/) {
+  static constexpr auto vjp(Asked /*asked*/, auto g, auto results, A /*a*/) {
+    const auto& [z, usage] = results;
     const auto v = std::get<1>(z);
     auto left = detail::scale_columns(v, std::get<0>(g));
     if constexpr (Asked::results[1]) {
       const auto turn = matmul<true, false>(v, std::get<1>(g));
-      left = left + matmul(v, detail::traced<detail::DivideByGaps, -1>(0.5 * (turn - adjoint(turn)), std::get<0>(z)));
+      const auto skew = 0.5 * (turn - adjoint(turn));
+      const auto used = sum<-2>(std::get<1>(usage));
+      left = left + matmul(v, detail::traced<detail::DivideByGaps, -1>(skew, std::get<0>(z), used));
     }
     return detail::hermitian_part(matmul<false, true>(left, v));
   }

@@ -9,7 +9,7 @@ namespace op {
 struct SVD : detail::FactorOp {
   static constexpr std::string_view name = "SVD";
   static constexpr int results = 3;
-  static constexpr bool selective = true;
+  static constexpr bool selective = true, takes_usage = true;
   template <class T> using Results = std::tuple<T, detail::RealOf<T>, T>;
 
   static constexpr std::array<Shape, 3> shape(const Shape& a) {
@@ -54,21 +54,24 @@ inline constexpr detail::Function<detail::OnMatrices<detail::ApplyOp<detail::Cal
 template <> struct Gradient<op::SVD> {
   template <class Asked, class A>
     requires(!(Asked::results[0] || Asked::results[2]) || !detail::is_complex_v<detail::ElementOf<A>>)
-  static constexpr auto vjp(Asked /*asked*/, auto g, auto z, A /*a*/) {
+  static constexpr auto vjp(Asked /*asked*/, auto g, auto results, A /*a*/) {
     using detail::scale_columns, detail::traced;
-    const auto& [u, s, v] = z;
+    const auto& [u, s, v] = results.first;
     const auto& [du, ds, dv] = g;
     if constexpr (!Asked::results[0] && !Asked::results[2]) {
       return matmul<false, true>(scale_columns(u, ds), v);
     } else {
       const auto j = matmul<true, false>(u, du), k = matmul<true, false>(v, dv);
       const auto skew = [](const auto& x) { return 0.5 * (x - adjoint(x)); };
-      const auto f = traced<detail::DivideByGaps, -1>(skew(j + k), s) + traced<detail::DivideByGaps, 1>(skew(j - k), s);
+      const auto u_used = sum<-2>(std::get<0>(results.second));
+      const auto v_used = sum<-2>(std::get<2>(results.second));
+      const auto f = traced<detail::DivideByGaps, -1>(skew(j + k), s, u_used + v_used) +
+                     traced<detail::DivideByGaps, 1>(skew(j - k), s, u_used + v_used);
       auto da = matmul<false, true>(scale_columns(u, ds) + matmul(u, f), v);
       if constexpr (Asked::results[0] && !is_square<decltype(u)>)
-        da = da + matmul<false, true>(du - matmul(u, j), scale_columns(v, traced<detail::OutsideGaps>(s, u)));
+        da = da + matmul<false, true>(du - matmul(u, j), scale_columns(v, traced<detail::OutsideGaps>(s, u, u_used)));
       if constexpr (Asked::results[2] && !is_square<decltype(v)>)
-        da = da + matmul<false, true>(scale_columns(u, traced<detail::OutsideGaps>(s, v)), dv - matmul(v, k));
+        da = da + matmul<false, true>(scale_columns(u, traced<detail::OutsideGaps>(s, v, v_used)), dv - matmul(v, k));
       return da;
     }
   }

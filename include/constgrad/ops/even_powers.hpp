@@ -1,0 +1,159 @@
+// A magnitude (a norm, hypot or abs) has a kink at 0, but its square is smooth. The chain rule cannot see that, so a
+// product that holds one magnitude twice is traced with that square in its place.
+//
+//   n = norm(x)
+//   (0.5 * n) * n       ==>   0.5 * sum(x^2)
+//   square(n / s)       ==>   where(n == 0, (1 / s) * (sum(x^2) / s), square(n / s))
+//
+// The second form keeps the product as it was written away from 0, where the squares could leave the dtype's range.
+#pragma once
+#include <algorithm>
+#include <constgrad/ops/select.hpp>
+
+namespace constgrad::detail {
+
+class EvenPowers {
+ public:
+  constexpr explicit EvenPowers(Trace& trace) : trace_(trace) {}
+
+  /// A node that equals the product, square or power `id`. It is `id` itself unless a magnitude is squared there.
+  constexpr int smoothed(int id) {
+    if (trace_.role(id) != Role::pow) return smoothed_product(id);
+    const long double exponent = trace_.even_exponent(trace_.input(id, 1));
+    if (exponent == 0) return id;
+    const int squared = trace_.emit<op::Square>(trace_.input(id, 0));
+    const int smooth = smoothed_product(squared);
+    if (smooth == squared && trace_.multiplies_magnitudes(squared)) return id;
+    if (exponent == 2) return smooth;
+    int inputs[] = {smooth, trace_.literal(exponent / 2, trace_.dtype(id))};
+    return trace_.elementwise(trace_.nodes[id].op, trace_.dtype(id), inputs, 2);
+  }
+
+ private:
+  /// How many nodes one product's search may visit. A loop can make a product of any depth.
+  static constexpr int most_visits = 64;
+  /// A constant scale within this factor of 1 moves the range of a square too little to matter.
+  static constexpr long double modest_scale = 1e4L;
+
+  /// A product's factors that are magnitudes, or parts or choices of them.
+  struct Factors {
+    List<int> magnitudes;
+    bool is_modest = true;  ///< the other factors are modest constants
+  };
+
+  constexpr int smoothed_product(int id) {
+    if (!trace_.multiplies_magnitudes(id)) return id;
+    int left = trace_.input(id, 0);
+    int right = trace_.input(id, trace_.nodes[id].arity - 1);
+    Factors of_left, of_right;
+    collect(left, of_left);
+    collect(right, of_right);
+
+    List<int> shared;
+    for (const int factor : of_left.magnitudes) {
+      int* const match = std::find(of_right.magnitudes.begin(), of_right.magnitudes.end(), factor);
+      if (match == of_right.magnitudes.end()) continue;
+      *match = -1;
+      shared.push(factor);
+    }
+    if (shared.size == 0) return id;
+
+    for (const int factor : shared) {
+      left = replaced(left, factor, trace_.literal(1, trace_.dtype(id)));
+      right = replaced(right, factor, square_of(factor));
+    }
+    const int smooth = trace_.emit<op::Mul>(left, right);
+    const bool is_only_factor = of_left.magnitudes.size == 1 && of_right.magnitudes.size == 1;
+    if (is_only_factor && of_left.is_modest && of_right.is_modest && has_exact_square(shared[0])) return smooth;
+    return trace_.emit<op::Where>(any_is_zero(shared), smooth, id);
+  }
+
+  /// How many of the node's leading operands are its factors.
+  constexpr int factor_count(int id) const {
+    const Role role = trace_.role(id);
+    return role == Role::mul ? 2 : role == Role::div || role == Role::neg ? 1 : 0;
+  }
+
+  constexpr void collect(int id, Factors& factors) {
+    if (!trace_.holds_magnitude(id) || ++visits_ > most_visits) {
+      factors.is_modest = factors.is_modest && is_modest(id);
+    } else if (factor_count(id) == 0) {
+      factors.magnitudes.push(id);
+    } else {
+      for (int k = 0; k < factor_count(id); ++k) collect(trace_.input(id, k), factors);
+      if (trace_.role(id) == Role::div) factors.is_modest = factors.is_modest && is_modest(trace_.input(id, 1));
+    }
+  }
+
+  constexpr bool is_modest(int id) const {
+    if (!trace_.is_literal(id) || trace_.value(id) != trace_.value(id)) return false;
+    const long double size = trace_.value(id) < 0 ? -trace_.value(id) : trace_.value(id);
+    return size <= modest_scale && size >= 1 / modest_scale;
+  }
+
+  /// The product `id` with `by` in place of the first `factor` in it, or -1 if it has none.
+  constexpr int replaced(int id, int factor, int by) {
+    if (id == factor) return by;
+    for (int k = 0; k < factor_count(id) && trace_.holds_magnitude(id); ++k)
+      if (const int operand = replaced(trace_.input(id, k), factor, by); operand >= 0)
+        return with_operand(id, k, operand);
+    return -1;
+  }
+
+  constexpr int with_operand(int id, int position, int operand) {
+    const Node node = trace_.nodes[id];
+    List<int> inputs(node.arity);
+    for (int k = 0; k < node.arity; ++k) inputs[k] = k == position ? operand : trace_.input(id, k);
+    return trace_.rebuild(node, inputs, trace_.extents(id));
+  }
+
+  /// Whether `square_of` also has the value and the slopes of the plain square away from 0.
+  constexpr bool has_exact_square(int id) const {
+    return trace_.nodes[id].op->is_magnitude || trace_.nodes[id].op->category != Category::elementwise;
+  }
+
+  constexpr int square_of(int id) {
+    const OpInfo& op = *trace_.nodes[id].op;
+    if (op.is_magnitude) return op.square(trace_, id);
+    if (!trace_.holds_magnitude(id) || ++visits_ > most_visits) return trace_.emit<op::Square>(id);
+    if (factor_count(id) > 0) return smoothed_product(trace_.emit<op::Square>(id));
+    if (op.role == Role::where) return square_of_choice(trace_.input(id, 0), trace_.input(id, 1), trace_.input(id, 2));
+    if (op.role == Role::min || op.role == Role::max) {
+      // At a tie the magnitude is chosen, as in max(n, 0).
+      const int position = trace_.holds_magnitude(trace_.input(id, 0)) ? 0 : 1;
+      const int magnitude = trace_.input(id, position);
+      return square_of_choice(predicate<op::Equal>(magnitude, id), magnitude, trace_.input(id, 1 - position));
+    }
+    // A view, a gather or a cast.
+    return with_operand(id, 0, square_of(trace_.input(id, 0)));
+  }
+
+  constexpr int square_of_choice(int mask, int chosen, int other) {
+    const int chosen_square = square_of(chosen);
+    return trace_.emit<op::Where>(mask, chosen_square, square_of(other));
+  }
+
+  constexpr int any_is_zero(const List<int>& factors) {
+    int any = -1;
+    for (const int factor : factors) {
+      const int is_zero = predicate<op::Equal>(factor, trace_.literal(0, trace_.dtype(factor)));
+      any = any < 0 ? is_zero : predicate<op::LogicalOr>(any, is_zero);
+    }
+    return any;
+  }
+
+  template <class O> constexpr int predicate(int a, int b) {
+    int inputs[] = {a, b};
+    return trace_.elementwise(op_info<O>, dtype_of<bool>, inputs, 2);
+  }
+
+  Trace& trace_;
+  int visits_ = 0;
+};
+
+/// A second base of a magnitude's op, which also gives `square(trace, id)`.
+struct MagnitudeOp : Magnitude {
+  static constexpr int smoothed(Trace& trace, int id) { return EvenPowers(trace).smoothed(id); }
+};
+
+}  // namespace constgrad::detail
