@@ -89,6 +89,11 @@ constexpr bool is_complex(DType d) { return family(d) == Family::complex; }
 constexpr bool is_weak(DType d) { return d == dtype_of<Weak> || d == dtype_of<WeakComplex>; }
 constexpr bool is_half(DType d) { return d == dtype_of<Eigen::half> || d == dtype_of<Eigen::bfloat16>; }
 
+/// An integer that C++ promotes to int.
+constexpr bool is_narrow(DType d) {
+  return d >= 0 && family(d) == Family::integer && dtype_bytes(d) < dtype_bytes(dtype_of<int>);
+}
+
 /// The dtype that holds a `d` in memory.
 constexpr DType stored(DType d) {
   return d == dtype_of<Weak> ? dtype_of<double> : d == dtype_of<WeakComplex> ? dtype_of<std::complex<double>> : d;
@@ -120,7 +125,7 @@ constexpr DType common_floating(DType a, DType b) {
   return is_complex(a) || is_complex(b) ? complex_of(precise) : precise;
 }
 
-/// Integers combine as in C++.
+/// Integers combine as the two sides of `?:` do in C++, so two of one type keep it.
 template <class... T> constexpr DType common_dtype() {
   if constexpr ((std::is_integral_v<T> && ...)) {
     return dtype_of<std::common_type_t<T...>>;

@@ -118,4 +118,11 @@ CONSTGRAD_REFUSAL(StateMisfit,
 
 #undef CONSTGRAD_REFUSAL
 
+/// The one warning. It marks the overload that a call picks if its function has this fault.
+#define CONSTGRAD_LOST_WRITE                                                                                           \
+  [[deprecated(                                                                                                        \
+      "constgrad: the function writes to a named part of a value, as in `auto c = m.col(j); c /= 2;`, and then reads " \
+      "that value. In Eigen the write would change it, but a handle is a copy. If you mean a copy, add .eval() to "    \
+      "the part. Otherwise build the new value whole.")]]
+
 }  // namespace constgrad::detail

@@ -58,8 +58,9 @@ struct Storage<M> {
   using Shape = std::conditional_t<cols == 1, Form<kind, rows>, Form<kind, rows, cols>>;
   using Plain = std::conditional_t<owning, M, typename EigenObject<Element, kind, rows, cols, by_rows>::type>;
 
+  // In Eigen 3.4 an indexed view claims direct access, but has no `data`.
   template <class X>
-    requires((M::Flags & Eigen::DirectAccessBit) != 0)
+    requires((M::Flags & Eigen::DirectAccessBit) != 0 && requires(X& x) { x.data(); })
   CONSTGRAD_INLINE static auto view(X& x) {
     constexpr bool unit = M::InnerStrideAtCompileTime == 1;
     if constexpr (cols == 1) {

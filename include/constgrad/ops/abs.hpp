@@ -8,7 +8,7 @@ namespace op {
 
 struct Abs : ElementwiseOp, detail::MagnitudeOp {
   static constexpr std::string_view name = "Abs";
-  static constexpr bool packed = true;
+  static constexpr bool packed = true, promotes_scalars = true;
   template <detail::Ordered T> CONSTGRAD_INLINE static constexpr T eval(T x) { return detail::simd::abs(x); }
   template <detail::Complex T> CONSTGRAD_DEVICE static auto eval(T x) { return std::abs(x); }
 

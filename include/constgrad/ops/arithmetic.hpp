@@ -10,24 +10,28 @@ struct AnalyticOp : ElementwiseOp {
   static constexpr bool packed = true, holomorphic = true;
 };
 
+struct ArithmeticOp : AnalyticOp {
+  static constexpr bool promotes_scalars = true;
+};
+
 }  // namespace detail
 
 namespace op {
 
-struct Add : detail::AnalyticOp {
+struct Add : detail::ArithmeticOp {
   static constexpr std::string_view name = "Add";
   static constexpr detail::Role role = detail::Role::add;
   static constexpr bool commutes = true;
   template <detail::Numeric T> CONSTGRAD_INLINE static constexpr T eval(T a, T b) { return static_cast<T>(a + b); }
 };
 
-struct Sub : detail::AnalyticOp {
+struct Sub : detail::ArithmeticOp {
   static constexpr std::string_view name = "Sub";
   static constexpr detail::Role role = detail::Role::sub;
   template <detail::Numeric T> CONSTGRAD_INLINE static constexpr T eval(T a, T b) { return static_cast<T>(a - b); }
 };
 
-struct Mul : detail::AnalyticOp {
+struct Mul : detail::ArithmeticOp {
   static constexpr std::string_view name = "Mul";
   static constexpr detail::Role role = detail::Role::mul;
   static constexpr bool commutes = true;
@@ -43,7 +47,7 @@ struct Div : detail::AnalyticOp {
 /// Truncates, as in C++.
 struct IntegerDiv : ElementwiseOp {
   static constexpr std::string_view name = "IntegerDiv";
-  static constexpr bool can_fail = true;
+  static constexpr bool can_fail = true, promotes_scalars = true;
   template <std::integral T> CONSTGRAD_DEVICE static constexpr T eval(T a, T b) {
     if (b == 0) CONSTGRAD_RAISE(Error, name, "division by zero");
     if constexpr (std::is_signed_v<T>)
@@ -52,13 +56,13 @@ struct IntegerDiv : ElementwiseOp {
   }
 };
 
-struct Neg : detail::AnalyticOp {
+struct Neg : detail::ArithmeticOp {
   static constexpr std::string_view name = "Neg";
   static constexpr detail::Role role = detail::Role::neg;
   template <detail::Numeric T> CONSTGRAD_INLINE static constexpr T eval(T x) { return static_cast<T>(-x); }
 };
 
-struct Square : detail::AnalyticOp {
+struct Square : detail::ArithmeticOp {
   static constexpr std::string_view name = "Square";
   static constexpr detail::Role role = detail::Role::square;
   template <detail::Numeric T> CONSTGRAD_INLINE static constexpr T eval(T x) { return static_cast<T>(x * x); }

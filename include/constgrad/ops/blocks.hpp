@@ -48,7 +48,7 @@ template <int P> struct LpNorm {
       const auto largest = reduce_max(constgrad::abs(x));
       return where(less(largest, 0), 0, largest);  // of no entries
     } else if constexpr (P == 1) {
-      return constgrad::sum(constgrad::abs(x));
+      return constgrad::sum(constgrad::abs(unnarrowed(x)));
     } else if constexpr (P == 2) {
       return constgrad::norm(x);
     } else {

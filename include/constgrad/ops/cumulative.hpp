@@ -49,7 +49,11 @@ struct Prod : detail::ReductionOp {
   static constexpr bool attributed = true;
   static constexpr Shape shape(auto /*axis*/, const Shape& /*x*/, const Shape& target) { return target; }
   template <class T> CONSTGRAD_DEVICE static constexpr T identity() { return T(1); }
-  template <class T> CONSTGRAD_INLINE static constexpr T combine(T a, T b) { return static_cast<T>(a * b); }
+  template <class T> CONSTGRAD_INLINE static constexpr T combine(T a, T b) { return a * b; }
+  // A few narrow integers overflow any dtype. Unsigned ones wrap, where signed ones would be undefined.
+  template <std::integral T> CONSTGRAD_INLINE static constexpr T combine(T a, T b) {
+    return static_cast<T>(static_cast<std::uintmax_t>(a) * static_cast<std::uintmax_t>(b));
+  }
 };
 
 }  // namespace op
@@ -73,11 +77,6 @@ struct Recurrence : RunningOp {
         b);
   }
 };
-
-/// As in a sum, bools count as integers.
-template <class X> constexpr auto countable(const X& x) {
-  return CastTo<std::conditional_t<std::is_same_v<ElementOf<X>, bool>, Index, ElementOf<X>>>{}(x);
-}
 
 template <int Axis = 0> struct ProdOver {
   template <class Over, class X> constexpr auto operator()([[maybe_unused]] Over axes, const X& x) const {

@@ -3,10 +3,11 @@
 #include <constgrad/ops/activation.hpp>
 #include <constgrad/ops/as_diagonal.hpp>
 #include <constgrad/ops/cmath_names.hpp>
-#include <constgrad/ops/gather.hpp>
+#include <constgrad/ops/indexing.hpp>
 #include <constgrad/ops/linalg/members.hpp>
 #include <constgrad/ops/operators.hpp>
 #include <constgrad/ops/vectorwise.hpp>
+#include <constgrad/trace/numeric_limits.hpp>
 
 namespace constgrad::detail::handles {
 
@@ -25,49 +26,43 @@ template <class Self> class Members : public LinalgMembers<Self> {
   }
   static constexpr int rank() { return rank_of<Self>; }
 
-  constexpr auto matrix() const { return as_kind<Kind::matrix>(self()); }
-  constexpr auto array() const { return as_kind<Kind::array>(self()); }
+  constexpr auto matrix() const { return viewed_as<Kind::matrix>(); }
+  constexpr auto array() const { return viewed_as<Kind::array>(); }
   constexpr auto tensor() const { return as_tensor(self()); }
-  constexpr auto eval() const { return self(); }
+  constexpr auto eval() const { return Self(self().ref().detached()); }
   template <constgrad::Scalar T> constexpr auto cast() const { return constgrad::cast<T>(self()); }
 
-  template <Traceable I> constexpr auto operator[](const I& i) const { return (*this)(i); }
-  template <Traceable... I> constexpr auto operator()(const I&... i) const {
-    if constexpr (sizeof...(I) == 1 && ((rank_of<I> > 0) && ...)) {
-      return gather<long_axis<Self>>(self(), i...);
-    } else {
-      return dispatch<Indexing>(self(), i...);
-    }
-  }
+  template <AxisIndex I> constexpr auto operator[](const I& i) const { return indexed<Subscript>(i); }
+  template <AxisIndex... I> constexpr auto operator()(const I&... i) const { return indexed<CallIndexing>(i...); }
   constexpr auto value() const { return dispatch<Reshaping<>>(self()); }
   constexpr auto x() const { return (*this)[0]; }
   constexpr auto y() const { return (*this)[1]; }
   constexpr auto z() const { return (*this)[2]; }
   constexpr auto w() const { return (*this)[3]; }
 
-  template <Index Size> constexpr auto head() const { return constgrad::head<Size>(self()); }
-  template <Index Size> constexpr auto tail() const { return constgrad::tail<Size>(self()); }
+  template <Index Size> constexpr auto head() const { return view(constgrad::head<Size>(self())); }
+  template <Index Size> constexpr auto tail() const { return view(constgrad::tail<Size>(self())); }
   template <Index Size> constexpr auto segment(const Traceable auto& start) const {
-    return constgrad::segment<Size>(self(), start);
+    return view(constgrad::segment<Size>(self(), start));
   }
   template <Index Rows, Index Cols> constexpr auto block(const Traceable auto& i, const Traceable auto& j) const {
-    return constgrad::block<Rows, Cols>(self(), i, j);
+    return view(constgrad::block<Rows, Cols>(self(), i, j));
   }
-  constexpr auto head(const Traceable auto& n) const { return constgrad::head(self(), n); }
-  constexpr auto tail(const Traceable auto& n) const { return constgrad::tail(self(), n); }
+  constexpr auto head(const Traceable auto& n) const { return view(constgrad::head(self(), n)); }
+  constexpr auto tail(const Traceable auto& n) const { return view(constgrad::tail(self(), n)); }
   constexpr auto segment(const Traceable auto& start, const Traceable auto& n) const {
-    return constgrad::segment(self(), start, n);
+    return view(constgrad::segment(self(), start, n));
   }
   constexpr auto block(const Traceable auto& i, const Traceable auto& j, const Traceable auto& rows,
                        const Traceable auto& cols) const {
-    return constgrad::block(self(), i, j, rows, cols);
+    return view(constgrad::block(self(), i, j, rows, cols));
   }
-  constexpr auto row(const Traceable auto& i) const { return dispatch<Line<0>>(self(), i); }
-  constexpr auto col(const Traceable auto& j) const { return dispatch<Line<1>>(self(), j); }
+  constexpr auto row(const Traceable auto& i) const { return view(dispatch<Line<0>>(self(), i)); }
+  constexpr auto col(const Traceable auto& j) const { return view(dispatch<Line<1>>(self(), j)); }
 
 #define CONSTGRAD_SIZED_MEMBER(name)                                                   \
   template <Index... Sizes, Traceable... N> constexpr auto name(const N&... n) const { \
-    return constgrad::name<Sizes...>(self(), n...);                                    \
+    return view(constgrad::name<Sizes...>(self(), n...));                              \
   }
   CONSTGRAD_SIZED_MEMBER(topRows)
   CONSTGRAD_SIZED_MEMBER(bottomRows)
@@ -79,11 +74,13 @@ template <class Self> class Members : public LinalgMembers<Self> {
   CONSTGRAD_SIZED_MEMBER(topRightCorner)
   CONSTGRAD_SIZED_MEMBER(bottomLeftCorner)
   CONSTGRAD_SIZED_MEMBER(bottomRightCorner)
-  CONSTGRAD_SIZED_MEMBER(replicate)
 #undef CONSTGRAD_SIZED_MEMBER
+  template <Index... Repeats, Traceable... N> constexpr auto replicate(const N&... n) const {
+    return constgrad::replicate<Repeats...>(self(), n...);
+  }
 
-  constexpr auto reverse() const { return constgrad::reverse(self()); }
-  constexpr auto diagonal() const { return constgrad::diagonal(self()); }
+  constexpr auto reverse() const { return view(constgrad::reverse(self())); }
+  constexpr auto diagonal() const { return view(constgrad::diagonal(self())); }
   constexpr auto asDiagonal() const {
     const auto column = Dot::entries(self());
     if constexpr (rank_of<decltype(Dot::entries(self()))> == 1) {
@@ -95,14 +92,22 @@ template <class Self> class Members : public LinalgMembers<Self> {
     }
   }
   // Column-major, as in Eigen.
-  constexpr auto reshaped() const { return reshape<-1>(transpose()); }
+  constexpr auto reshaped() const { return view(reshape<-1>(transpose())); }
   constexpr auto reshaped(const Traceable auto& rows, const Traceable auto& cols) const {
-    return reshape(transpose(), cols, rows).transpose();
+    return view(reshape(transpose(), cols, rows).transpose());
   }
-  constexpr auto homogeneous() const { return as_kind<kind_of<Self>>(vector(self(), 1)); }
+  constexpr auto homogeneous() const {
+    if constexpr (is_row<Self>) {
+      return transpose().homogeneous().transpose().eval();
+    } else {
+      return narrowed_like<Self>(as_kind<kind_of<Self>>(vector(self(), 1)));
+    }
+  }
   constexpr auto hnormalized() const {
-    constexpr Index n = extent_of<Self, 0>;
-    if constexpr (n > 0) {
+    constexpr Index n = extent_of<Self, long_axis<Self>>;
+    if constexpr (rank_of<Self> > 1 && !is_row<Self>) {
+      return refuse<ShapeMisfit<op::Slice, FormOf<Self>>>();
+    } else if constexpr (n > 0) {
       return constgrad::div(head<n - 1>(), (*this)[n - 1]);
     } else {
       return constgrad::div(head(size() - 1), (*this)[size() - 1]);
@@ -111,15 +116,15 @@ template <class Self> class Members : public LinalgMembers<Self> {
   constexpr auto colwise() const { return Vectorwise<Self, 0>(self()); }
   constexpr auto rowwise() const { return Vectorwise<Self, 1>(self()); }
 
-  constexpr auto transpose() const { return dispatch<SwapLastAxes>(self()); }
+  constexpr auto transpose() const { return view(dispatch<SwapLastAxes>(self())); }
   constexpr auto adjoint() const { return constgrad::adjoint(self()); }
   constexpr auto conjugate() const { return constgrad::conj(self()); }
-  constexpr auto real() const { return constgrad::real(self()); }
-  constexpr auto imag() const { return constgrad::imag(self()); }
+  constexpr auto real() const { return complex_part(constgrad::real(self())); }
+  constexpr auto imag() const { return complex_part(constgrad::imag(self())); }
 
-  constexpr auto sum() const { return constgrad::sum(self()); }
-  constexpr auto mean() const { return constgrad::div(sum(), size()); }
-  constexpr auto prod() const { return constgrad::prod(self()); }
+  constexpr auto sum() const { return narrowed_like<Self>(constgrad::sum(self())); }
+  constexpr auto mean() const { return eigen_mean<Self>(sum(), size()); }
+  constexpr auto prod() const { return narrowed_like<Self>(constgrad::prod(self())); }
   constexpr auto minCoeff() const { return reduce_min(self()); }
   constexpr auto maxCoeff() const { return reduce_max(self()); }
   constexpr auto all() const { return all_of(self()); }
@@ -127,9 +132,15 @@ template <class Self> class Members : public LinalgMembers<Self> {
   constexpr auto count() const { return count_nonzero(self()); }
   constexpr auto allFinite() const { return all_of(isFinite()); }
   constexpr auto hasNaN() const { return any_of(isNaN()); }
-  template <int P> constexpr auto lpNorm() const { return constgrad::lpNorm<P>(self()); }
-  constexpr auto dot(const Handle auto& other) const { return constgrad::dot(self(), other); }
-  constexpr auto squaredNorm() const { return squared_norm(self()); }
+  template <int P> constexpr auto lpNorm() const { return narrowed_like<Self>(constgrad::lpNorm<P>(self())); }
+  template <Handle Other> constexpr auto dot(const Other& other) const {
+    if constexpr (std::is_same_v<ElementOf<Self>, ElementOf<Other>>) {
+      return narrowed_like<Self>(constgrad::dot(self(), other));
+    } else {
+      return constgrad::dot(self(), other);
+    }
+  }
+  constexpr auto squaredNorm() const { return narrowed_like<Self>(squared_norm(self())); }
   constexpr auto norm() const { return constgrad::norm(self()); }
   constexpr auto stableNorm() const { return norm(); }
   constexpr auto normalized() const { return constgrad::normalized(self()); }
@@ -141,7 +152,7 @@ template <class Self> class Members : public LinalgMembers<Self> {
   constexpr auto cwiseAbs() const { return constgrad::abs(self()); }
   constexpr auto cwiseAbs2() const { return constgrad::abs2(self()); }
   constexpr auto cwiseSqrt() const { return constgrad::sqrt(self()); }
-  constexpr auto cwiseInverse() const { return constgrad::div(1, self()); }
+  constexpr auto cwiseInverse() const { return narrowed_like<Self>(constgrad::div(1, self())); }
   constexpr auto cwiseSign() const { return constgrad::sign(self()); }
   constexpr auto cwiseEqual(const Traceable auto& other) const { return equal(self(), other); }
   constexpr auto cwiseNotEqual(const Traceable auto& other) const { return not_equal(self(), other); }
@@ -200,6 +211,34 @@ template <class Self> class Members : public LinalgMembers<Self> {
 
  private:
   constexpr const Self& self() const { return static_cast<const Self&>(*this); }
+
+  /// What Eigen gives as a view, which a write would go through.
+  constexpr auto view(const auto& part) const { return view_of(self(), part); }
+
+  template <Kind K> constexpr auto viewed_as() const {
+    if constexpr (kind_of<Self> == K) {
+      return as_kind<K>(self());
+    } else {
+      return view(as_kind<K>(self()));
+    }
+  }
+
+  constexpr auto complex_part(const auto& part) const {
+    if constexpr (is_complex_v<ElementOf<Self>>) {
+      return view(part);
+    } else {
+      return part;
+    }
+  }
+
+  /// An entry of a std::vector of Eigen objects is copied in C++ too.
+  template <class Body, class... I> constexpr auto indexed(const I&... i) const {
+    if constexpr ((OneIndex<I> && ...)) {
+      return Body{}(self(), i...);
+    } else {
+      return view(Body{}(self(), i...));
+    }
+  }
 
   constexpr auto entries() const {
     if constexpr (kind_of<Self> == Kind::matrix && rank_of<Self> == 2 && !is_row<Self>) {

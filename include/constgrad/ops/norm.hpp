@@ -57,7 +57,7 @@ struct Norm : OpaqueOp, detail::MagnitudeOp {
 namespace detail {
 
 struct SquaredNormOver {
-  constexpr auto operator()(auto axes, const auto& x) const { return SumOver{}(axes, abs2(x)); }
+  constexpr auto operator()(auto axes, const auto& x) const { return SumOver{}(axes, abs2(unnarrowed(x))); }
 };
 
 struct NormOver {
@@ -95,9 +95,13 @@ struct Dot {
     }
   }
 
-  constexpr auto operator()(const auto& a, const auto& b) const {
-    const auto form = derive_shape<Dot>(entries(a), entries(b));
-    return sum(mul(conj(reshaped(entries(a), form)), reshaped(entries(b), form)));
+  template <class A, class B> constexpr auto operator()(const A& a, const B& b) const {
+    if constexpr (is_narrow(dtype_of<ElementOf<A>>) && is_narrow(dtype_of<ElementOf<B>>)) {
+      return (*this)(unnarrowed(a), unnarrowed(b));
+    } else {
+      const auto form = derive_shape<Dot>(entries(a), entries(b));
+      return sum(mul(conj(reshaped(entries(a), form)), reshaped(entries(b), form)));
+    }
   }
 };
 

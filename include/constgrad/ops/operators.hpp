@@ -13,7 +13,10 @@ concept Matrices = ((kind_of<X> == Kind::matrix) && ...);
 
 namespace handles {
 
-template <Handle X> constexpr auto operator+(const X& x) { return lift(x); }
+template <Handle X> constexpr auto operator+(const X& x) {
+  constexpr bool promotes = rank_of<X> == 0 && std::is_integral_v<ElementOf<X>>;
+  return CastTo<std::conditional_t<promotes, TypeOf<promoted_dtype<op::Neg, X>()>, ElementOf<X>>>{}(x);
+}
 template <Handle X> constexpr auto operator-(const X& x) { return neg(x); }
 template <Handle X> constexpr auto operator!(const X& x) { return logical_not(x); }
 

@@ -93,13 +93,41 @@ template <class Kept, Index... A> struct Reducing {
   }
 };
 
+/// `x` with narrow integers as Index, so that a sum or a product of many does not wrap.
+template <class X> constexpr auto unnarrowed(const X& x) {
+  return CastTo<std::conditional_t<is_narrow(dtype_of<ElementOf<X>>), Index, ElementOf<X>>>{}(x);
+}
+
+/// The same, and bools count.
+template <class X> constexpr auto countable(const X& x) {
+  if constexpr (std::is_same_v<ElementOf<X>, bool>) {
+    return CastTo<Index>{}(x);
+  } else {
+    return unnarrowed(x);
+  }
+}
+
+/// `result` in the dtype of X if that is a narrow integer, in which Eigen's members work, and wrap.
+template <class X, class Result> constexpr auto narrowed_like(const Result& result) {
+  if constexpr (is_narrow(dtype_of<ElementOf<X>>) && std::is_integral_v<ElementOf<Result>>) {
+    return CastTo<ElementOf<X>>{}(result);
+  } else {
+    return result;
+  }
+}
+
+/// The mean that Eigen's members give, which for integers is an integer of their dtype.
+template <class X> constexpr auto eigen_mean(const auto& total, const auto& count) {
+  if constexpr (family(dtype_of<ElementOf<X>>) == Family::integer) {
+    return narrowed_like<X>(constgrad::div(total, Expr<ElementOf<X>, ScalarForm>(count)));
+  } else {
+    return constgrad::div(total, count);
+  }
+}
+
 struct SumOver {
-  template <class Over, class X> constexpr auto operator()(Over /*axes*/, const X& x) const {
-    if constexpr (std::is_same_v<ElementOf<X>, bool>) {
-      return reduce_kept<op::Sum, Over>(constgrad::cast<Index>(x));
-    } else {
-      return reduce_kept<op::Sum, Over>(x);
-    }
+  template <class Over> constexpr auto operator()(Over /*axes*/, const auto& x) const {
+    return reduce_kept<op::Sum, Over>(countable(x));
   }
 };
 

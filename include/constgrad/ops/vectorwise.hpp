@@ -10,15 +10,21 @@ template <class M, int Axis> class Vectorwise {
  public:
   constexpr explicit Vectorwise(const M& matrix) : matrix_(matrix) {}
 
-  constexpr auto sum() const { return back(constgrad::sum<Axis, keep>(grid())); }
-  constexpr auto mean() const { return back(constgrad::mean<Axis, keep>(grid())); }
-  constexpr auto prod() const { return back(constgrad::prod<Axis, keep>(grid())); }
+  constexpr auto sum() const { return narrowed_like<M>(back(constgrad::sum<Axis, keep>(grid()))); }
+  constexpr auto mean() const {
+    if constexpr (family(dtype_of<ElementOf<M>>) == Family::integer) {
+      return eigen_mean<M>(sum(), traced_extent<Axis>(grid()));
+    } else {
+      return back(constgrad::mean<Axis, keep>(grid()));
+    }
+  }
+  constexpr auto prod() const { return narrowed_like<M>(back(constgrad::prod<Axis, keep>(grid()))); }
   constexpr auto minCoeff() const { return back(reduce_min<Axis, keep>(grid())); }
   constexpr auto maxCoeff() const { return back(reduce_max<Axis, keep>(grid())); }
   constexpr auto all() const { return back(all_of<Axis, keep>(grid())); }
   constexpr auto any() const { return back(any_of<Axis, keep>(grid())); }
   constexpr auto count() const { return back(count_nonzero<Axis, keep>(grid())); }
-  constexpr auto squaredNorm() const { return back(squared_norm<Axis, keep>(grid())); }
+  constexpr auto squaredNorm() const { return narrowed_like<M>(back(squared_norm<Axis, keep>(grid()))); }
   constexpr auto norm() const { return back(constgrad::norm<Axis, keep>(grid())); }
   constexpr auto stableNorm() const { return norm(); }
   constexpr auto reverse() const { return back(constgrad::reverse<Axis>(grid())); }

@@ -102,7 +102,6 @@ template <> struct Dispatch<Taping> {
 
  private:
   template <int... K> static auto naturals(Ints<K...>) -> std::tuple<Repeat<Natural, Ints<K>>...>;
-  template <class... L> static constexpr bool all_values(Types<L...> /*leaves*/) { return (Value<L> && ...); }
 };
 
 template <class Element> struct Assigning : BuiltIn {

@@ -1,6 +1,7 @@
 // Eigen's members, on Vars. Each one compiles the handle's member of the same name.
 #pragma once
 #include <constgrad/tape/dispatch.hpp>
+#include <constgrad/tape/indices.hpp>
 
 namespace constgrad::detail {
 
@@ -33,15 +34,27 @@ template <class Self, class Step = Itself> class Members {
   template <class Body, class... X> auto apply(Body /*body*/, const X&... given) const {
     return dispatch<Chained<Step, Body>>(static_cast<const Self&>(*this).operand(), given...);
   }
+  template <class Body, class... I> auto indexed(Body body, const I&... index) const {
+    if constexpr ((Value<I> && ...)) {
+      return apply(body, index...);
+    } else {
+      const auto& x = static_cast<const Self&>(*this).operand();
+      return [&]<int... Axis>(Ints<Axis...>) {
+        return apply(body, resolved(index, indexed_extent<Axis, sizeof...(I), I>(x))...);
+      }(Count<sizeof...(I)>{});
+    }
+  }
   template <class Next> auto then(Next /*next*/) const {
     const auto x = static_cast<const Self&>(*this).operand();
     return Pending<std::remove_const_t<decltype(x)>, Staged<Step, Next>>(x);
   }
 
  public:
-  template <Value I> auto operator[](const I& i) const { return (*this)(i); }
-  template <Value... I> auto operator()(const I&... i) const {
-    return apply([](const auto& self, const auto&... at) { return self(at...); }, i...);
+  template <TapeIndex I> auto operator[](const I& i) const {
+    return indexed([](const auto& self, const auto& at) { return self[at]; }, i);
+  }
+  template <TapeIndex... I> auto operator()(const I&... i) const {
+    return indexed([](const auto& self, const auto&... at) { return self(at...); }, i...);
   }
   template <constgrad::Scalar T> auto cast() const {
     return apply([](const auto& self) { return self.template cast<T>(); });

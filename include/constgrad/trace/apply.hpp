@@ -103,6 +103,12 @@ template <class O, class... T> constexpr DType working_dtype() {
   return common == dtype_of<bool> && !O::logical ? dtype_of<int> : common;
 }
 
+/// As in C++, arithmetic on scalars that are narrower than int is done in int. Eigen's arrays keep their dtype.
+template <class O, class... X> constexpr DType promoted_dtype() {
+  constexpr DType working = working_dtype<O, ElementOf<X>...>();
+  return O::promotes_scalars && ((rank_of<X> == 0) && ...) && is_narrow(working) ? dtype_of<int> : working;
+}
+
 /// The dtype of a result that a kernel gives as a `kernel`, from operands of the dtype `working`.
 constexpr DType result_dtype(DType working, DType kernel) {
   if (kernel < 0 || !is_floating(kernel)) return kernel;
@@ -112,7 +118,7 @@ constexpr DType result_dtype(DType working, DType kernel) {
 
 template <class C, class... X> constexpr auto apply_elementwise(const X&... x) {
   using O = typename C::Op;
-  constexpr DType working = working_dtype<O, ElementOf<X>...>();
+  constexpr DType working = promoted_dtype<O, X...>();
   if constexpr (working < 0) {
     return refuse<MixedPrecision<O, ElementOf<X>...>>();
   } else {
@@ -229,6 +235,7 @@ template <class Rule, class... X> constexpr auto derive_shape(const X&... x) {
     return refuse<ShapeMisfit<NameOf<Rule>, FormOf<X>...>>();
   } else {
     Site site;
+    site.reads_entries = false;
     (consider(site, x), ...);
     const int ids[] = {node_at<Parameter<X>>(site, x)...};
     return Expr<NoValue, typename S::template Result<>>(site.ref(site.trace().form(S::record(site.trace(), ids)[0])));
@@ -241,6 +248,7 @@ template <Traceable X> constexpr auto shape_of(const X& x) {
     return x;
   } else {
     Site site;
+    site.reads_entries = false;
     consider(site, x);
     const int id = node_at<ElementOf<X>>(site, x);
     return Expr<NoValue, FormOf<X>>(site.ref(site.trace().form_of(id)));

@@ -109,7 +109,7 @@ template <class T, class F, class X> constexpr Ref conformed(const X& x) {
   } else if constexpr (!forms_can_match<F, FormOf<X>>()) {
     return refuse<ShapeMisfit<Assignment, F, FormOf<X>>>().ref();
   } else if constexpr (std::is_arithmetic_v<X>) {
-    return Ref(static_cast<long double>(x));
+    return Ref(static_cast<long double>(static_cast<std::conditional_t<std::is_integral_v<T>, T, X>>(x)));
   } else {
     Site site;
     consider(site, x);
@@ -173,5 +173,13 @@ template <class T, class F> class Expr : public Members<Expr<T, F>> {
 
 /// `x` as a handle.
 template <Traceable X> constexpr auto lift(const X& x) { return Expr<ElementOf<X>, FormOf<X>>(x); }
+
+/// `part`, noted as what would be a view of `source` in Eigen.
+template <Handle Source, Handle Part> constexpr Part view_of(const Source& source, const Part& part) {
+  Ref view = part.ref();
+  if constexpr (rank_of<Source> > 0 && rank_of<Part> > 0 && kind_of<Source> != Kind::tensor)
+    if (same(view.trace, source.ref().trace)) view.name = view.trace->aliases.name_view(source.ref().name);
+  return Part(view);
+}
 
 }  // namespace constgrad::detail

@@ -102,6 +102,7 @@ struct OpDefaults {
   static constexpr bool has_body = false;        ///< its Gradient has an `Objection` to differentiating that body
   static constexpr bool takes_threads = false;   ///< `eval` has a form that first gets a Threads
   static constexpr bool uses_workspace = false;  ///< `eval` first gets the Workspace
+  static constexpr bool promotes_scalars = false;  ///< narrow integer scalars become int first
   /// It is the slope of a norm, or its body has one. See transforms/strict_slopes.hpp.
   static constexpr bool holds_norm_slope = false;
   /// For its results, `vjp` gets a pair: their values, and masks that are 0 at the entries that nothing reads.

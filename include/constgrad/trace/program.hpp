@@ -90,6 +90,7 @@ struct Program {
   const int* links = nullptr;
   const int* outputs = nullptr;
   int size = 0, link_count = 0, output_count = 0;
+  bool has_lost_write = false;  ///< see aliases.hpp
 };
 
 /// How many nodes, links and outputs.
@@ -111,13 +112,14 @@ constexpr ProgramSizes first_room([[maybe_unused]] ProgramSizes guess) {
 template <ProgramSizes Sizes> struct StoredProgram {
   constexpr ProgramSizes sizes() const { return {nodes.size, links.size, outputs.size}; }
   constexpr Program view() const {
-    return {nodes.data, links.data, outputs.data, nodes.size, links.size, outputs.size};
+    return {nodes.data, links.data, outputs.data, nodes.size, links.size, outputs.size, has_lost_write};
   }
 
   FixedList<Node, Sizes[0]> nodes;
   FixedList<int, Sizes[1]> links;
   FixedList<int, Sizes[2]> outputs;
   int weight;
+  bool has_lost_write;
 };
 
 /// A type that holds a Program. Programs travel this way, as a large template argument would end up in symbol names.

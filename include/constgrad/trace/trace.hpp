@@ -1,5 +1,6 @@
 // A Program under construction.
 #pragma once
+#include <constgrad/trace/aliases.hpp>
 #include <constgrad/trace/primitives.hpp>
 #include <constgrad/trace/program.hpp>
 
@@ -24,10 +25,10 @@ class Trace {
   constexpr ~Trace() = default;
 
   constexpr Program view() const {
-    return {nodes.data, links.data, outputs.data, nodes.size, links.size, outputs.size};
+    return {nodes.data, links.data, outputs.data, nodes.size, links.size, outputs.size, aliases.has_lost_write};
   }
   template <ProgramSizes Sizes> constexpr StoredProgram<Sizes> store() const {
-    return {nodes, links, outputs, nodes.size + (array_weight - 1) * arrays_};
+    return {nodes, links, outputs, nodes.size + (array_weight - 1) * arrays_, aliases.has_lost_write};
   }
 
   constexpr int input(int id, int k) const { return links.data[nodes.data[id].inputs + k]; }
@@ -238,6 +239,7 @@ class Trace {
 
   /// Calls `from` on `arguments`, for its `live` nodes. Returns where each of them is here.
   constexpr List<int> splice(const Program& from, const int* arguments, const List<bool>& live) {
+    aliases.has_lost_write = aliases.has_lost_write || from.has_lost_write;
     List<int> map(from.size);
     for (int id = 0; id < from.size; ++id) map.data[id] = live.data[id] ? call_node(from, id, map.data, arguments) : -1;
     return map;
@@ -254,6 +256,7 @@ class Trace {
   List<int> links, outputs;
   bool in_gradient = false;
   const OpInfo* rule_of = nullptr;
+  Aliases aliases;
   int owners = 0;  ///< the handles that keep a trace of constants alive
 
  private:

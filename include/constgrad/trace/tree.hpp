@@ -209,6 +209,7 @@ template <class... T> inline constexpr int leaf_count = Leaves<T...>::size;
 
 template <class... L> constexpr bool all_plain(Types<L...> /*leaves*/) { return (Leaf<L> && ...); }
 template <class... L> constexpr bool all_traceable(Types<L...> /*leaves*/) { return (Traceable<L> && ...); }
+template <class... L> constexpr bool all_values(Types<L...> /*leaves*/) { return (Value<L> && ...); }
 template <class... L> constexpr bool any_handle(Types<L...> /*leaves*/) { return (Handle<L> || ...); }
 template <class... L> constexpr bool any_on_tape(Types<L...> /*leaves*/) { return (OnTape<L> || ...); }
 template <class... L> constexpr bool any_refused(Types<L...> /*leaves*/) { return (IsRefused<L> || ...); }

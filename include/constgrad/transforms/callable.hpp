@@ -8,9 +8,20 @@ namespace detail {
 template <class X>
 concept NotWorkspace = !std::is_same_v<std::remove_cvref_t<X>, Workspace>;
 
+/// Whether Body, on these arguments, reads a value after writing to a view of it. See trace/aliases.hpp.
+/// A call on handles passes that on to the function that makes it.
+template <class Body, class... A> constexpr bool loses_write() {
+  if constexpr (!any_handle(Leaves<A...>{}) && all_values(Leaves<A...>{}))
+    if constexpr (std::is_void_v<typename PlainVerdict<Body, BaseOf<A>...>::type>)
+      if constexpr (std::is_void_v<TraceObjection<Body, HandlesOf<A>...>>)
+        return ProgramOf<Body, HandlesOf<A>...>::program.has_lost_write;
+  return false;
+}
+
 /// A stateless function that can be called on plain values, handles or Vars, or transformed again.
-template <class B, Options O = Options{}> struct Transformed {
+template <class B, Options O = Options{}, bool Warns = true> struct Transformed {
   using Body = B;
+  using Silent = Transformed<B, O, false>;
   static constexpr Options options = O;
 
   template <class... A> CONSTGRAD_DEVICE constexpr auto operator()(const A&... arguments) const {
@@ -42,6 +53,24 @@ template <class B, Options O = Options{}> struct Transformed {
   template <NotWorkspace Out, class... A> CONSTGRAD_DEVICE constexpr auto into(Out&& out, const A&... arguments) const {
     Workspace workspace;
     into(workspace, out, arguments...);
+  }
+
+  // The same three, with a warning. A deprecated overload puts it on the caller's line, which is no system header.
+  template <class... A>
+    requires(Warns && loses_write<Body, A...>())
+  CONSTGRAD_LOST_WRITE CONSTGRAD_DEVICE constexpr auto operator()(const A&... arguments) const {
+    return Silent{}(arguments...);
+  }
+  template <class Out, class... A>
+    requires(Warns && loses_write<Body, A...>())
+  CONSTGRAD_LOST_WRITE CONSTGRAD_DEVICE constexpr auto into(Workspace& workspace, Out&& out,
+                                                            const A&... arguments) const {
+    Silent{}.into(workspace, out, arguments...);
+  }
+  template <NotWorkspace Out, class... A>
+    requires(Warns && loses_write<Body, A...>())
+  CONSTGRAD_LOST_WRITE CONSTGRAD_DEVICE constexpr auto into(Out&& out, const A&... arguments) const {
+    Silent{}.into(out, arguments...);
   }
 
  private:

@@ -60,8 +60,11 @@ template <Holder H, Strict What> struct WithStrictSlopes {
   }
 
   static constexpr auto nodes = swapped(IntsOf<&slopes>{});
-  static constexpr Program program{nodes.data,      H::program.links,      H::program.outputs,
-                                   H::program.size, H::program.link_count, H::program.output_count};
+  static constexpr Program program = [] {
+    Program copy = H::program;
+    copy.nodes = nodes.data;
+    return copy;
+  }();
 };
 
 /// The rule `R::rule`, with strict slopes.

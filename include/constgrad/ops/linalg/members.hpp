@@ -25,17 +25,19 @@ template <class H, Triangle Side> struct Triangular : H {
 };
 
 /// What `llt()` returns.
-template <class H> class LLT {
+template <class H, class Given> class LLT {
  public:
-  constexpr explicit LLT(const H& factor) : factor_(factor) {}
+  constexpr LLT(const H& factor, const Given& matrix) : factor_(factor), matrix_(matrix) {}
 
   constexpr auto matrixL() const { return Triangular<H, lower>(factor_); }
   constexpr auto matrixU() const { return matrixL().adjoint(); }
-  constexpr H matrixLLT() const { return factor_; }
+  /// Eigen factors in place, so above the diagonal this still holds the matrix.
+  constexpr H matrixLLT() const { return constgrad::add(factor_, triu<1>(matrix_)); }
   constexpr auto solve(const Handle auto& b) const { return cholesky_solve(factor_, b); }
 
  private:
   H factor_;
+  Given matrix_;
 };
 
 /// What `lu()` and `ldlt()` return. All uses of one matrix share its factors.
@@ -62,12 +64,14 @@ struct LowerCholesky {
 
 template <class Self> class LinalgMembers {
  public:
-  constexpr auto trace() const { return constgrad::trace(operand()); }
+  constexpr auto trace() const { return narrowed_like<Self>(constgrad::trace(operand())); }
   constexpr auto determinant() const { return det(operand()); }
 
-  /// Of an array or a scalar, the reciprocals.
+  /// Of an array or a scalar, the reciprocals. As in Eigen, an array of integers divides as integers.
   constexpr auto inverse() const {
-    if constexpr (kind_of<Self> == Kind::array || kind_of<Self> == Kind::scalar) {
+    if constexpr (kind_of<Self> == Kind::array && family(dtype_of<ElementOf<Self>>) == Family::integer) {
+      return operand().cwiseInverse();
+    } else if constexpr (kind_of<Self> == Kind::array || kind_of<Self> == Kind::scalar) {
       return constgrad::div(1.0, operand());
     } else {
       return constgrad::inverse(operand());
@@ -75,14 +79,20 @@ template <class Self> class LinalgMembers {
   }
 
   // As in Eigen, these two read the lower triangle alone.
-  constexpr auto llt() const { return LLT(dispatch<OnMatrices<LowerCholesky>>(operand())); }
+  constexpr auto llt() const { return LLT(dispatch<OnMatrices<LowerCholesky>>(operand()), operand()); }
   constexpr auto ldlt() const { return Factored(dispatch<OnMatrices<FromLower>>(operand())); }
 
   constexpr auto partialPivLu() const { return Factored(operand()); }
   constexpr auto lu() const { return partialPivLu(); }
 
-  /// As in Eigen, a complex result is conjugated.
-  constexpr auto cross(const Handle auto& other) const { return constgrad::conj(constgrad::cross(operand(), other)); }
+  /// As in Eigen, a complex result is conjugated, and a column stays one beside a row.
+  template <Handle Other> constexpr auto cross(const Other& other) const {
+    if constexpr (is_column<Self> && is_row<Other>) {
+      return cross(other.transpose());
+    } else {
+      return constgrad::conj(constgrad::cross(operand(), other));
+    }
+  }
 
  private:
   constexpr const Self& operand() const { return static_cast<const Self&>(*this); }
