@@ -19,8 +19,9 @@ target_link_libraries(constgrad_development INTERFACE constgrad::constgrad)
 target_compile_options(constgrad_development INTERFACE ${constgrad_native} -Wall -Wextra
                        $<$<BOOL:${CONSTGRAD_WERROR}>:-Werror>)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
-  # GCC 12 reports this inside its own AVX-512 intrinsics, once Eigen's kernels inline them.
-  target_compile_options(constgrad_development INTERFACE -Wno-maybe-uninitialized)
+  # GCC 12's AVX-512 intrinsics make an undefined vector as `__Y = __Y`, which it reports as uninitialised once Eigen's
+  # kernels inline them. Without -Winit-self it accepts that idiom, and -Wuninitialized still covers the rest.
+  target_compile_options(constgrad_development INTERFACE -Wno-init-self -Wno-maybe-uninitialized)
 endif()
 
 # compiler.txt is the command that compiles a user's file, one word a line, for the scripts that run the compiler.

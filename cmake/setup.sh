@@ -32,6 +32,12 @@ need() {
   [[ ${#missing[@]} == 0 ]] || install_packages "${missing[@]}"
 }
 
+# need_openmp: installs Clang's OpenMP. GCC comes with its own.
+need_openmp() {
+  need clang++-19:clang-19
+  [[ -f $(clang++-19 -print-resource-dir)/include/omp.h ]] || install_packages libomp-19-dev
+}
+
 # configure PRESET DIRECTORY [CMAKE-ARGUMENT...]: configures in silence, and installs the libraries that CMake misses.
 configure() {
   local preset=$1 directory=$2 output packages
@@ -40,6 +46,8 @@ configure() {
   [[ -n ${CXX:-} ]] || need c++:g++
   [[ ! $preset =~ ^(clang|sanitized|races|fast-math)$ ]] || need clang++-19:clang-19
   local command=(cmake -S "$root" --preset "$preset" -B "$directory" "$@")
+  # Given on every call, so that a folder never keeps the setting of whoever used it last.
+  command+=("-DCONSTGRAD_WERROR=${CONSTGRAD_WERROR:-OFF}")
   rm -f "$directory/missing-packages.txt"
   output=$("${command[@]}" 2>&1) && return
   if [[ -f $directory/missing-packages.txt ]]; then

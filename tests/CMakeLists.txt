@@ -103,11 +103,12 @@ foreach(target test_engine_threads test_tour)
   endif()
 endforeach()
 
-# Scripts. ctest runs several at once, so each starts one compiler at a time.
+# Scripts. ctest runs several at once, so each starts one compiler at a time. One that exits with 77 was skipped.
 
 function(add_script_test name script)
   add_test(NAME ${name} COMMAND Python3::Interpreter -B "${script}" ${ARGN} WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT CONSTGRAD_JOBS=1)
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77
+                       ENVIRONMENT "CONSTGRAD_JOBS=1;CONSTGRAD_WERROR=$<IF:$<BOOL:${CONSTGRAD_WERROR}>,ON,OFF>")
 endfunction()
 
 find_tests(files tests/refusals/*.cpp examples/refusals.cpp)

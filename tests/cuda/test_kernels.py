@@ -10,6 +10,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 NVCC = shutil.which("nvcc")
+STRICT = os.environ.get("CONSTGRAD_WERROR") == "ON"
+SKIPPED = 77  # the exit status that ctest reads as a skip
 
 
 def include_flags() -> list[str]:
@@ -28,7 +30,8 @@ class Kernels(unittest.TestCase):
                 [NVCC, "-std=c++20", "--expt-relaxed-constexpr", "--keep", "--keep-dir", folder, *include_flags(),
                  ROOT / source, "-o", program], capture_output=True, text=True)
             self.assertEqual(built.returncode, 0, built.stderr)
-            self.assertEqual(re.findall(r".*include/constgrad/.*: warning.{0,200}", built.stderr), [])
+            if STRICT:
+                self.assertEqual(re.findall(r".*include/constgrad/.*: warning.{0,200}", built.stderr), [])
 
             # nvcc drops the code after a call that only the host can make, at times with no warning.
             kernels = re.findall(r"\.entry (\w+).*?\n\{(.*?)\n\}", next(Path(folder).glob("*.ptx")).read_text(), re.S)
@@ -38,6 +41,8 @@ class Kernels(unittest.TestCase):
             ran = subprocess.run([program], capture_output=True, text=True)
             print(ran.stdout, file=sys.stderr)
             self.assertEqual(ran.returncode, 0, ran.stderr)
+            if "no CUDA device" in ran.stdout:
+                self.skipTest("it compiles, but there is no device to run it on")
 
     def test_example(self):
         self.check("examples/device.cu")
@@ -47,4 +52,5 @@ class Kernels(unittest.TestCase):
 
 
 if __name__ == "__main__":
-    unittest.main(verbosity=2)
+    result = unittest.main(verbosity=2, exit=False).result
+    sys.exit(1 if not result.wasSuccessful() else SKIPPED if result.skipped else 0)
