@@ -27,7 +27,13 @@ template <class T> struct PerElement {
 template <class T>
   requires detail::ElementData<detail::BoundType<T>>
 auto per_element(const T& data) {
-  return detail::PerElement<typename detail::KeptAs<T>::type>{data};
+  if constexpr (std::ranges::contiguous_range<T> && !detail::EigenDense<T>) {
+    // Through a span, since the range may itself be a view.
+    const std::span<const std::ranges::range_value_t<T>> entries(std::ranges::data(data), std::ranges::size(data));
+    return detail::PerElement<decltype(detail::kept_copy(entries))>{detail::kept_copy(entries)};
+  } else {
+    return detail::PerElement<decltype(detail::kept_copy(data))>{detail::kept_copy(data)};
+  }
 }
 
 namespace detail {

@@ -1,6 +1,7 @@
 // Attaching data to a function, and the transforms that change no mathematics.
 #pragma once
 #include <constgrad/transforms/eager.hpp>
+#include <constgrad/transforms/kept.hpp>
 #include <functional>
 
 namespace constgrad {
@@ -8,14 +9,6 @@ namespace detail {
 
 template <class T> constexpr const T& bound_value(const T& data) { return data; }
 template <class T> constexpr const T& bound_value(const std::reference_wrapper<T>& data) { return data.get(); }
-
-/// An Eigen expression or map is evaluated, as it may refer to temporaries.
-template <class T> struct KeptAs {
-  using type = T;
-};
-template <EigenDense T> struct KeptAs<T> {
-  using type = typename Storage<T>::Plain;
-};
 
 /// G, with its last arguments given.
 template <class G, class... Data> struct Bound {
@@ -52,7 +45,7 @@ template <auto... Given, class G, class... Data> constexpr auto with_options(con
 
 struct Bind {
   template <Transformable F, class... Data> constexpr auto operator()(const F& /*f*/, const Data&... data) const {
-    return Bound<Compiled<F>, typename KeptAs<Data>::type...>{{data...}};
+    return Bound<Compiled<F>, decltype(kept_copy(data))...>{{kept_copy(data)...}};
   }
   template <class G, class... Last, class... Data>
   constexpr auto operator()(const Bound<G, Last...>& f, const Data&... data) const {

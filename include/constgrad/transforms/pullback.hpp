@@ -24,9 +24,10 @@ template <class G, class Chosen> struct Pullback {
     if constexpr (any_handle(Leaves<A...>{})) {
       return pair<Lifted<A>...>(arguments...);
     } else if constexpr (any_on_tape(Leaves<A...>{})) {
-      return pair<HandlesOf<A>...>(Dispatch<Repeat<Taping, Types<A...>>>::snapshot(arguments)...);
+      return pair<HandlesOf<A>...>(kept_copy(Dispatch<Repeat<Taping, Types<A...>>>::snapshot(arguments))...);
     } else {
-      return pair<HandlesOf<A>...>(owning_copy(arguments)...);
+      // owning_copy also ends a std::cref in a tuple, but leaves a struct's type, and so its views, as they are.
+      return pair<HandlesOf<A>...>(kept_copy(owning_copy(arguments))...);
     }
   }
 
