@@ -2,6 +2,7 @@
 #pragma once
 #include <constgrad/core/dtype.hpp>
 #include <constgrad/tape/recording.hpp>
+#include <constgrad/tape/traits.hpp>
 
 namespace constgrad::detail {
 
@@ -29,8 +30,17 @@ template <class T> struct Box final : AnyBox {
   T value;
 };
 
-/// `total += more`, for equal shapes. tape/record.hpp defines it.
+/// The type in which the boxed cotangents of a T add up. A sum of ones stalls at 2,048 in half, and at 256 in bfloat16.
+template <class T>
+using Accumulator = std::conditional_t<is_half(dtype_of<BaseElement<T>>),
+                                       Wrapped<typename PlainFor<double, BaseShape<T>>::type, depth_of<T>>, T>;
+
+// tape/record.hpp defines these two, which are recorded if they are given Vars.
+
+/// `total += more`, for equal shapes.
 template <class T> void add_into(T& total, const T& more);
+/// To or from an Accumulator.
+template <class To, class From> To cast_cotangent(From x);
 
 /// The cotangent of each slot. A slot's type is known to whoever made it or used it, and is not stored.
 class Adjoints {
@@ -62,10 +72,10 @@ class Adjoints {
     if constexpr (Narrow<T>) {
       cells_[slot] += to_double(cotangent);
     } else if (cells_[slot] == 0) {
-      boxes_.push_back(std::make_unique<Box<T>>(std::move(cotangent)));
+      boxes_.push_back(std::make_unique<Box<Accumulator<T>>>(cast_cotangent<Accumulator<T>>(std::move(cotangent))));
       cells_[slot] = static_cast<double>(boxes_.size());
     } else {
-      add_into(boxed<T>(slot), cotangent);
+      add_into(boxed<T>(slot), cast_cotangent<Accumulator<T>>(std::move(cotangent)));
     }
   }
 
@@ -77,8 +87,8 @@ class Adjoints {
       return T(static_cast<float>(cells_[slot]));
     } else {
       if (cells_[slot] == 0) return zeros();
-      if (std::binary_search(kept_.begin(), kept_.end(), slot)) return boxed<T>(slot);
-      T cotangent = std::move(boxed<T>(slot));
+      if (std::binary_search(kept_.begin(), kept_.end(), slot)) return cast_cotangent<T>(boxed<T>(slot));
+      T cotangent = cast_cotangent<T>(std::move(boxed<T>(slot)));
       return box(slot).reset(), cotangent;
     }
   }
@@ -104,7 +114,7 @@ class Adjoints {
 
  private:
   std::unique_ptr<AnyBox>& box(Slot slot) { return boxes_[static_cast<std::size_t>(cells_[slot]) - 1]; }
-  template <class T> T& boxed(Slot slot) { return static_cast<Box<T>&>(*box(slot)).value; }
+  template <class T> Accumulator<T>& boxed(Slot slot) { return static_cast<Box<Accumulator<T>>&>(*box(slot)).value; }
 
   // A watch or a custom gradient must see a cotangent that happens to be zero.
   [[gnu::noinline]] void pull(const TapeEntry& entry) {

@@ -27,7 +27,7 @@ template <class X> std::vector<ScalarOf<X>> scalars_of(const X& x) {
   } else if constexpr (is_var<X>) {
     const auto values = scalars_of(x.value());
     const Link& input = VarAccess::link(x);
-    Link link;
+    Link link = Recording::unrecorded(&input, 1);
     all.reserve(values.size());
     if (Recording* const recording = Recording::of(&input, 1); recording != nullptr && !values.empty())
       link = recording->record(std::make_unique<SplitEntry<typename X::value_type>>(extents_of(x)), &input, 1,
@@ -54,7 +54,7 @@ Wrapped<Base, depth_of<S>> from_scalars([[maybe_unused]] const ExtentsOf<Base>& 
     for (const S& entry : all) values.push_back(entry.value()), inputs.push_back(VarAccess::link(entry));
     Recording* const recording = Recording::of(inputs.data(), inputs.size());
     auto value = from_scalars<Base>(extents, values);
-    Link link;
+    Link link = Recording::unrecorded(inputs.data(), inputs.size());
     if (recording != nullptr)
       link = recording->record(std::make_unique<JoinEntry<decltype(value)>>(extents), inputs.data(), inputs.size(), 1);
     return VarAccess::make(std::move(value), link);

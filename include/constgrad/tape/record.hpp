@@ -184,7 +184,10 @@ struct Recorded<Body, O, Types<Out...>, Depth, X...> {
     using Z = Nth<0, Out...>;
     if constexpr (L::P::program.size > 16) {
       const Link links[] = {link_of<K>(x...)...};
-      if (Recording::of(links, input_count) == nullptr) return record<Body, O, Types<Out...>>(peel(x)...);
+      if (Recording::of(links, input_count) == nullptr) {
+        const Z value = std::get<0>(record<Body, O, Types<Out...>>(peel(x)...));
+        return {VarAccess::make(value, Recording::unrecorded(links, input_count))};
+      }
     }
     const auto both = pulled<K...>(Z(1.0F), x...);
     const std::array partials{to_double(std::get<1 + Rank>(both))...};
@@ -241,7 +244,7 @@ struct Recorded<Body, O, Types<Out...>, Depth, X...> {
     if constexpr (is_output<K>) {
       constexpr auto rank = static_cast<Slot>(Outputs::before(K));
       return VarAccess::make(Wrapped<BaseOf<T>, Depth - 1>(std::move(value)),
-                             {first.recording, first.recording == 0 ? 0 : first.slot + rank});
+                             {first.recording, first.is_constant() ? 0 : first.slot + rank});
     } else {
       return std::move(value);
     }
@@ -252,7 +255,7 @@ struct Recorded<Body, O, Types<Out...>, Depth, X...> {
     const Link links[] = {link_of<K>(x...)...};
     Recording* const recording = Recording::of(links, input_count);
     auto values = record<Body, O, Types<Out...>>(peel(x)...);
-    Link first;
+    Link first = Recording::unrecorded(links, input_count);
     if (recording != nullptr)
       first =
           recording->record(std::make_unique<Pullback<Inputs, Res>>(values, x...), links, input_count, Outputs::count);
@@ -263,6 +266,18 @@ struct Recorded<Body, O, Types<Out...>, Depth, X...> {
 /// Body's one result, in the plain type Base.
 template <class Body, class Base, class... X> auto record_as(const X&... x) {
   return std::get<0>(record<Body, Options{}, Types<Base>>(x...));
+}
+
+template <class Element> struct Casting : BuiltIn {
+  constexpr auto operator()(const auto& x) const { return constgrad::cast<Element>(x); }
+};
+
+template <class To, class From> To cast_cotangent(From x) {
+  if constexpr (std::is_same_v<To, From>) {
+    return x;
+  } else {
+    return record_as<Casting<BaseElement<To>>, BaseOf<To>>(x);
+  }
 }
 
 template <class T> void add_into(T& total, const T& more) {

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <cstring>
 #include <memory>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -15,8 +16,16 @@ namespace constgrad::detail {
 using Slot = std::uint32_t;
 
 /// Where a Var was recorded. No id is used twice, so a stale Var is known without following a pointer.
+///
+/// A thread with no tape reads a Variable as a constant. If another thread's tape is recording meanwhile, that tape has
+/// missed the reading, and would lose a derivative by using it. So such a constant, and all that is computed from it,
+/// carries the mark `missed` and the latest id at the time. The tapes that were open then refuse it.
 struct Link {
-  std::uint64_t recording = 0;  ///< 0 for a constant
+  static constexpr std::uint64_t missed = std::uint64_t{1} << 63U;
+
+  bool is_constant() const { return slot == 0; }
+
+  std::uint64_t recording = 0;  ///< the id. For a constant, 0 or a mark
   Slot slot = 0;
 };
 
@@ -79,6 +88,7 @@ class Recording {
 
   /// Another thread may not touch this thread's list, so it leaves the recording there for `open` to free.
   static void close(Recording* recording) {
+    recording->set_listening(false);
     for (Recording** at = &innermost_; *at != nullptr; at = &(*at)->outer_)
       if (*at == recording) return *at = recording->outer_, delete recording;
     release(recording);
@@ -104,7 +114,7 @@ class Recording {
   [[gnu::noinline]] static Recording* of(const Link* links, std::size_t count) {
     Recording* found = nullptr;
     for (std::size_t k = 0; k < count; ++k) {
-      if (links[k].recording == 0 || (found != nullptr && found->id_ == links[k].recording)) continue;
+      if (links[k].is_constant() || (found != nullptr && found->id_ == links[k].recording)) continue;
       const bool usual = innermost_ != nullptr && innermost_->id_ == links[k].recording;
       Recording* const mine = usual ? innermost_ : &with_id(links[k].recording);
       if (found != nullptr)
@@ -113,7 +123,33 @@ class Recording {
             "value, as in `inner.watch(decltype(x)(1.0))`. Or pass value() for a constant");
       found = mine;
     }
-    return found != nullptr && found->is_recording() ? found : nullptr;
+    if (found == nullptr || !found->is_recording()) return nullptr;
+    for (std::size_t k = 0; k < count; ++k) found->require_not_missed(links[k]);
+    return found;
+  }
+
+  /// The Link of a result that is not recorded: the latest mark of its operands, unless a pause made it a constant.
+  static Link unrecorded(const Link* links, std::size_t count) {
+    Link result;
+    for (std::size_t k = 0; k < count; ++k) {
+      if (!links[k].is_constant()) return {};
+      result.recording = std::max(result.recording, links[k].recording);
+    }
+    return result;
+  }
+
+  /// The Link of a Variable's reading that none of this thread's tapes takes.
+  static Link unrecorded_reading() {
+    if (listeners_.load(std::memory_order_relaxed) == 0) return {};
+    const bool paused = find([](const Recording& open) { return open.watches_variables && open.pauses_ > 0; });
+    return paused ? Link{} : Link{Link::missed | last_id_.load(std::memory_order_relaxed), 0};
+  }
+
+  void require_not_missed(const Link& link) const {
+    if (watches_variables && link.recording >= (Link::missed | id_))
+      raise_misuse(
+          "this value comes from a Variable that was read in another thread, which the tape does not record. Give "
+          "that thread a tape of its own and add up the gradients, or use value() for a constant");
   }
 
   /// Records a scalar result with these partials, if it has a tape.
@@ -139,11 +175,11 @@ class Recording {
   [[gnu::noinline]] static Link record(const Link* links, const Edge* edges, const double* partials,
                                        std::size_t count) {
     Recording* const r = of(links, count);
-    if (r == nullptr) return {};
+    if (r == nullptr) return unrecorded(links, count);
     r->reserve(3 * count);
     const Word* const first = r->cursor_;
     for (std::size_t k = 0; k < count; ++k)
-      if (links[k].recording != 0)
+      if (!links[k].is_constant())
         r->cursor_ = write(r->cursor_, links[k].slot, edges[k], partials[k], r->cursor_ == first);
     return {r->id_, r->next_++};
   }
@@ -201,7 +237,7 @@ class Recording {
 
   /// Starts again under a new id, and keeps the memory.
   void reset() {
-    entries_.clear(), variables.clear(), variables_by_address.clear();
+    entries_.clear(), variables.clear(), variable_positions.clear();
     cursor_ = limit_ = nullptr, used_chunks_ = 0, next_ = 1, sources_ = 0;
     id_ = new_id(), spent_ = false, depth = 0;
     update();
@@ -228,7 +264,7 @@ class Recording {
   int depth = 0;  ///< of the Vars that it makes, once it has made one
   bool sweeping = false;
   std::vector<VariableUse> variables;
-  std::vector<std::size_t> variables_by_address;
+  std::unordered_map<const void*, std::size_t> variable_positions;  ///< in `variables`, by the address of the state
   std::vector<double> adjoints;
 
  private:
@@ -248,12 +284,9 @@ class Recording {
     }
   };
 
-  explicit Recording(bool watches) : watches_variables(watches) {}
+  explicit Recording(bool watches) : watches_variables(watches) { update(); }
 
-  static std::uint64_t new_id() {
-    static std::atomic<std::uint64_t> last{0};
-    return last.fetch_add(1, std::memory_order_relaxed) + 1;
-  }
+  static std::uint64_t new_id() { return last_id_.fetch_add(1, std::memory_order_relaxed) + 1; }
 
   static void release(Recording* recording) {
     if (--recording->owners_ == 0) delete recording;
@@ -268,7 +301,15 @@ class Recording {
     return *at = word_of(operand, edge, first), at + 1;
   }
 
-  void update() { recording_id_ = spent_ || pauses_ > 0 ? ~std::uint64_t{0} : id_; }
+  void update() {
+    recording_id_ = spent_ || pauses_ > 0 ? ~std::uint64_t{0} : id_;
+    set_listening(watches_variables && is_recording());
+  }
+
+  void set_listening(bool listening) {
+    if (listening != listening_) listeners_.fetch_add(listening ? 1 : -1, std::memory_order_relaxed);
+    listening_ = listening;
+  }
 
   CONSTGRAD_HOST_INLINE void reserve(std::size_t words) {
     if (static_cast<std::size_t>(limit_ - cursor_) < words) [[unlikely]]
@@ -288,6 +329,9 @@ class Recording {
   }
 
   static inline constinit thread_local Recording* innermost_ = nullptr;
+  static inline constinit std::atomic<std::uint64_t> last_id_{0};
+  static inline constinit std::atomic<int> listeners_{
+      0};  ///< the recordings, of all threads, that would take a Variable
 
   std::uint64_t id_ = serial;
   std::uint64_t recording_id_ = id_;  ///< the id, or one that no Var has while nothing is recorded
@@ -296,7 +340,7 @@ class Recording {
   std::size_t used_chunks_ = 0;
   Slot next_ = 1, sources_ = 0;
   int pauses_ = 0;
-  bool spent_ = false;
+  bool spent_ = false, listening_ = false;
   std::vector<Chunk> chunks_;
   std::vector<std::unique_ptr<TapeEntry>> entries_;
   Recording* outer_ = innermost_;

@@ -105,7 +105,7 @@ template <int Depth, class X> auto watched(Recording& recording, const X& x) {
     return arranged<BaseOf<X>>(extents_of(x), std::move(all));
   } else if constexpr (OnTape<X>) {
     const auto value = converted<Wrapped<BaseOf<X>, Depth - 1>>(x);
-    if (VarAccess::link(value).recording != 0) Recording::with_id(VarAccess::link(value).recording);
+    if (!VarAccess::link(value).is_constant()) Recording::with_id(VarAccess::link(value).recording);
     return VarAccess::make(value, recording.add_source());
   } else {
     return VarAccess::make(Wrapped<OwningOf<X>, Depth - 1>(owning_copy(x)), recording.add_source());
@@ -233,7 +233,8 @@ template <int Depth> class Reversal {
   }
 
   Slot checked(const Link& link, const char* role) const {
-    if (link.recording != 0 && link.recording != recording_.id()) Recording::with_id(link.recording), not_mine(role);
+    recording_.require_not_missed(link);
+    if (!link.is_constant() && link.recording != recording_.id()) Recording::with_id(link.recording), not_mine(role);
     return link.slot;
   }
 
@@ -243,7 +244,7 @@ template <int Depth> class Reversal {
       const VariableUse* const use = use_of(recording_, source);
       return use == nullptr ? 0 : use->slot;
     } else {
-      if (VarAccess::link(source).recording == 0)
+      if (VarAccess::link(source).is_constant())
         raise_misuse("the source is a constant: no tape watched it, or it was computed while its tape was paused");
       return checked(VarAccess::link(source), "source");
     }

@@ -7,19 +7,9 @@ namespace detail {
 
 template <class T> inline constexpr char type_key = 0;
 
-/// Where the state is, or would be, in `variables_by_address`.
-inline auto address_rank(const Recording& recording, const void* state) {
-  return std::lower_bound(recording.variables_by_address.begin(), recording.variables_by_address.end(), state,
-                          [&](std::size_t k, const void* wanted) {
-                            return std::less<const void*>{}(recording.variables[k].state.get(), wanted);
-                          });
-}
-
 template <class T> const VariableUse* use_of(const Recording& recording, const Variable<T>& variable) {
-  const void* const state = VarAccess::state(variable).get();
-  const auto at = address_rank(recording, state);
-  const bool known = at != recording.variables_by_address.end() && recording.variables[*at].state.get() == state;
-  return known ? &recording.variables[*at] : nullptr;
+  const auto found = recording.variable_positions.find(VarAccess::state(variable).get());
+  return found == recording.variable_positions.end() ? nullptr : &recording.variables[found->second];
 }
 
 /// The Variable's present value, as a source of this recording. All its readings share one slot.
@@ -28,13 +18,12 @@ template <class T> Var<T> read_on(Recording& recording, const Variable<T>& varia
   const auto extents = extents_of(variable);
   const VariableUse* use = use_of(recording, variable);
   if (use == nullptr) {
-    const auto rank = address_rank(recording, state.get()) - recording.variables_by_address.cbegin();
-    if (auto& order = recording.variables_by_address; order.size() == order.capacity())
-      order.reserve(2 * order.size() + 4);
-    use = &recording.variables.emplace_back(
-        VariableUse{state, &type_key<T>, recording.add_source().slot, {extents.begin(), extents.end()}});
-    recording.variables_by_address.insert(recording.variables_by_address.begin() + rank,
-                                          recording.variables.size() - 1);
+    // All that can fail comes before the last step, so the list and its index stay in step.
+    auto& uses = recording.variables;
+    if (uses.size() == uses.capacity()) uses.reserve(2 * uses.size() + 4);
+    VariableUse first{state, &type_key<T>, recording.add_source().slot, {extents.begin(), extents.end()}};
+    recording.variable_positions.emplace(state.get(), uses.size());
+    use = &uses.emplace_back(std::move(first));
     recording.depth = 1;
   } else if (!std::equal(extents.begin(), extents.end(), use->extents.begin())) {
     raise_misuse("a Variable has changed its shape since this tape first read it. Reset the tape, or use a new one");
@@ -62,7 +51,8 @@ template <Owning T> class Variable : public ShapedMembers<Variable<T>> {
   Var<T> read() const {
     Recording* const recording = Recording::find(
         [](const Recording& open) { return open.watches_variables && open.depth <= 1 && open.is_recording(); });
-    return recording == nullptr ? *state_ : read_on(*recording, *this);
+    if (recording == nullptr) return VarAccess::relinked(*state_, Recording::unrecorded_reading());
+    return read_on(*recording, *this);
   }
 
   // An assignment is not recorded, and what was recorded keeps the old value.
