@@ -1,5 +1,7 @@
 // constgrad: differentiation at compile time.
 #pragma once
+#include <constgrad/core/hide_macros.hpp>
+
 // nvcc takes what is read only while compiling for a read by the device, and op_lookup.hpp's friend for a mistake.
 #ifdef __NVCC__
 #pragma nv_diagnostic push
@@ -32,3 +34,5 @@
 #ifdef __NVCC__
 #pragma nv_diagnostic pop
 #endif
+
+#include <constgrad/core/restore_macros.hpp>

@@ -1,5 +1,6 @@
 #include <IpIpoptApplication.hpp>
 #include <constgrad/solvers/ipopt.hpp>
+#include <map>
 
 #include "support.hpp"
 
@@ -7,11 +8,12 @@ using Eigen::MatrixXd, Eigen::Vector2d, Eigen::Vector4d, Eigen::VectorXd;
 using test::near;
 
 namespace {
-Ipopt::ApplicationReturnStatus solve(const Ipopt::SmartPtr<cg::IpoptProblem>& problem, bool warm = false) {
+Ipopt::ApplicationReturnStatus solve(const Ipopt::SmartPtr<cg::IpoptProblem>& problem,
+                                     const std::map<std::string, std::string>& options = {}) {
   const Ipopt::SmartPtr<Ipopt::IpoptApplication> ipopt = IpoptApplicationFactory();
   ipopt->Options()->SetIntegerValue("print_level", 0), ipopt->Options()->SetStringValue("sb", "yes");
   ipopt->Options()->SetNumericValue("tol", 1e-10), ipopt->Options()->SetNumericValue("bound_relax_factor", 0);
-  if (warm) ipopt->Options()->SetStringValue("warm_start_init_point", "yes");
+  for (const auto& [option, value] : options) REQUIRE(ipopt->Options()->SetStringValue(option, value));
   ipopt->Initialize("");
   return ipopt->OptimizeTNLP(problem);
 }
@@ -56,11 +58,12 @@ TEST_CASE("ipopt: Hock-Schittkowski 71") {
   CHECK(near(seen.jacobian, MatrixXd{{24, 12, 8, 6}, {2, 4, 6, 8}}));
   CHECK(near(seen.hessian, MatrixXd{{216, 0, 0, 0}, {128, 200, 0, 0}, {88, 40, 200, 0}, {74, 32, 22, 200}}));
 
+  const std::map<std::string, std::string> warm{{"warm_start_init_point", "yes"}};
   problem->start << 1, 5, 5, 1;
   problem->lower.setConstant(1), problem->upper.setConstant(5);
   problem->constraint_lower << 25, 40;
   problem->constraint_upper << test::inf, 40;
-  CHECK(solve(problem, true) != Ipopt::Solve_Succeeded);
+  CHECK(solve(problem, warm) != Ipopt::Solve_Succeeded);
   CHECK_THAT(problem->failure(), ContainsSubstring("solution.lower_multipliers has 0 entries, not 4"));
   REQUIRE(solve(problem) == Ipopt::Solve_Succeeded);
   CHECK(problem->solution.status == Ipopt::SUCCESS);
@@ -68,7 +71,7 @@ TEST_CASE("ipopt: Hock-Schittkowski 71") {
   CHECK(near(problem->solution.x, Vector4d(1, 4.7429994, 3.8211503, 1.3794082), 1e-6));
   CHECK(near(problem->solution.constraints, Vector2d(25, 40), 1e-8));
   problem->start = problem->solution.x;
-  CHECK(solve(problem, true) == Ipopt::Solve_Succeeded);
+  CHECK(solve(problem, warm) == Ipopt::Solve_Succeeded);
 
   problem->upper.resize(3);
   CHECK(solve(problem) != Ipopt::Solve_Succeeded);
@@ -110,4 +113,39 @@ TEST_CASE("ipopt: with no constraints, it steps back from NaN, and an exception 
   problem->start << 5, -1;
   CHECK(solve(problem) == Ipopt::Invalid_Number_Detected);
   CHECK(problem->failure() == "touchy: negative");
+}
+
+TEST_CASE("ipopt: a fixed variable needs no derivatives, unless Ipopt keeps it") {
+  // At x[0] = 0 its entries of the gradient, the Jacobian and the Hessian are all infinite.
+  const auto problem = cg::ipopt_problem<3>([](auto x) { return cg::sqrt(x[0]) * x[1] + x.tail(2).squaredNorm(); },
+                                            [](auto x) { return cg::sqrt(x[0]) * x[2] + x[1] * x[2] - 4; });
+  problem->start << 0, 1, 3;
+  problem->lower.setZero();
+  problem->upper[0] = 0;
+  for (const std::string hessian : {"exact", "limited-memory"}) {
+    REQUIRE(solve(problem, {{"hessian_approximation", hessian}}) == Ipopt::Solve_Succeeded);
+    CHECK(near(problem->solution.x, Eigen::Vector3d(0, 2, 2), 1e-7));
+    CHECK(problem->failure().empty());
+  }
+
+  CHECK(solve(problem, {{"fixed_variable_treatment", GENERATE("make_constraint", "relax_bounds")}}) !=
+        Ipopt::Solve_Succeeded);
+  CHECK_THAT(problem->failure(), ContainsSubstring("is not finite"));
+}
+
+TEST_CASE("ipopt: a free variable still needs its derivatives, beside a fixed one") {
+  const auto problem = cg::ipopt_problem<2>([](auto x) { return cg::sqrt(x[0]) + cg::cbrt(x[1]); });
+  problem->lower[0] = problem->upper[0] = 0;
+  CHECK(solve(problem) == Ipopt::Invalid_Number_Detected);
+  CHECK(problem->failure() == "constgrad: the objective's gradient is not finite, at entry 1");
+}
+
+TEST_CASE("ipopt: under limited-memory a problem may have a Hessian that is too large to list") {
+  constexpr int n = 30'000;
+  const auto problem =
+      cg::ipopt_problem(n, [](auto x) { return cg::square(x.mean() - 3) * x.size() + x.squaredNorm() / 2; });
+  REQUIRE(solve(problem, {{"hessian_approximation", "limited-memory"}}) == Ipopt::Solve_Succeeded);
+  CHECK(near(problem->solution.x, VectorXd::Constant(n, 2), 1e-8));
+  CHECK(solve(problem) != Ipopt::Solve_Succeeded);
+  CHECK_THAT(problem->failure(), ContainsSubstring("sparsity"));
 }

@@ -42,6 +42,34 @@ TEST_CASE("nlopt: the constraints' gradient is row-major, and sizes are checked"
   CHECK(opt.get_force_stop() != 0);
 }
 
+TEST_CASE("nlopt: a gradient method steps back from infinity, but cannot start there") {
+  nlopt::opt opt(GENERATE(nlopt::LD_LBFGS, nlopt::LD_VAR2, nlopt::LD_TNEWTON, nlopt::LD_MMA, nlopt::LD_SLSQP), 2);
+  const double sign = GENERATE(1.0, -1.0);
+  const auto f = cg::nlopt_function<2>(opt, [](auto x, auto s) { return s * (5 * x - cg::log(x)).sum(); }, sign);
+  sign > 0 ? opt.set_min_objective(NloptFunction::func, f.get()) : opt.set_max_objective(NloptFunction::func, f.get());
+  opt.set_lower_bounds(0);
+  opt.set_xtol_rel(1e-9);
+  for (int run = 0; run < 2; ++run) {
+    CHECK(near(opt.optimize({2, 3}), std::array{0.2, 0.2}, 1e-6));
+    CHECK_THROWS_AS(opt.optimize({0, 3}), nlopt::forced_stop);
+    CHECK_THAT(f->failure(), ContainsSubstring("the value at the starting point is not finite"));
+  }
+}
+
+TEST_CASE("nlopt: nor can it start at an infinite constraint, though a method with no gradients can") {
+  const auto algorithm = GENERATE(nlopt::LD_MMA, nlopt::LD_SLSQP, nlopt::LN_COBYLA);
+  nlopt::opt opt(algorithm, 1);
+  const auto f = cg::nlopt_function<1>(opt, [](auto x) { return x[0]; });
+  const auto g = cg::nlopt_function<1>(opt, [](auto x) { return -cg::log(x[0]); });
+  opt.set_min_objective(NloptFunction::func, f.get());
+  opt.add_inequality_constraint(NloptFunction::func, g.get());
+  opt.set_lower_bounds(0);
+  opt.set_maxeval(5);
+  const bool stopped = !test::thrown<nlopt::forced_stop>([&] { opt.optimize({0}); }).empty();
+  CHECK(stopped == (algorithm != nlopt::LN_COBYLA));
+  CHECK(g->failure().empty() == !stopped);
+}
+
 TEST_CASE("nlopt: a failure forces a stop through the C interface, and infinity does not") {
   const std::unique_ptr<nlopt_opt_s, void (*)(nlopt_opt)> opt(nlopt_create(NLOPT_LD_MMA, 2), nlopt_destroy);
   const auto f = cg::nlopt_function<2>(opt.get(), objective);

@@ -62,6 +62,25 @@ TEST_CASE("sparsity: what is not understood is dense in its operands, and a cust
         MatrixXi{{0, 1, 1, 1}, {0, 1, 1, 1}, {1, 1, 1, 1}, {0, 1, 0, 0}});
 }
 
+TEST_CASE("sparsity: rows that share long sums are listed once each, and counted without a list") {
+  constexpr int third = 70, n = 3 * third;
+  static constexpr auto f = [](auto x) {
+    const auto k = x.size() / 3;
+    const auto first = x.head(k).sum(), both = first + x.segment(k / 2, k).sum();
+    return cg::vector(x.tail(k).array() * both, x.segment(k, k), x.head(k).array() + x.tail(k).array() * first);
+  };
+  MatrixXi right = MatrixXi::Zero(n, n);
+  right.topLeftCorner(third, third / 2 + third).setOnes();
+  right.topRightCorner(third, third).setIdentity();
+  right.block(third, third, third, third).setIdentity();
+  right.bottomLeftCorner(third, third).setOnes();
+  right.bottomRightCorner(third, third).setIdentity();
+  const VectorXd x = VectorXd::Zero(n);
+  CHECK(pattern<n>(f, x) == right);
+  CHECK(cg::detail::lower_count_of<decltype(cg::jvp(f)), cg::dyn>(x, x) ==
+        MatrixXi(right.triangularView<Eigen::Lower>()).sum());
+}
+
 TEST_CASE("colouring: a few products recover a band with a dense row and column") {
   const bool lower = GENERATE(false, true);
   constexpr int n = 40;

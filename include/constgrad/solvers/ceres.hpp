@@ -1,5 +1,7 @@
 // Cost functions for Ceres Solver.
 #pragma once
+#include <constgrad/core/hide_macros.hpp>
+
 #include <ceres/cost_function.h>
 #include <ceres/first_order_function.h>
 
@@ -126,3 +128,5 @@ std::unique_ptr<CeresFirstOrder> ceres_first_order(Index size, const F& f, const
 }
 
 }  // namespace constgrad
+
+#include <constgrad/core/restore_macros.hpp>

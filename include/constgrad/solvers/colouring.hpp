@@ -1,6 +1,8 @@
 // A sparse matrix from a few of its products with vectors. Columns that share no row get one colour, and one product.
 // Long rows would force many colours, so each of those gets a product from the left.
 #pragma once
+#include <constgrad/core/hide_macros.hpp>
+
 #include <algorithm>
 #include <constgrad/solvers/sparsity.hpp>
 #include <numeric>
@@ -107,3 +109,5 @@ class ColouredMatrix {
 };
 
 }  // namespace constgrad::detail
+
+#include <constgrad/core/restore_macros.hpp>

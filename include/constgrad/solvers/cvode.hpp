@@ -1,5 +1,7 @@
 // The callbacks of SUNDIALS CVODE, from version 6, for y' = f(t, y).
 #pragma once
+#include <constgrad/core/hide_macros.hpp>
+
 #include <sundials/sundials_matrix.h>
 #include <sundials/sundials_nvector.h>
 #include <sunmatrix/sunmatrix_dense.h>
@@ -144,3 +146,5 @@ std::unique_ptr<CvodeSystem> cvode_system(const F& f, const Data&... data) {
 }
 
 }  // namespace constgrad
+
+#include <constgrad/core/restore_macros.hpp>

@@ -1,5 +1,7 @@
 // Elements of one sort: their function, run through vmap a chunk at a time.
 #pragma once
+#include <constgrad/core/hide_macros.hpp>
+
 #include <constgrad/solvers/element_layout.hpp>
 
 #include <constgrad/solvers/function.hpp>
@@ -176,3 +178,5 @@ template <class Blocks, class G, class... Data> class ElementBatch<Blocks, Bound
 
 }  // namespace detail
 }  // namespace constgrad
+
+#include <constgrad/core/restore_macros.hpp>

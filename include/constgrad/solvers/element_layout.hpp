@@ -1,5 +1,7 @@
 // Where the variables lie in x, and which of them each element names.
 #pragma once
+#include <constgrad/core/hide_macros.hpp>
+
 #include <constgrad/solvers/function.hpp>
 #include <ranges>
 #include <span>
@@ -90,3 +92,5 @@ ElementTable checked_indices(const Given& given, const VariableLayout& layout, s
 
 }  // namespace detail
 }  // namespace constgrad
+
+#include <constgrad/core/restore_macros.hpp>

@@ -1,5 +1,7 @@
 // The sparse matrix that elements are assembled into, and handing results over to the caller.
 #pragma once
+#include <constgrad/core/hide_macros.hpp>
+
 #include <Eigen/SparseCore>
 #include <algorithm>
 #include <constgrad/core/resize.hpp>
@@ -47,3 +49,5 @@ inline void hand_over(const Eigen::VectorXd& vector, Eigen::VectorXd& vector_out
 }
 
 }  // namespace constgrad::detail
+
+#include <constgrad/core/restore_macros.hpp>

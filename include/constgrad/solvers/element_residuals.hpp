@@ -1,5 +1,7 @@
 // The stacked residuals of small functions over tuples of variables, with their sparse Jacobian.
 #pragma once
+#include <constgrad/core/hide_macros.hpp>
+
 #include <constgrad/solvers/element_batch.hpp>
 #include <constgrad/solvers/element_matrix.hpp>
 #include <memory>
@@ -159,3 +161,5 @@ class ElementResiduals {
 };
 
 }  // namespace constgrad
+
+#include <constgrad/core/restore_macros.hpp>

@@ -1,5 +1,7 @@
 // The sum of small functions over tuples of variables, with its gradient and its sparse Hessian.
 #pragma once
+#include <constgrad/core/hide_macros.hpp>
+
 #include <constgrad/solvers/element_batch.hpp>
 #include <constgrad/solvers/element_matrix.hpp>
 #include <constgrad/solvers/projection.hpp>
@@ -197,3 +199,5 @@ class ElementSum {
 };
 
 }  // namespace constgrad
+
+#include <constgrad/core/restore_macros.hpp>

@@ -1,5 +1,7 @@
 // Failed evaluations. A solver gets only a code, so the cause is kept for the user.
 #pragma once
+#include <constgrad/core/hide_macros.hpp>
+
 #include <Eigen/Core>
 #include <cmath>
 #include <constgrad/core/errors.hpp>
@@ -57,6 +59,10 @@ class FailureLog {
     return record_not_finite(what, entries, size), false;
   }
 
+  CONSTGRAD_COLD void report_not_finite(const char* what, Index entry) const noexcept {
+    record({nullptr, what, entry});
+  }
+
   /// For a call that the adapter cannot serve.
   void reject(const char* why) const noexcept { record({nullptr, why, -1}); }
 
@@ -84,3 +90,5 @@ class FailureLog {
 };
 
 }  // namespace constgrad::detail
+
+#include <constgrad/core/restore_macros.hpp>

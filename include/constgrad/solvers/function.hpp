@@ -1,5 +1,7 @@
 // What the adapters share: a user's function with its data, called on a solver's arrays of doubles.
 #pragma once
+#include <constgrad/core/hide_macros.hpp>
+
 #include <constgrad/ops/all.hpp>
 #include <constgrad/transforms/jacobian.hpp>
 
@@ -118,3 +120,5 @@ inline void require_length(std::string_view adapter, std::string_view what, Inde
 }
 
 }  // namespace constgrad::detail
+
+#include <constgrad/core/restore_macros.hpp>

@@ -1,10 +1,14 @@
 // A nonlinear program for Ipopt, with exact sparse first and second derivatives.
 #pragma once
+#include <constgrad/core/hide_macros.hpp>
+
+#include <IpIpoptData.hpp>
 #include <IpSmartPtr.hpp>
 #include <IpTNLP.hpp>
 #include <constgrad/solvers/colouring.hpp>
 #include <constgrad/solvers/failure.hpp>
 #include <constgrad/solvers/function.hpp>
+#include <optional>
 
 namespace constgrad {
 namespace detail {
@@ -25,14 +29,18 @@ class IpoptProblem : public Ipopt::TNLP, public detail::FailureLog {
   Eigen::VectorXd start, lower, upper, constraint_lower, constraint_upper;
   Solution solution;
 
+  // Under limited-memory Ipopt asks for the Hessian's count too, but never for its pattern, which therefore waits.
   bool get_nlp_info(Ipopt::Index& n, Ipopt::Index& m, Ipopt::Index& jacobian_entries, Ipopt::Index& hessian_entries,
                     IndexStyleEnum& base) override {
     return succeeds([&] {
       solution.status = Ipopt::UNASSIGNED;
-      find_patterns();
+      fixed_are_ = Treatment::unknown;
+      withheld_ = {};
+      hessian_.reset();
+      jacobian_ = jacobian_pattern();
       n = unknowns_, m = constraints_, base = C_STYLE;
       jacobian_entries = static_cast<Ipopt::Index>(jacobian_.entries().size());
-      hessian_entries = static_cast<Ipopt::Index>(hessian_.entries().size());
+      hessian_entries = hessian_count();
       return true;
     });
   }
@@ -57,7 +65,10 @@ class IpoptProblem : public Ipopt::TNLP, public detail::FailureLog {
   }
 
   bool eval_grad_f(Ipopt::Index n, const double* x, bool /*new_x*/, double* gradient) override {
-    return succeeds([&] { return gradient_at(x, gradient), finite("the objective's gradient", gradient, n); });
+    return succeeds([&] {
+      gradient_at(x, gradient);
+      return usable("the objective's gradient", gradient, n, [&](int k) { return is_fixed(k, x); });
+    });
   }
 
   bool eval_g(Ipopt::Index /*n*/, const double* x, bool /*new_x*/, Ipopt::Index m, double* values) override {
@@ -68,15 +79,40 @@ class IpoptProblem : public Ipopt::TNLP, public detail::FailureLog {
   bool eval_jac_g(Ipopt::Index /*n*/, const double* x, bool /*new_x*/, Ipopt::Index /*m*/, Ipopt::Index count,
                   Ipopt::Index* rows, Ipopt::Index* columns, double* values) override {
     if (values == nullptr) return write_pattern(jacobian_, rows, columns);
-    return succeeds([&] { return jacobian_at(x, values), finite("the constraints' Jacobian", values, count); });
+    return succeeds([&] {
+      jacobian_at(x, values);
+      const detail::MatrixEntry* const entries = jacobian_.entries().data();
+      return usable("the constraints' Jacobian", values, count, [&](int k) { return is_fixed(entries[k].column, x); });
+    });
   }
 
   // The lower triangle of the Hessian of factor * f + lambda . g.
   bool eval_h(Ipopt::Index /*n*/, const double* x, bool /*new_x*/, double factor, Ipopt::Index /*m*/,
               const double* lambda, bool /*new_lambda*/, Ipopt::Index count, Ipopt::Index* rows, Ipopt::Index* columns,
               double* values) override {
-    if (values == nullptr) return write_pattern(hessian_, rows, columns);
-    return succeeds([&] { return hessian_at(x, factor, lambda, values), finite("the Hessian", values, count); });
+    return succeeds([&] {
+      if (!hessian_) hessian_ = hessian_pattern();
+      detail::require_length(name, "the Hessian's pattern", std::ssize(hessian_->entries()), count);
+      if (values == nullptr) return write_pattern(*hessian_, rows, columns);
+      hessian_at(x, factor, lambda, values);
+      const detail::MatrixEntry* const entries = hessian_->entries().data();
+      return usable("the Hessian", values, count,
+                    [&](int k) { return is_fixed(entries[k].row, x) || is_fixed(entries[k].column, x); });
+    });
+  }
+
+  // A TNLP cannot read Ipopt's options, so the length of the first iterate tells what became of the fixed variables.
+  // Ipopt calls this before it takes a step or tests for convergence.
+  bool intermediate_callback(Ipopt::AlgorithmMode /*mode*/, Ipopt::Index /*iteration*/, double /*objective*/,
+                             double /*primal_infeasibility*/, double /*dual_infeasibility*/, double /*mu*/,
+                             double /*step_norm*/, double /*regularisation*/, double /*dual_step*/,
+                             double /*primal_step*/, Ipopt::Index /*trials*/, const Ipopt::IpoptData* data,
+                             Ipopt::IpoptCalculatedQuantities* /*more*/) override {
+    if (fixed_are_ != Treatment::unknown) return true;
+    fixed_are_ = data->curr()->x()->Dim() < unknowns_ ? Treatment::dropped : Treatment::kept;
+    if (fixed_are_ == Treatment::dropped || withheld_.what == nullptr) return true;
+    report_not_finite(withheld_.what, withheld_.entry);
+    return false;
   }
 
   void finalize_solution(Ipopt::SolverReturn status, Ipopt::Index n, const double* x, const double* z_lower,
@@ -96,6 +132,16 @@ class IpoptProblem : public Ipopt::TNLP, public detail::FailureLog {
 
   static constexpr std::string_view name = "ipopt_problem";
 
+  /// Of the variables whose bounds are equal. Ipopt drops them by default. It keeps them under another
+  /// fixed_variable_treatment, or if too few degrees of freedom would be left.
+  enum class Treatment { unknown, dropped, kept };
+
+  /// A derivative that is not finite, for which Ipopt got a zero while the Treatment was unknown.
+  struct Withheld {
+    const char* what = nullptr;
+    int entry = 0;
+  };
+
   IpoptProblem(int unknowns, int constraints)
       : start(Eigen::VectorXd::Zero(unknowns)),
         lower(Eigen::VectorXd::Constant(unknowns, -std::numeric_limits<double>::infinity())),
@@ -105,7 +151,9 @@ class IpoptProblem : public Ipopt::TNLP, public detail::FailureLog {
         unknowns_(unknowns),
         constraints_(constraints) {}
 
-  virtual void find_patterns() = 0;
+  virtual detail::ColouredMatrix jacobian_pattern() const = 0;
+  virtual detail::ColouredMatrix hessian_pattern() const = 0;
+  virtual int hessian_count() const = 0;
   virtual void objective_at(const double* x, double& value) = 0;
   virtual void gradient_at(const double* x, double* gradient) = 0;
   virtual void constraints_at(const double* x, double* values) = 0;
@@ -113,6 +161,27 @@ class IpoptProblem : public Ipopt::TNLP, public detail::FailureLog {
   virtual void hessian_at(const double* x, double factor, const double* lambda, double* values) = 0;
 
   template <class F> bool succeeds(const F& evaluate) const { return attempt(evaluate) == detail::Outcome::done; }
+
+  bool is_fixed(int k, const double* x) const {
+    return k < lower.size() && k < upper.size() && lower[k] == upper[k] && x[k] == lower[k];
+  }
+
+  /// Whether every derivative that Ipopt may use is finite. `of_fixed(k)` says if the k-th is in a fixed variable.
+  template <class OfFixed> bool usable(const char* what, double* values, int count, const OfFixed& of_fixed) {
+    for (int k = 0; k < count; ++k) {
+      if (std::isfinite(values[k])) continue;
+      if (fixed_are_ == Treatment::kept || !of_fixed(k)) {
+        report_not_finite(what, k);
+        return false;
+      }
+      if (fixed_are_ == Treatment::unknown) {
+        // Ipopt factorises the Jacobian before the first iterate, and its linear solver must not see an infinity.
+        withheld_ = {what, k};
+        values[k] = 0;
+      }
+    }
+    return true;
+  }
 
   bool hand_over(std::string_view member, const Eigen::VectorXd& given, double* to, Index size) const {
     return succeeds([&] {
@@ -128,7 +197,10 @@ class IpoptProblem : public Ipopt::TNLP, public detail::FailureLog {
   }
 
   int unknowns_, constraints_;
-  detail::ColouredMatrix jacobian_, hessian_;
+  detail::ColouredMatrix jacobian_;
+  std::optional<detail::ColouredMatrix> hessian_;
+  Treatment fixed_are_ = Treatment::unknown;
+  Withheld withheld_;
 };
 
 namespace detail {
@@ -182,18 +254,30 @@ template <class F, class G, Index Size> class TracedIpoptProblem final : public 
   auto weights(const double* lambda) const { return ColumnIn<rows()>(lambda, constraints_); }
 
   // Data that is bound by reference may have changed since the last solve, so each solve looks again.
-  void find_patterns() override {
-    const Eigen::VectorXd zeros = Eigen::VectorXd::Zero(std::max(unknowns_, constraints_));
+  ColouredMatrix jacobian_pattern() const override {
+    const Eigen::VectorXd zeros = Eigen::VectorXd::Zero(unknowns_);
     const X x = column(zeros.data());
     require_length(name, "the column of constraints", g_.length(x), constraints_);
-    jacobian_ = {
-        constraints_, unknowns_,
-        std::apply([&](const auto&... data) { return pattern_of<Push, rows(), Size>(constraints_, x, x, data...); },
-                   g_.data()),
-        ColouredMatrix::Part::whole};
-    hessian_ = {unknowns_, unknowns_,
-                pattern_of<Curve, Size, Size>(unknowns_, x, x, 1.0, weights(zeros.data()), f_.data(), g_.data()),
-                ColouredMatrix::Part::lower};
+    return {constraints_, unknowns_,
+            std::apply([&](const auto&... data) { return pattern_of<Push, rows(), Size>(constraints_, x, x, data...); },
+                       g_.data()),
+            ColouredMatrix::Part::whole};
+  }
+
+  ColouredMatrix hessian_pattern() const override {
+    const auto pattern = [&](const auto&... in) { return pattern_of<Curve, Size, Size>(unknowns_, in...); };
+    return {unknowns_, unknowns_, on_curve_arguments(pattern), ColouredMatrix::Part::lower};
+  }
+
+  int hessian_count() const override {
+    return on_curve_arguments([](const auto&... in) { return lower_count_of<Curve, Size>(in...); });
+  }
+
+  /// `analyse` of arguments for Curve that have the right shapes.
+  template <class Analyse> auto on_curve_arguments(const Analyse& analyse) const {
+    const Eigen::VectorXd zeros = Eigen::VectorXd::Zero(std::max(unknowns_, constraints_));
+    const X x = column(zeros.data());
+    return analyse(x, x, 1.0, weights(zeros.data()), f_.data(), g_.data());
   }
 
   void objective_at(const double* x, double& value) override {
@@ -223,7 +307,7 @@ template <class F, class G, Index Size> class TracedIpoptProblem final : public 
       Curve{}.into(workspace_, ColumnOut<Size>(out, unknowns_), column(v), column(x), factor, weights(lambda),
                    f_.data(), g_.data());
     };
-    hessian_.evaluate(values, curve, curve);
+    hessian_->evaluate(values, curve, curve);
   }
 
   F f_;
@@ -257,3 +341,5 @@ Ipopt::SmartPtr<IpoptProblem> ipopt_problem(Index size, const F& objective, cons
 }
 
 }  // namespace constgrad
+
+#include <constgrad/core/restore_macros.hpp>

@@ -1,6 +1,8 @@
 // A functor for Eigen::LevenbergMarquardt. Eigen has two classes of that name, which cannot be included together, so
 // the user includes one: <unsupported/Eigen/LevenbergMarquardt> or <unsupported/Eigen/NonLinearOptimization>.
 #pragma once
+#include <constgrad/core/hide_macros.hpp>
+
 #include <Eigen/QR>
 #include <constgrad/solvers/failure.hpp>
 #include <constgrad/solvers/function.hpp>
@@ -88,3 +90,5 @@ auto levenberg_marquardt_functor(Index size, const F& f, const Data&... data) {
 }
 
 }  // namespace constgrad
+
+#include <constgrad/core/restore_macros.hpp>

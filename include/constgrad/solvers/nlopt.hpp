@@ -1,5 +1,7 @@
 // Objectives and constraints for NLopt, through its C or its C++ interface.
 #pragma once
+#include <constgrad/core/hide_macros.hpp>
+
 #include <nlopt.h>
 
 #include <algorithm>
@@ -7,10 +9,17 @@
 #include <constgrad/solvers/function.hpp>
 #include <functional>
 #include <memory>
+#include <utility>
 
 namespace constgrad {
 namespace detail {
 template <class Function, Index Size> class TracedNloptFunction;
+
+/// What a callback needs of the optimiser that calls it.
+struct NloptControl {
+  std::function<void()> stop;
+  std::function<int()> evaluations;  ///< of the objective, in this run
+};
 }  // namespace detail
 
 /// What `nlopt_function` makes. Give NLopt one of the two callbacks, and this object's address as its data.
@@ -35,12 +44,14 @@ class NloptFunction : public detail::FailureLog {
  private:
   template <class Function, Index Size> friend class detail::TracedNloptFunction;
 
-  explicit NloptFunction(std::function<void()> stop) : stop_(std::move(stop)) {}
+  explicit NloptFunction(detail::NloptControl optimiser) : optimiser_(std::move(optimiser)) {}
 
   virtual void evaluate(Index m, double* values, Index n, const double* x, double* gradient) = 0;
 
-  // A callback has no error code, so a failure forces a stop. An infinite value is NLopt's own way to rule a point out.
+  // A callback has no error code, so a failure forces a stop. An infinite value is NLopt's own way to rule a trial
+  // point out, and the gradient there is not used. At the start it would be, and zero would read as convergence.
   void call(Index m, double* values, Index n, const double* x, double* gradient) noexcept {
+    const bool at_start = begins_run();
     const auto usable = [&] {
       evaluate(m, values, n, x, gradient);
       for (Index row = 0; row < m; ++row) {
@@ -50,14 +61,26 @@ class NloptFunction : public detail::FailureLog {
       }
       return finite("the gradient", gradient, m * n);
     };
-    if (attempt(usable) == detail::Outcome::done) return;
+    if (attempt(usable) == detail::Outcome::done) {
+      if (at_start && gradient != nullptr && !finite("the value at the starting point", values, m)) optimiser_.stop();
+      return;
+    }
     // NaN is never the best value so far, whether NLopt minimises or maximises.
     std::fill_n(values, m, std::numeric_limits<double>::quiet_NaN());
     if (gradient != nullptr) std::fill_n(gradient, m * n, 0.0);
-    stop_();
+    optimiser_.stop();
   }
 
-  std::function<void()> stop_;
+  /// Whether this is the function's first call in a run. NLopt counts from 0 in each run, and may count the first point
+  /// before it asks for the constraints there.
+  bool begins_run() {
+    const int count = optimiser_.evaluations();
+    const int previous = std::exchange(last_count_, count);
+    return count <= 1 && count <= previous;
+  }
+
+  detail::NloptControl optimiser_;
+  int last_count_ = std::numeric_limits<int>::max();
 };
 
 namespace detail {
@@ -69,7 +92,7 @@ template <class Function, Index Size> class TracedNloptFunction final : public N
  public:
   using Accepted = typename Function::template Accepts<Value, Both, Size>;
 
-  TracedNloptFunction(std::function<void()> stop, Function f) : NloptFunction(std::move(stop)), f_(std::move(f)) {}
+  TracedNloptFunction(NloptControl optimiser, Function f) : NloptFunction(std::move(optimiser)), f_(std::move(f)) {}
 
  private:
   void evaluate(Index m, double* values, Index n, const double* at, double* gradient) override {
@@ -91,11 +114,12 @@ template <class O>
 concept NloptOptimiser = std::convertible_to<O, nlopt_opt> ||
                          (std::is_lvalue_reference_v<O> && requires(O optimiser) { optimiser.force_stop(); });
 
-template <class O> std::function<void()> stopper_of(O& optimiser) {
+template <class O> NloptControl control_of(O& optimiser) {
   if constexpr (std::convertible_to<O&, nlopt_opt>) {
-    return [handle = nlopt_opt{optimiser}] { nlopt_force_stop(handle); };
+    nlopt_opt handle = optimiser;
+    return {[handle] { nlopt_force_stop(handle); }, [handle] { return nlopt_get_numevals(handle); }};
   } else {
-    return [&optimiser] { optimiser.force_stop(); };
+    return {[&optimiser] { optimiser.force_stop(); }, [&optimiser] { return optimiser.get_numevals(); }};
   }
 }
 
@@ -109,8 +133,10 @@ std::unique_ptr<NloptFunction> nlopt_function(O&& optimiser, const F& f, const D
   using Function = detail::SolverFunctionOf<F, Data...>;
   using Made = detail::TracedNloptFunction<Function, Size>;
   if constexpr (Made::Accepted::value)
-    return std::make_unique<Made>(detail::stopper_of(optimiser), Function(bind(f, data...)));
+    return std::make_unique<Made>(detail::control_of(optimiser), Function(bind(f, data...)));
   return nullptr;
 }
 
 }  // namespace constgrad
+
+#include <constgrad/core/restore_macros.hpp>

@@ -1,6 +1,8 @@
 // Making small symmetric matrices positive definite, several at a time.
 // Eigen's solver takes one matrix at a time, and is several times slower.
 #pragma once
+#include <constgrad/core/hide_macros.hpp>
+
 #include <constgrad/core/extents.hpp>
 #include <constgrad/core/simd/pack.hpp>
 
@@ -95,3 +97,5 @@ template <std::size_t N> class LaneProjection {
 
 }  // namespace detail
 }  // namespace constgrad
+
+#include <constgrad/core/restore_macros.hpp>

@@ -2,6 +2,9 @@
 // A derivative's Program is read, and not the function's, so custom rules and stopped gradients count as they should.
 // What is not understood makes every entry depend on all that the operands do, so the answer is always a superset.
 #pragma once
+#include <constgrad/core/hide_macros.hpp>
+
+#include <algorithm>
 #include <constgrad/transforms/invocation.hpp>
 #include <vector>
 
@@ -16,24 +19,34 @@ struct MatrixEntry {
 using ArgumentFacts = List<List<Index>>;
 
 /// Follows, for each entry of each node, the set of the first argument's entries that it depends on.
+///
+/// A set that grows long becomes a block, which later sets name as one member. So n rows that each add a column of
+/// their own to one long sum take O(n) memory, and only the pattern itself is quadratic.
 class Dependence {
  public:
   /// The map's entries, row by row. The Program takes `columns` entries, and gives `rows`.
   static constexpr List<MatrixEntry> of(const Program& program, int rows, int columns, const ArgumentFacts& facts) {
     Dependence d(program, columns, facts);
-    const List<bool> live = program.live_nodes();
-    for (int id = 0; id < program.size; ++id)
-      if (live.data[id]) d.visit(id);
-    const int output = program.outputs[0];
-    if (d.entries_[output].size != rows) d.blur(output);
-    Index total = 0;
-    for (int row = 0; row < rows; ++row) total += d.sets_[d.entry(output, row)].size;
+    d.visit_all(rows);
+    const Index total = d.count_entries(rows).whole;
     if (total > most_entries) raise_overflow("sparsity");
     List<MatrixEntry> pattern;
     pattern.reserve(static_cast<int>(total));
-    for (int row = 0; row < rows; ++row)
-      for (const int column : d.sets_[d.entry(output, row)]) pattern.push({row, column});
+    for (int row = 0; row < rows; ++row) {
+      const List<int>& members = d.open_row(row);
+      for (const int column : d.in_blocks_) pattern.push({row, column});
+      for (const int member : members)
+        if (d.is_loose_column(member)) pattern.push({row, member});
+    }
     return pattern;
+  }
+
+  /// How many entries `of` would give on and below the diagonal, without making them. It is 0 if `of` would overflow.
+  static constexpr int lower_count(const Program& program, int order, const ArgumentFacts& facts) {
+    Dependence d(program, order, facts);
+    d.visit_all(order);
+    const Counts counts = d.count_entries(order);
+    return counts.whole > most_entries ? 0 : static_cast<int>(counts.lower);
   }
 
   /// Whether the types say all that `of` would use, and the work is small enough for a compiler.
@@ -56,10 +69,16 @@ class Dependence {
   static constexpr Index compilers_work = 4000, most_entries = std::numeric_limits<int>::max() / 4 - 1;
   static constexpr Index unknown = std::numeric_limits<Index>::min();
   static constexpr int nothing = 0;  ///< the empty set
+  static constexpr int most_members = 64;
+
+  struct Counts {
+    Index whole = 0, lower = 0;
+  };
 
   constexpr Dependence(const Program& program, int columns, const ArgumentFacts& facts)
       : program_(program),
         facts_(facts),
+        columns_(columns),
         integers_(program.size, unknown),
         entries_(program.size),
         uniform_(program.size),
@@ -67,11 +86,18 @@ class Dependence {
     add_set({});
   }
 
+  constexpr void visit_all(int rows) {
+    const List<bool> live = program_.live_nodes();
+    for (int id = 0; id < program_.size; ++id)
+      if (live.data[id]) visit(id);
+    if (entries_[program_.outputs[0]].size != rows) blur(program_.outputs[0]);
+  }
+
   constexpr void visit(int id) {
     const Node& node = program_.nodes[id];
     if (node.rank == 0 && !is_floating(node.dtype)) integers_[id] = integer(id);
     if (node.op->role == Role::argument && program_.position(id) == 0) {
-      for (int column = 0; column < seen_.size; ++column) entries_[id].push(add_set({column}));
+      for (int column = 0; column < columns_; ++column) entries_[id].push(add_set({column}));
       return;
     }
     bool depends = false;
@@ -258,25 +284,88 @@ class Dependence {
     int largest = nothing;
     for (int k = 0; k < pending_.size; ++k)
       if (sets_.data[pending_.data[k]].size > sets_.data[largest].size) largest = pending_.data[k];
-    if (pending_.size > 1 && sets_.data[largest].size < seen_.size) {
+    if (pending_.size > 1 && sets_.data[largest].size < columns_) {
       List<int> members;
       for (const int set : pending_)
         for (const int column : sets_.data[set])
           if (seen_.data[column] != round_) seen_.data[column] = round_, members.push(column);
-      if (members.size > sets_.data[largest].size) largest = add_set(std::move(members));
+      if (members.size > most_members) {
+        largest = add_set({add_block(std::move(members))});
+      } else if (members.size > sets_.data[largest].size) {
+        largest = add_set(std::move(members));
+      }
     }
     return pending_.size = 0, ++round_, largest;
   }
 
+  /// Returns the member that stands for the block. Those are numbered after the columns.
+  constexpr int add_block(List<int> members) {
+    blocks_.push(std::move(members));
+    return seen_.push(0);
+  }
+
+  // The output's rows.
+
+  /// Returns the row's members, and gathers the columns of its blocks in `in_blocks_`, by depth-first search. A row
+  /// that names the same blocks as the last one costs no search.
+  constexpr const List<int>& open_row(int row) {
+    const List<int>& members = sets_[entry(program_.outputs[0], row)];
+    List<int> named;
+    for (const int member : members)
+      if (member >= columns_) named.push(member);
+    if (std::equal(named.begin(), named.end(), open_blocks_.begin(), open_blocks_.end())) return members;
+    open_blocks_ = named;
+    in_blocks_.size = 0;
+    ++round_;
+    while (named.size > 0) {
+      const int block = named[--named.size];
+      for (const int member : blocks_[block - columns_]) {
+        if (seen_[member] == round_) continue;
+        seen_[member] = round_;
+        (member < columns_ ? in_blocks_ : named).push(member);
+      }
+    }
+    return members;
+  }
+
+  /// Whether a member of the open row is a column that none of its blocks holds.
+  constexpr bool is_loose_column(int member) const { return member < columns_ && seen_[member] != round_; }
+
+  /// It stops once there are too many.
+  constexpr Counts count_entries(int rows) {
+    Counts counts;
+    Index counted_round = round_, lower_in_blocks = 0;
+    for (int row = 0; row < rows && counts.whole <= most_entries; ++row) {
+      const List<int>& members = open_row(row);
+      if (counted_round != round_) {
+        counted_round = round_;
+        lower_in_blocks =
+            std::count_if(in_blocks_.begin(), in_blocks_.end(), [row](int column) { return column <= row; });
+      } else if (row < columns_ && seen_[row] == round_) {
+        ++lower_in_blocks;
+      }
+      counts.whole += in_blocks_.size;
+      counts.lower += lower_in_blocks;
+      for (const int member : members) {
+        if (!is_loose_column(member)) continue;
+        ++counts.whole;
+        if (member <= row) ++counts.lower;
+      }
+    }
+    return counts;
+  }
+
   Program program_;
   const ArgumentFacts& facts_;
+  int columns_;
   Terms terms_;
   List<Index> integers_;     ///< by node
   List<List<int>> entries_;  ///< by node: a set for each entry, or else none
   List<int> uniform_;        ///< by node: the set of all its entries, where there is none for each
-  List<List<int>> sets_;
+  List<List<int>> sets_, blocks_;
+  List<int> open_blocks_, in_blocks_;  ///< of the open row: the blocks that it names, and their columns
   List<int> pending_;
-  List<Index> included_, seen_;  ///< by set and by column: the last round that met it
+  List<Index> included_, seen_;  ///< by set and by member: the last round that met it
   Index round_ = 1;
 };
 
@@ -324,4 +413,19 @@ std::vector<MatrixEntry> pattern_of([[maybe_unused]] int rows, [[maybe_unused]] 
   }
 }
 
+/// How many entries the pattern of a square map has on and below its diagonal. It is 0 if there are too many to make.
+template <class G, Index Order, class V, class... A>
+int lower_count_of([[maybe_unused]] const V& v, [[maybe_unused]] const A&... rest) {
+  using H = typename Invocation<typename G::Body, G::options, V, A...>::template Final<>;
+  if constexpr (HasFixedPattern<H, Order, Order>) {
+    const auto& pattern = fixed_pattern<H, Order, Order>;
+    return static_cast<int>(std::count_if(pattern.data, pattern.data + pattern.size,
+                                          [](const MatrixEntry& entry) { return entry.column <= entry.row; }));
+  } else {
+    return Dependence::lower_count(H::program, static_cast<int>(v.size()), facts_of(v, rest...));
+  }
+}
+
 }  // namespace constgrad::detail
+
+#include <constgrad/core/restore_macros.hpp>
