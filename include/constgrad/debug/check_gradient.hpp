@@ -4,6 +4,7 @@
 #include <constgrad/transforms/grad.hpp>
 #include <constgrad/transforms/trees.hpp>
 #include <cstdio>
+#include <numbers>
 #include <string>
 
 namespace constgrad {
@@ -14,7 +15,7 @@ struct GradientCheck {
   Index entry = -1;   ///< within the argument, in the order of `flatten`
   std::complex<double> derived, estimated;
   double error = 0;      ///< their distance over 1 + |estimated|. Infinite if either is NaN
-  double tolerance = 0;  ///< what the precision of the arguments allows
+  double tolerance = 0;  ///< what the precision of the arguments and the rounding error of the value allow
 
   explicit operator bool() const { return error <= tolerance; }
 
@@ -43,8 +44,81 @@ inline double disagreement(std::complex<double> derived, std::complex<double> es
   return std::isnan(distance) ? std::numeric_limits<double>::infinity() : distance;
 }
 
+/// The standard deviation of the rounding error in `f(t)`, for t from `spacing` to 20 times that, from a difference
+/// table. Fourth differences remove what is smooth, and have 70 times the variance of independent errors.
+inline double noise_of(const auto& f, double spacing) {
+  constexpr int points = 20, order = 4;
+  Eigen::ArrayXd table(points);
+  for (int k = 0; k < points; ++k) table[k] = f((k + 1) * spacing);
+  for (int k = 0; k < order; ++k) table = (table.tail(table.size() - 1) - table.head(table.size() - 1)).eval();
+  return table.matrix().stableNorm() / std::sqrt(70.0 * (points - order));
+}
+
+/// A slope from differences, and the `disagreement` that it leaves room for.
+struct Estimate {
+  std::complex<double> slope;
+  double tolerance;
+};
+
+/// Finite differences in one entry, of size `scale` and precision `epsilon`. `Loss` takes the entry's displacement.
+template <class Loss> struct Differences {
+  /// `rounding` is the least error that a value can have.
+  Estimate to_compare_with(std::complex<double> derived, double tolerance, double rounding) const {
+    // A power of two lands exactly.
+    const double step = std::exp2(std::round(std::log2(std::pow(epsilon, 0.25) * scale)));
+    const Estimate first{slope(step), tolerance};
+    if (disagreement(derived, first.slope) <= tolerance) return first;
+    // The step may have crossed a kink. Shorter ones may clear the entry, as long as rounding cannot.
+    for (double shorter = step / 8; shorter >= step / 4096; shorter /= 8) {
+      if (rounding > tolerance * shorter * (1 + std::abs(derived))) break;
+      if (const auto closer = slope(shorter); disagreement(derived, closer) <= tolerance) return {closer, tolerance};
+    }
+    return allowing_for(std::max(measured_noise(step), rounding / 4), first, step);
+  }
+
+  /// Central differences of fourth order, in the real part and in any imaginary one.
+  std::complex<double> slope(double step) const {
+    const auto along = [&](std::complex<double> h) {
+      return (8 * (loss(h) - loss(-h)) - (loss(2.0 * h) - loss(-2.0 * h))) / (12 * step);
+    };
+    return {along({step, 0}), is_complex ? along({0, step}) : 0.0};
+  }
+
+  /// A kink or a jump looks like noise, but lies on one side only. The irregular spacing varies the rounding.
+  double measured_noise(double step) const {
+    const double spacing = step * (std::numbers::phi / 128);
+    const double noise = std::fmin(noise_of(loss, spacing), noise_of(loss, -spacing));
+    return std::isfinite(noise) ? noise : 0;
+  }
+
+  /// Noise in the value puts about noise / step into a slope. So this takes the longest step that a still longer one
+  /// confirms, and adds what is left of that error to the tolerance.
+  Estimate allowing_for(double noise, Estimate estimate, double step) const {
+    constexpr double deviations = 8, growth = 4;
+    constexpr double most_allowance = 1.0 / 16;  // past it, any gradient would pass
+    const auto uncertainty = [&](double h) { return deviations * noise / h; };
+    const double size = 1 + std::abs(estimate.slope);
+
+    std::complex<double> candidate = estimate.slope;
+    for (double h = step; h * growth <= scale / 4 && uncertainty(step) > estimate.tolerance * size / 2; h *= growth) {
+      const std::complex<double> longer = slope(h * growth);
+      if (!(std::abs(longer - candidate) <= 2 * uncertainty(h))) break;
+      estimate.slope = candidate;
+      step = h;
+      candidate = longer;
+    }
+    estimate.tolerance += std::fmin(uncertainty(step) / (1 + std::abs(estimate.slope)), most_allowance);
+    return estimate;
+  }
+
+  Loss loss;
+  double scale, epsilon;
+  bool is_complex;
+};
+
 template <int I, class G, class Cotangent, class... A>
-void check_argument(GradientCheck& worst, const G& f, const Cotangent& cotangent, std::tuple<A...> point) {
+void check_argument(GradientCheck& worst, double tolerance, const G& f, const Cotangent& cotangent,
+                    std::tuple<A...> point) {
   using Wide = std::complex<double>;
   const auto weights = flatten(cotangent).unaryExpr([](auto w) { return entry_cast<Wide>(w); }).eval();
   const auto loss = [&] {
@@ -56,29 +130,19 @@ void check_argument(GradientCheck& worst, const G& f, const Cotangent& cotangent
   Index index = 0;
   for_each_entry(std::get<I>(point), [&]<class T>(T& entry) {
     const T centre = entry;
-    const double epsilon = epsilon_of<T>(), size = std::abs(entry_cast<Wide>(centre));
-    const double tolerance = 16 * std::sqrt(epsilon);
-    // Differences of fourth order, with a step that is a power of two and so lands exactly.
-    const auto slope = [&](Wide direction, double h) {
-      const auto at = [&](double steps) {
-        return entry = entry_cast<T>(entry_cast<Wide>(centre) + steps * h * direction), loss();
-      };
-      return (8 * (at(1) - at(-1)) - (at(2) - at(-2))) / (12 * h);
+    const auto displaced = [&](Wide by) {
+      entry = entry_cast<T>(entry_cast<Wide>(centre) + by);
+      const double value = loss();
+      entry = centre;
+      return value;
     };
+    const double epsilon = epsilon_of<T>(), scale = std::max(std::abs(entry_cast<Wide>(centre)), 0.125);
+    const Differences<decltype(displaced)> differences{displaced, scale, epsilon, is_complex_v<T>};
     const Wide derived = entry_cast<Wide>(gradient[index]);
-    const auto estimate = [&](double h) { return Wide{slope({1, 0}, h), is_complex_v<T> ? slope({0, 1}, h) : 0.0}; };
-    double step = std::exp2(std::round(std::log2(std::pow(epsilon, 0.25) * std::max(size, 0.125))));
-    Wide estimated = estimate(step);
-    // The step may have crossed a kink. Shorter ones may clear the entry, as long as rounding cannot.
-    for (int tries = 0; tries < 4 && disagreement(derived, estimated) > tolerance; ++tries) {
-      step /= 8;
-      if (epsilon * height > tolerance * step * (1 + std::abs(derived))) break;
-      if (const Wide closer = estimate(step); disagreement(derived, closer) <= tolerance) estimated = closer;
-    }
-    entry = centre;
-    const double error = disagreement(derived, estimated);
-    worst.tolerance = std::max(worst.tolerance, tolerance);
-    if (error > worst.error || worst.entry < 0) worst = {I, index, derived, estimated, error, worst.tolerance};
+    const Estimate estimate = differences.to_compare_with(derived, tolerance, epsilon * height);
+    const double error = disagreement(derived, estimate.slope);
+    if (worst.entry < 0 || error / estimate.tolerance > worst.error / worst.tolerance)
+      worst = {I, index, derived, estimate.slope, error, estimate.tolerance};
     ++index;
   });
 }
@@ -91,13 +155,24 @@ GradientCheck check_arguments(const G& f, Result cotangent, const Args&... args)
     weight = 0.5 + std::fmod(weight + 0.118034, 1.0);
   });
 
-  GradientCheck worst;
-  const auto check = [&]<int At>(Ints<At>) {
-    if constexpr (sizeof...(I) == 0 ? std::is_void_v<FirstInteger<HandlesOf<Nth<At, Args...>>, void>>
-                                    : ((I == At) || ...))
-      check_argument<At>(worst, f, cotangent, std::tuple<OwningOf<Args>...>{owning_copy(args)...});
+  const auto for_each_checked = [](const auto& visit) {
+    const auto if_checked = [&]<int At>(Ints<At> position) {
+      if constexpr (sizeof...(I) == 0 ? std::is_void_v<FirstInteger<HandlesOf<Nth<At, Args...>>, void>>
+                                      : ((I == At) || ...))
+        visit(position);
+    };
+    [&]<int... At>(Ints<At...>) { (if_checked(Ints<At>{}), ...); }(Count<sizeof...(Args)>{});
   };
-  [&]<int... At>(Ints<At...>) { (check(Ints<At>{}), ...); }(Count<sizeof...(Args)>{});
+  const std::tuple<OwningOf<Args>...> point{owning_copy(args)...};
+
+  double tolerance = 0;
+  for_each_checked([&]<int At>(Ints<At>) {
+    for_each_entry(std::get<At>(point), [&]<class T>(const T& /*entry*/) {
+      tolerance = std::max(tolerance, 16 * std::sqrt(epsilon_of<T>()));
+    });
+  });
+  GradientCheck worst;
+  for_each_checked([&]<int At>(Ints<At>) { check_argument<At>(worst, tolerance, f, cotangent, point); });
   return worst;
 }
 
