@@ -1,5 +1,6 @@
 // Programs with many guarded products first run without the guards. These points need them.
 #include "support/check.hpp"
+#include "support/plan.hpp"
 
 using Eigen::Matrix3d, Eigen::Vector3d;
 using test::near;
@@ -24,6 +25,8 @@ Matrix3d by_hand(const Vector3d& x) {
 }  // namespace
 
 TEST_CASE("guards: a masked infinity gives zero, also into an argument's own memory") {
+  STATIC_REQUIRE(test::Compilation<decltype(cg::jacrev(f)), Vector3d>::speculates());
+  STATIC_REQUIRE(test::Compilation<decltype(cg::vjp(f)), Vector3d, Vector3d>::speculates());
   for (const double first : {2.0, 0.0, -1.0}) {
     Vector3d x(first, 3, 4);
     const Matrix3d right = by_hand(x);
@@ -36,6 +39,7 @@ TEST_CASE("guards: a masked infinity gives zero, also into an argument's own mem
 
 TEST_CASE("guards: a NaN that a comparison would hide is still mended") {
   const auto positive = [](auto x) { return cg::where(cg::jacrev(f)(x).array() >= 0, 1.0, -1.0).sum(); };
+  STATIC_REQUIRE(test::Compilation<decltype(cg::compile(positive)), Vector3d>::speculates());
   CHECK(cg::compile(positive)(Vector3d(-1, 3, 4)) == 9);
 }
 
@@ -44,6 +48,7 @@ TEST_CASE("guards: each lane and the tail are mended alone, and a sum counts eac
     const auto jacobians = cg::vmap(cg::jacrev(f))(points);
     return std::tuple{jacobians, cg::sum(cg::vmap([](auto x) { return cg::jacrev(f)(x).sum(); })(points))};
   };
+  STATIC_REQUIRE(test::Compilation<decltype(cg::compile(both)), std::vector<Vector3d>>::speculating_loops() > 0);
   for (int masked = 0; masked < 19; ++masked) {
     std::vector<Vector3d> points(19);
     for (Vector3d& x : points) x = Vector3d::Random().array() + 1.5;

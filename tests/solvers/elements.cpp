@@ -140,3 +140,17 @@ TEST_CASE("elements: residuals of two sorts, and their Jacobian") {
                                 {0, 0, 0, 0, -29, 0},
                                 {0, 0, 0, 0, 0, -35}});
 }
+
+TEST_CASE("elements: data is copied, whatever view it comes in") {
+  std::vector<double> weights{1, 2};
+  bool active[] = {true, false};
+  const auto term = [](auto a, auto own, auto ranged, auto on, auto all) {
+    return a[0] * (own + ranged + on + all.sum());
+  };
+  cg::ElementSum energy({.count = 2, .size = 1});
+  energy.add<1>(term, std::vector{0, 1}, cg::per_element(std::span(weights)), cg::per_element(std::views::all(weights)),
+                cg::per_element(std::span<const bool>(active)), std::span(weights));
+  weights[0] = 100;
+  active[1] = true;
+  CHECK(energy.value(VectorXd{{1, 10}}) == 6 + 70);
+}

@@ -1,4 +1,5 @@
 #include "support/check.hpp"
+#include "support/plan.hpp"
 
 using Eigen::Matrix3d, Eigen::Vector3d;
 using test::near;
@@ -13,13 +14,7 @@ constexpr auto flow = [](auto x, auto n) {
   return cg::vector(last[0], last[1], last[2]);
 };
 
-template <class G> constexpr int loop_count() {
-  using namespace cg::detail;  // NOLINT(google-build-using-namespace)
-  const Program& program = Invocation<typename G::Body, G::options, Vector3d, int>::template Final<>::program;
-  int count = 0;
-  for (int id = 0; id < program.size; ++id) count += program.nodes[id].op->name == "Scan" ? 1 : 0;
-  return count;
-}
+template <class G> constexpr int loop_count() { return test::Compilation<G, Vector3d, int>::nodes("Scan"); }
 
 }  // namespace
 

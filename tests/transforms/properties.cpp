@@ -37,6 +37,13 @@ template <unsigned Seed, class V, class M> void check_properties(V x, M m) {
     x = randomised(x), m = randomised(m);
     const V u = randomised(x), v = randomised(x), w = randomised(x);
     const V pulled = cg::vjp(F{})(u, x, m);
+    // The identities would hold for derivatives that are all zero, so differences pin each order down.
+    const auto slope_of = [&](const auto& g) {
+      constexpr double h = 1e-6;
+      return V((g(V(x + h * v)) - g(V(x - h * v))) / (2 * h));
+    };
+    CHECK(near(cg::jvp(F{})(v, x, m), slope_of([&](const V& at) { return cg::compile(F{})(at, m); }), 1e-7));
+    CHECK(near(curvature(v, x, m, u), slope_of([&](const V& at) { return cg::vjp(F{})(u, at, m); }), 1e-7));
     CHECK(near(u.dot(cg::jvp(F{})(v, x, m)), pulled.dot(v), 1e-11));
     CHECK(near(w.dot(curvature(v, x, m, u)), v.dot(curvature(w, x, m, u)), 1e-11));
     CHECK(near(cg::with<off>(cg::vjp(F{}))(u, x, m), pulled, 1e-11));
@@ -44,7 +51,9 @@ template <unsigned Seed, class V, class M> void check_properties(V x, M m) {
 }
 }  // namespace
 
-TEST_CASE("properties: the modes are transposes, Hessians are symmetric, and passes change only rounding") {
+TEST_CASE(
+    "properties: derivatives meet differences, the modes are transposes, Hessians are symmetric, and passes only "
+    "round") {
   check_properties<1>(VectorXd(9), MatrixXd(9, 9));
   check_properties<12345>(Eigen::Vector3d(), Eigen::Matrix3d());
 }

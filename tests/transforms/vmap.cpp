@@ -1,10 +1,17 @@
 #include "support/check.hpp"
+#include "support/plan.hpp"
 
 using Eigen::MatrixXd, Eigen::Vector3d, Eigen::VectorXd;
 using test::near;
 
 TEST_CASE("vmap: a small program runs in lanes, whatever the tail and the storage") {
   static constexpr auto field = [](auto p, auto centre) { return cg::sin((p - centre).norm()) * p; };
+  using OnColumns = test::Compilation<decltype(cg::vmap<1, cg::shared>(field)), Eigen::Matrix3Xd, Vector3d>;
+  using OnList =
+      test::Compilation<decltype(cg::vmap<0, cg::shared>(cg::jacobian(field))), std::vector<Vector3d>, Vector3d>;
+  STATIC_REQUIRE((OnColumns::nodes("Batch") == 0 && OnColumns::fused_loops() > 0));
+  STATIC_REQUIRE((OnList::nodes("Batch") == 0 && OnList::fused_loops() > 0));
+
   const Vector3d centre(2, 3, 4);
   for (const int count : {0, 1, 7, 21}) {
     const Eigen::Matrix3Xd columns = Eigen::Matrix3Xd::Random(3, count);
@@ -27,6 +34,7 @@ TEST_CASE("vmap: a shared matrix meets the whole batch in one product, and so do
   test::check_derivatives(cg::vmap<cg::shared, 1>(layer), MatrixXd((m * xs).array().tanh()), m, xs);
   using Gradient = decltype(cg::vjp(cg::vmap<cg::shared, 1>(layer)));
   STATIC_REQUIRE(cg::op_count<cg::op::MatMul, Gradient, MatrixXd, MatrixXd, MatrixXd> == 2);
+  STATIC_REQUIRE(test::Compilation<Gradient, MatrixXd, MatrixXd, MatrixXd>::nodes("Batch") == 0);
 }
 
 TEST_CASE("vmap: lengths that differ are an error") {
