@@ -1,5 +1,7 @@
 // Elements of one sort: their function, run through vmap a chunk at a time.
 #pragma once
+#include <constgrad/core/hide_macros.hpp>
+
 #include <constgrad/solvers/element_layout.hpp>
 
 #include <constgrad/solvers/function.hpp>
@@ -27,7 +29,13 @@ template <class T> struct PerElement {
 template <class T>
   requires detail::ElementData<detail::BoundType<T>>
 auto per_element(const T& data) {
-  return detail::PerElement<typename detail::KeptAs<T>::type>{data};
+  if constexpr (std::ranges::contiguous_range<T> && !detail::EigenDense<T>) {
+    // Through a span, since the range may itself be a view.
+    const std::span<const std::ranges::range_value_t<T>> entries(std::ranges::data(data), std::ranges::size(data));
+    return detail::PerElement<decltype(detail::kept_copy(entries))>{detail::kept_copy(entries)};
+  } else {
+    return detail::PerElement<decltype(detail::kept_copy(data))>{detail::kept_copy(data)};
+  }
 }
 
 namespace detail {
@@ -170,3 +178,5 @@ template <class Blocks, class G, class... Data> class ElementBatch<Blocks, Bound
 
 }  // namespace detail
 }  // namespace constgrad
+
+#include <constgrad/core/restore_macros.hpp>
