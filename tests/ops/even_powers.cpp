@@ -34,6 +34,7 @@ TEST_CASE("even powers: a scaled square of any magnitude has its Hessian at the 
   CHECK(near(curvatures_of([](auto x) { return x.norm(); }), curvatures));
   CHECK(near(curvatures_of([](auto x) { return hypot(x[0], x[1]); }), curvatures));
   CHECK(near(curvatures_of([](auto x) { return abs(x[0]); }), curvatures));
+  CHECK(near(curvatures_of([](auto x) { return sqrt(x.dot(x)); }), curvatures));
   CHECK(near(curvatures_of([](auto x) { return abs(cg::complex(x[0], x[1])); }), curvatures));
 }
 

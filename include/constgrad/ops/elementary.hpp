@@ -1,7 +1,7 @@
 // exp, log, sqrt, sin, cos and tanh.
 #pragma once
 #include <constgrad/core/simd/math.hpp>
-#include <constgrad/ops/select.hpp>
+#include <constgrad/ops/even_powers.hpp>
 
 /// Declares the op Name and its function, whose kernel is the function of that name in the SIMD layer.
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names
@@ -20,10 +20,21 @@ namespace constgrad {
 
 CONSTGRAD_SIMD_FUNCTION(Exp, exp);
 CONSTGRAD_SIMD_FUNCTION(Log, log);
-CONSTGRAD_SIMD_FUNCTION(Sqrt, sqrt);
 CONSTGRAD_SIMD_FUNCTION(Tanh, tanh);
 
 namespace op {
+
+/// The root of a sum of squares is a norm, and so a magnitude. No other root is.
+struct Sqrt : detail::AnalyticOp, detail::MagnitudeOp {
+  static constexpr std::string_view name = "Sqrt";
+  static constexpr detail::Role role = detail::Role::sqrt;
+  static constexpr bool floating = true;
+  template <detail::Inexact T> CONSTGRAD_INLINE static constexpr T eval(T x) { return detail::simd::sqrt(x); }
+
+  static constexpr int square(detail::Trace& trace, int id) {
+    return trace.holds_magnitude(id) ? trace.input(id, 0) : -1;
+  }
+};
 
 struct Sin : detail::AnalyticOp {
   static constexpr std::string_view name = "Sin";
@@ -68,6 +79,7 @@ struct TanhSlope : AnalyticOp {
 
 }  // namespace detail
 
+inline constexpr Op<op::Sqrt> sqrt;
 inline constexpr Op<op::Sin> sin;
 inline constexpr Op<op::Cos> cos;
 

@@ -114,7 +114,7 @@ class EvenPowers {
 
   constexpr int square_of(int id) {
     const OpInfo& op = *trace_.nodes[id].op;
-    if (op.is_magnitude) return op.square(trace_, id);
+    if (op.is_magnitude && trace_.holds_magnitude(id)) return op.square(trace_, id);
     if (!trace_.holds_magnitude(id) || ++visits_ > most_visits) return trace_.emit<op::Square>(id);
     if (factor_count(id) > 0) return smoothed_product(trace_.emit<op::Square>(id));
     if (op.role == Role::where) return square_of_choice(trace_.input(id, 0), trace_.input(id, 1), trace_.input(id, 2));

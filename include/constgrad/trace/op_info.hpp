@@ -49,6 +49,7 @@ enum class Role {
   neg,
   square,
   pow,
+  sqrt,
   pow_slope,
   pow_curvature_lost,
   mul_no_nan,

@@ -268,11 +268,20 @@ class Trace {
     bool holds_magnitude = false;
   };
 
+  /// The search gives up `depth` operations below the node.
+  constexpr bool is_sum_of_squares(int id, int depth = 6) const {
+    const Role is = role(id);
+    if (is == Role::square || is == Role::mul) return input(id, 0) == input(id, nodes[id].arity - 1);
+    if (depth == 0 || (is != Role::add && is != Role::sum && nodes[id].op->category != Category::view)) return false;
+    return is_sum_of_squares(input(id, 0), depth - 1) &&
+           (is != Role::add || is_sum_of_squares(input(id, 1), depth - 1));
+  }
+
   /// Whether the new node `id` holds a magnitude.
   constexpr bool note_magnitude(int id) {
     const Node& node = nodes.data[id];
-    if (node.op->is_magnitude) magnitude_ = id;
-    bool holds = node.op->is_magnitude;
+    bool holds = node.op->is_magnitude && (node.op->role != Role::sqrt || is_sum_of_squares(input(id, 0)));
+    if (holds) magnitude_ = id;
     for (int k = 0; node.op->passes_magnitude && k < node.arity; ++k)
       holds = holds || chain_.data[links.data[node.inputs + k]].holds_magnitude;
     return holds && family(node.dtype) == Family::real;

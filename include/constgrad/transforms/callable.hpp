@@ -40,8 +40,8 @@ template <class B, Options O = Options{}, bool Warns = true> struct Transformed 
   }
 
   /// Writes the result into `out`. If this raises an error, `out` is as it was.
-  template <class Out, class... A>
-  CONSTGRAD_DEVICE constexpr auto into(Workspace& workspace, Out&& out, const A&... arguments) const {
+  template <std::same_as<Workspace> W, class Out, class... A>
+  CONSTGRAD_DEVICE constexpr auto into(W& workspace, Out&& out, const A&... arguments) const {
     using Call = Invocation<Body, O, A...>;
     if constexpr (std::is_void_v<typename Call::Objection>) {
       Call::template run<false>(workspace, out, arguments...);
@@ -56,15 +56,15 @@ template <class B, Options O = Options{}, bool Warns = true> struct Transformed 
   }
 
   // The same three, with a warning. A deprecated overload puts it on the caller's line, which is no system header.
+  // The workspace's type is a constraint, so that the function is not traced on the arguments of the other `into`.
   template <class... A>
     requires(Warns && loses_write<Body, A...>())
   CONSTGRAD_LOST_WRITE CONSTGRAD_DEVICE constexpr auto operator()(const A&... arguments) const {
     return Silent{}(arguments...);
   }
-  template <class Out, class... A>
+  template <std::same_as<Workspace> W, class Out, class... A>
     requires(Warns && loses_write<Body, A...>())
-  CONSTGRAD_LOST_WRITE CONSTGRAD_DEVICE constexpr auto into(Workspace& workspace, Out&& out,
-                                                            const A&... arguments) const {
+  CONSTGRAD_LOST_WRITE CONSTGRAD_DEVICE constexpr auto into(W& workspace, Out&& out, const A&... arguments) const {
     Silent{}.into(workspace, out, arguments...);
   }
   template <NotWorkspace Out, class... A>
