@@ -1,6 +1,7 @@
 // A Var as the scalar of Eigen's own types.
 #pragma once
-#include <constgrad/tape/eigen_kernels.hpp>
+#include <constgrad/eigen/all.hpp>
+#include <constgrad/tape/active.hpp>
 #include <limits>
 
 namespace constgrad::detail {

@@ -1,0 +1,19 @@
+// Eigen's algorithms for active scalars. Each works whether Eigen's module is included before this or after.
+#pragma once
+#include <constgrad/eigen/angle_axis.hpp>
+#include <constgrad/eigen/determinant.hpp>
+#include <constgrad/eigen/elimination.hpp>
+#include <constgrad/eigen/iterative.hpp>
+#include <constgrad/eigen/matrix_functions.hpp>
+#include <constgrad/eigen/members.hpp>
+#include <constgrad/eigen/plane_rotations.hpp>
+#include <constgrad/eigen/pruning.hpp>
+#include <constgrad/eigen/quaternion.hpp>
+#include <constgrad/eigen/qz.hpp>
+#include <constgrad/eigen/schur.hpp>
+#include <constgrad/eigen/selfadjoint.hpp>
+#include <constgrad/eigen/sparse_qr.hpp>
+#include <constgrad/eigen/svd.hpp>
+#include <constgrad/eigen/threads.hpp>
+#include <constgrad/eigen/triangular.hpp>
+#include <constgrad/eigen/umeyama.hpp>

@@ -1,0 +1,55 @@
+// Determinants. A product of pivots has the wrong derivatives once a pivot is zero.
+#pragma once
+#include <constgrad/eigen/active.hpp>
+
+namespace constgrad::detail::active {
+
+/// Laplace expansion of the trailing block from (k, k), which needs no division. It leaves `a` as it was.
+template <Scalar S> S expanded_determinant(DynamicMatrix<S>& a, Index k) {
+  if (k == a.rows()) return S(1);
+  S sum = a(k, k) * active::expanded_determinant(a, k + 1);
+  for (Index i = k + 1; i < a.rows(); ++i) {
+    a.row(k).swap(a.row(i));
+    sum -= a(k, k) * active::expanded_determinant(a, k + 1);
+    a.row(k).swap(a.row(i));
+  }
+  return sum;
+}
+
+/// Elimination with complete pivoting, until `depth` rows are left to expand. A pivot is then zero only in a block of
+/// zeros so large that none of its determinant's derivatives is carried.
+template <Scalar S> S determinant(DynamicMatrix<S> a) {
+  const Index n = a.rows();
+  S product(1);
+  Index k = 0;
+  for (; k + depth<S> < n; ++k) {
+    Index row = 0, col = 0;
+    const auto corner = a.bottomRightCorner(n - k, n - k);
+    if (active::values_of(corner).cwiseAbs().template maxCoeff<Eigen::PropagateNaN>(&row, &col) == 0)
+      return product * corner.prod();
+    if (row != 0) a.row(k).swap(a.row(k + row));
+    if (col != 0) a.col(k).swap(a.col(k + col));
+    product *= (row != 0) == (col != 0) ? a(k, k) : -a(k, k);
+    for (Index i = k + 1; i < n; ++i) {
+      const S multiplier = a(i, k) / a(k, k);
+      for (Index j = k + 1; j < n; ++j) a(i, j) -= multiplier * a(k, j);
+    }
+  }
+  return product * active::expanded_determinant(a, k);
+}
+
+}  // namespace constgrad::detail::active
+
+namespace Eigen::internal {
+
+// Up to 4 x 4, Eigen's own are polynomials.
+template <class Derived, int Size> struct determinant_impl;
+template <constgrad::detail::active::Object Derived, int Size>
+  requires(Size == Dynamic || Size > 4)
+struct determinant_impl<Derived, Size> {
+  static typename Derived::Scalar run(const Derived& a) {
+    return constgrad::detail::active::determinant<typename Derived::Scalar>(a);
+  }
+};
+
+}  // namespace Eigen::internal

@@ -1,0 +1,132 @@
+// RealSchur and ComplexSchur, and through them EigenSolver and ComplexEigenSolver. Deflation drops a small entry with
+// its derivatives, so Newton steps put those back.
+#pragma once
+#include <constgrad/eigen/schur_vectors.hpp>
+#include <constgrad/eigen/stock.hpp>
+
+namespace Eigen {
+template <class M> class HessenbergDecomposition;
+template <class M> class RealSchur;
+template <class M> class ComplexSchur;
+}  // namespace Eigen
+
+namespace constgrad::detail::active {
+
+/// Whether a's Hessenberg form splits. Eigen's choice of basis is then not continuous.
+template <class V> bool is_reducible(const DynamicMatrix<V>& a) {
+  const Eigen::HessenbergDecomposition<DynamicMatrix<V>> hessenberg(a);
+  const auto least = active::resolution(a.rows(), a.norm());
+  for (Index k = 1; k < a.rows(); ++k)
+    if (std::abs(hessenberg.packedMatrix()(k, k - 1)) <= least) return true;
+  return false;
+}
+
+/// Solver is Eigen's own, on a Stock matrix. Factor is the type of U and T.
+template <class Self, class Solver, class M, class Factor> class Schur {
+  using E = typename Factor::Scalar;
+
+ public:
+  using MatrixType = M;
+  using Scalar = typename M::Scalar;
+  using RealScalar = Real<E>;
+  using ComplexScalar = std::complex<RealScalar>;
+  enum {
+    RowsAtCompileTime = M::RowsAtCompileTime,
+    ColsAtCompileTime = M::ColsAtCompileTime,
+    Options = Eigen::internal::traits<M>::Options,
+    MaxRowsAtCompileTime = M::MaxRowsAtCompileTime,
+    MaxColsAtCompileTime = M::MaxColsAtCompileTime
+  };
+  static constexpr int m_maxIterationsPerRow = Solver::m_maxIterationsPerRow;
+
+  Schur() = default;
+  explicit Schur(Index size) : solver_(size) {}
+  template <class In> explicit Schur(const Eigen::EigenBase<In>& a, bool /*with_u*/ = true) { factorise(a.derived()); }
+
+  template <class In> Self& compute(const Eigen::EigenBase<In>& a, bool /*with_u*/ = true) {
+    factorise(a.derived());
+    return static_cast<Self&>(*this);
+  }
+
+  template <class H, class Q> Self& computeFromHessenberg(const H& hessenberg, const Q& q, bool with_u = true) {
+    const DynamicMatrix<E> h = hessenberg;
+    solver_.computeFromHessenberg(h, DynamicMatrix<E>::Identity(h.rows(), h.cols()).eval(), true);
+    refine(h);
+    if (with_u) u_ = active::times<E>(q, u_);
+    return static_cast<Self&>(*this);
+  }
+
+  const Factor& matrixU() const { return u_; }
+  const Factor& matrixT() const { return t_; }
+  Eigen::ComputationInfo info() const { return solver_.info(); }
+  Index getMaxIterations() { return solver_.getMaxIterations(); }
+  Self& setMaxIterations(Index count) {
+    solver_.setMaxIterations(count);
+    return static_cast<Self&>(*this);
+  }
+
+ private:
+  void factorise(const DynamicMatrix<Scalar>& a) {
+    solver_.compute(a, true);
+    refine(a.template cast<E>());
+  }
+
+  void refine(const DynamicMatrix<E>& a) {
+    const Index n = a.rows();
+    DynamicMatrix<E> u = solver_.matrixU(), t = solver_.matrixT();
+    std::vector<DiagonalBlock> blocks{{0, n, true}};
+    if (active::succeeded(info())) {
+      const Pencil<E> pencil({a, DynamicMatrix<E>::Identity(n, n)},
+                             {active::values_of(t), DynamicMatrix<Value<E>>::Identity(n, n)});
+      blocks = pencil.blocks();
+      // The basis of a complex pair, and a complex vector's phase, are whatever Eigen's iteration made them. So
+      // their derivatives start from that iteration's.
+      const bool has_free_basis = is_complex<E> || std::ssize(blocks) < n;
+      if (!has_free_basis || active::is_reducible(active::values_of(a))) u = active::constants<E>(active::values_of(u));
+      DynamicMatrix<E> z = u;
+      pencil.refine(u, z);
+      t = pencil.form(0, u, z);
+    }
+    const E unknown = active::undefined(a);
+    for (const DiagonalBlock& block : blocks) {
+      if (!block.repeated) continue;
+      active::mark_block(t, block, unknown);
+      active::add_to_each(u.middleCols(block.start, block.size), unknown);
+    }
+    u_ = u;
+    t_ = t;
+  }
+
+  Solver solver_;
+  Factor u_, t_;
+};
+
+template <class M> using StockOf = Stock<DynamicMatrix<typename M::Scalar>>;
+
+template <class M>
+using ComplexMatrixOf =
+    Eigen::Matrix<std::complex<Real<typename M::Scalar>>, M::RowsAtCompileTime, M::ColsAtCompileTime,
+                  Eigen::internal::traits<M>::Options, M::MaxRowsAtCompileTime, M::MaxColsAtCompileTime>;
+
+}  // namespace constgrad::detail::active
+
+namespace Eigen {
+
+template <constgrad::detail::active::Mended M>
+class RealSchur<M>
+    : public constgrad::detail::active::Schur<RealSchur<M>, RealSchur<constgrad::detail::active::StockOf<M>>, M, M> {
+ public:
+  using RealSchur::Schur::Schur;
+};
+
+template <class M>
+  requires(constgrad::detail::active::Entry<typename M::Scalar> && !constgrad::detail::active::is_stock<M>)
+class ComplexSchur<M>
+    : public constgrad::detail::active::Schur<ComplexSchur<M>, ComplexSchur<constgrad::detail::active::StockOf<M>>, M,
+                                              constgrad::detail::active::ComplexMatrixOf<M>> {
+ public:
+  using ComplexMatrixType = constgrad::detail::active::ComplexMatrixOf<M>;
+  using ComplexSchur::Schur::Schur;
+};
+
+}  // namespace Eigen
