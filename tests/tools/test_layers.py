@@ -1,4 +1,4 @@
-"""No header includes one from a layer above its own, and two headers alone use Eigen's internals."""
+"""No header includes one from a layer above its own, and only the packet layer and eigen/ use Eigen's internals."""
 import re
 import unittest
 
@@ -7,13 +7,14 @@ from toolchain import INCLUDE, headers, includes_of
 BELOW_TRANSFORMS = {"core", "trace", "ops", "passes", "eval"}
 MAY_INCLUDE = {
     "core": set(),
+    "eigen": {"core"},
     "trace": {"core"},
     "ops": {"core", "trace"},
     "eval": {"core", "trace"},
     "passes": {"core", "trace", "ops"},
     "transforms": BELOW_TRANSFORMS,
     "debug": BELOW_TRANSFORMS | {"transforms"},
-    "tape": BELOW_TRANSFORMS | {"transforms"},
+    "tape": BELOW_TRANSFORMS | {"transforms", "eigen"},
     "solvers": BELOW_TRANSFORMS | {"transforms"},
 }
 UMBRELLA = "constgrad"
@@ -41,11 +42,11 @@ class Layers(unittest.TestCase):
         ]
         self.assertEqual(upward, [])
 
-    def test_only_the_packet_layer_and_the_tapes_kernels_name_eigens_internals(self):
+    def test_only_the_packet_layer_and_the_replaced_algorithms_name_eigens_internals(self):
         comments = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
         internals = re.compile(r"Eigen\s*::\s*internal\b|namespace\s+Eigen\s*\{\s*namespace\s+internal\b")
         users = {name for name, path in NAMES.items() if internals.search(comments.sub("", path.read_text()))}
-        self.assertEqual(users - {"constgrad/core/simd/pack.hpp", "constgrad/tape/eigen_kernels.hpp"}, set())
+        self.assertEqual({name for name in users if layer_of(name) != "eigen"} - {"constgrad/core/simd/pack.hpp"}, set())
 
 
 if __name__ == "__main__":

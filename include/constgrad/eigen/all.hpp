@@ -6,10 +6,12 @@
 #include <constgrad/eigen/iterative.hpp>
 #include <constgrad/eigen/matrix_functions.hpp>
 #include <constgrad/eigen/members.hpp>
+#include <constgrad/eigen/pivoting_qr.hpp>
 #include <constgrad/eigen/plane_rotations.hpp>
 #include <constgrad/eigen/pruning.hpp>
 #include <constgrad/eigen/quaternion.hpp>
 #include <constgrad/eigen/qz.hpp>
+#include <constgrad/eigen/scaled_operands.hpp>
 #include <constgrad/eigen/schur.hpp>
 #include <constgrad/eigen/selfadjoint.hpp>
 #include <constgrad/eigen/sparse_qr.hpp>

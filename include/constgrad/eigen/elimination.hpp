@@ -26,7 +26,8 @@ template <class Self, class Base, Object M> class Lu : public Base {
   using MatrixType = M;
 
   Lu() = default;
-  template <std::integral... Size> explicit(sizeof...(Size) == 1) Lu(Size... sizes) : Base(static_cast<Index>(sizes)...) {}
+  template <std::integral... Size>
+  explicit(sizeof...(Size) == 1) Lu(Size... sizes) : Base(static_cast<Index>(sizes)...) {}
   template <class In> explicit Lu(const Eigen::EigenBase<In>& a) : Lu(DynamicMatrix<S>(a.derived()), a) {}
   template <class In> explicit Lu(Eigen::EigenBase<In>& a) : Lu(DynamicMatrix<S>(a.derived()), a) {}
 
@@ -64,6 +65,11 @@ template <class Self, class Base, Object M> class Lu : public Base {
 template <class Self, class Base, Object M> class FullLu : public Lu<Self, Base, M> {
  public:
   using Lu<Self, Base, M>::Lu;
+
+  template <class Threshold> Self& setThreshold(const Threshold& threshold) {
+    Base::setThreshold(threshold);
+    return static_cast<Self&>(*this);
+  }
 
   /// Evaluated at once, since Eigen's expression would refer to a temporary Stock<M>.
   auto image(const M& original) const {

@@ -194,7 +194,8 @@ class Solve<Solver, Right> : public SolveImpl<Solver, Right, typename internal::
 };
 
 template <constgrad::detail::active::IterativeSolver Solver, class Right, class Guess>
-class SolveWithGuess<Solver, Right, Guess> : public internal::dense_xpr_base<SolveWithGuess<Solver, Right, Guess>>::type {
+class SolveWithGuess<Solver, Right, Guess>
+    : public internal::dense_xpr_base<SolveWithGuess<Solver, Right, Guess>>::type {
  public:
   using Base = typename internal::dense_xpr_base<SolveWithGuess>::type;
   using Scalar = typename internal::traits<SolveWithGuess>::Scalar;

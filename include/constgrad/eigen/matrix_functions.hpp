@@ -72,7 +72,8 @@ template <Scalar S> DynamicMatrix<S> square_root(const DynamicMatrix<S>& a) {
   const auto inverse = std::make_shared<const LinearMap<P>>(active::sylvester_map<P>(schur.matrixU(), t));
   for (int order = 1; order <= depth<S>; ++order) {
     const DynamicMatrix<S> residual = a - active::times(x, x);
-    const DynamicVector<S> step = Traits<S>::varied(inverse, Eigen::Map<const DynamicVector<S>>(residual.data(), n * n));
+    const DynamicVector<S> step =
+        Traits<S>::varied(inverse, Eigen::Map<const DynamicVector<S>>(residual.data(), n * n));
     for (Index k = 0; k < n * n; ++k) x(k) += step(k);
   }
   return x;

@@ -8,7 +8,8 @@
 namespace Eigen::internal {
 
 // sparseView(), pruned() and prune() ask whether an entry is much smaller than a reference, which is 0 by default.
-template <constgrad::detail::active::Scalar S> struct scalar_fuzzy_impl<S> : scalar_fuzzy_default_impl<S, false, false> {
+template <constgrad::detail::active::Scalar S>
+struct scalar_fuzzy_impl<S> : scalar_fuzzy_default_impl<S, false, false> {
   template <class Reference> static bool isMuchSmallerThan(const S& x, const Reference& reference, const S& precision) {
     namespace active = constgrad::detail::active;
     if (active::is_constant_zero(S(reference))) return active::is_constant_zero(x);

@@ -7,7 +7,8 @@ namespace constgrad::detail::active {
 
 /// Turns the columns of q and z at a complex pair, so that its 2 x 2 block of q^T b z stays diagonal. Returns false if
 /// the two entries are of one size, since no smooth turn does that, unless b is a constant and orthogonal.
-template <Scalar S> bool keep_diagonal(const DynamicMatrix<S>& b, Index start, DynamicMatrix<S>& q, DynamicMatrix<S>& z) {
+template <Scalar S>
+bool keep_diagonal(const DynamicMatrix<S>& b, Index start, DynamicMatrix<S>& q, DynamicMatrix<S>& z) {
   using P = Plain<S>;
   const SingularVectors<S> pair{q.middleCols(start, 2), z.middleCols(start, 2)};
   const DynamicMatrix<S> block = active::projected(b, pair);

@@ -27,9 +27,7 @@ template <Entry E> void orthonormalise(DynamicMatrix<E>& q) {
 }
 
 /// q (1 + x - x^H), for a strictly lower x of variations.
-template <Entry E> void turn(DynamicMatrix<E>& q, const DynamicMatrix<E>& x) {
-  q += active::times(q, x - x.adjoint());
-}
+template <Entry E> void turn(DynamicMatrix<E>& q, const DynamicMatrix<E>& x) { q += active::times(q, x - x.adjoint()); }
 
 /// Groups a sorted spectrum into runs whose neighbours are no more than `least` apart.
 class Clusters {

@@ -21,9 +21,9 @@ template <class V> bool is_reducible(const DynamicMatrix<V>& a) {
   return false;
 }
 
-/// Solver is Eigen's own, on a Stock matrix. Factor is the type of U and T.
-template <class Self, class Solver, class M, class Factor> class Schur {
-  using E = typename Factor::Scalar;
+/// Solver is Eigen's own, on a Stock matrix. Result is the type of U and T.
+template <class Self, class Solver, class M, class Result> class Schur {
+  using E = typename Result::Scalar;
 
  public:
   using MatrixType = M;
@@ -56,8 +56,8 @@ template <class Self, class Solver, class M, class Factor> class Schur {
     return static_cast<Self&>(*this);
   }
 
-  const Factor& matrixU() const { return u_; }
-  const Factor& matrixT() const { return t_; }
+  const Result& matrixU() const { return u_; }
+  const Result& matrixT() const { return t_; }
   Eigen::ComputationInfo info() const { return solver_.info(); }
   Index getMaxIterations() { return solver_.getMaxIterations(); }
   Self& setMaxIterations(Index count) {
@@ -98,7 +98,7 @@ template <class Self, class Solver, class M, class Factor> class Schur {
   }
 
   Solver solver_;
-  Factor u_, t_;
+  Result u_, t_;
 };
 
 template <class M> using StockOf = Stock<DynamicMatrix<typename M::Scalar>>;

@@ -170,7 +170,8 @@ template <constgrad::detail::active::Object M> class SelfAdjointEigenSolver<M> {
   SelfAdjointEigenSolver& refine(int options) {
     namespace active = constgrad::detail::active;
     with_vectors_ = (options & ComputeEigenvectors) != 0;
-    auto pairs = active::refined_eigenpairs<Scalar>(matrix_, plain_.eigenvalues(), plain_.eigenvectors(), with_vectors_);
+    auto pairs =
+        active::refined_eigenpairs<Scalar>(matrix_, plain_.eigenvalues(), plain_.eigenvectors(), with_vectors_);
     if (!active::succeeded(info())) {
       const Scalar unknown = active::undefined(matrix_);
       active::add_to_each(pairs.values, unknown);

@@ -93,7 +93,8 @@ template <Scalar S> DynamicMatrix<S> householder_complement(DynamicMatrix<S> a) 
 /// Gives derivatives to `extra`, the columns that a full U has beyond a thin one, for a tall a of full rank. One is
 /// unique up to its sign. Several are an arbitrary basis, which Eigen takes from a QR with or without pivoting. If it
 /// is neither of those, the derivatives are NaN.
-template <Scalar S> DynamicMatrix<S> refined_complement(const DynamicMatrix<S>& a, const DynamicMatrix<Plain<S>>& extra) {
+template <Scalar S>
+DynamicMatrix<S> refined_complement(const DynamicMatrix<S>& a, const DynamicMatrix<Plain<S>>& extra) {
   using P = Plain<S>;
   DynamicMatrix<P> values = active::values_of(a);
   // Eigen's own scaling, so that ties between pivots fall the same way.

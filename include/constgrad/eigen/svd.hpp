@@ -96,7 +96,8 @@ template <class Self, Object M, class Solver, int Options> class Svd : public Ei
   }
 
   /// Appends to `thin` the other columns of `full`, which are the left vectors of a.
-  static void complete(DynamicMatrix<S>& thin, const DynamicMatrix<S>& a, const DynamicMatrix<P>& full, bool full_rank) {
+  static void complete(DynamicMatrix<S>& thin, const DynamicMatrix<S>& a, const DynamicMatrix<P>& full,
+                       bool full_rank) {
     const Index count = full.cols() - thin.cols();
     if (count == 0) return;
     const DynamicMatrix<P> values = full.rightCols(count);
