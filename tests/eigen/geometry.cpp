@@ -37,9 +37,19 @@ TEST_CASE("eigen: slerp is right between equal, opposite and distant quaternions
   const auto slerp = []<class T>(const MatrixX<T>& a) -> MatrixX<T> {
     return unit_quaternion(a, 0).slerp(a(0, 2), unit_quaternion(a, 1)).coeffs();
   };
+  // The angle comes from the chord. Eigen's, from the cosine, is too noisy for second differences at small angles.
+  const auto plain = [](const MatrixXd& a) -> MatrixXd {
+    const Eigen::Vector4d from = unit_quaternion(a, 0).coeffs(), either = unit_quaternion(a, 1).coeffs();
+    const Eigen::Vector4d to = from.dot(either) < 0 ? -either : either;
+    const double t = a(0, 2), angle = 2 * std::asin((to - from).norm() / 2);
+    if (angle == 0) return from;
+    return (std::sin((1 - t) * angle) * from + std::sin(t * angle) * to) / std::sin(angle);
+  };
   const double other = GENERATE(1.0, -1.0), apart = GENERATE(0.0, 1e-7, 0.3, 2.0);
   CAPTURE(other, apart);
-  CHECK(both_orders(slerp, MatrixXd{{1, other, 0.3}, {0, apart, 0}, {0, 0, 0}, {0, 0, 0}}) == "right");
+  const MatrixXd a{{1, other, 0.3}, {0, apart, 0}, {0, 0, 0}, {0, 0, 0}};
+  CHECK(first_order(slerp, a) == "right");
+  CHECK(hessian_verdict(plain, slerp, a) == "right");
 }
 
 TEST_CASE("eigen: between orthogonal quaternions, slerp has the slope of the arc that it takes") {

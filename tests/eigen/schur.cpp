@@ -14,6 +14,17 @@ template <class Values> auto spectral_sum(const Values& values) {
   return sum;
 }
 
+/// The same sum, as the trace of a power series.
+MatrixXd trace_of_exponential(const MatrixXd& a) {
+  MatrixXd term = MatrixXd::Identity(a.rows(), a.cols());
+  double sum = 0;
+  for (int k = 1; k < 30; ++k) {
+    sum += term.trace();
+    term = (term.lazyProduct(a) / (4 * k)).eval();
+  }
+  return single(sum);
+}
+
 const std::vector<MatrixXd> simple_spectra{diagonal({2, -1, 0}),
                                            MatrixXd{{2, 1, -1}, {0, 3, 1}, {0, 0, 1}},
                                            MatrixXd{{0, 1, 0}, {0, 0, 1}, {1, 0, 0}},
@@ -22,14 +33,14 @@ const std::vector<MatrixXd> simple_spectra{diagonal({2, -1, 0}),
                                            generic(4, 4)};
 
 TEST_CASE("eigen: a real Schur form is right at simple eigenvalues, and loud at repeated ones") {
-  const auto square = []<class T>(const MatrixX<T>& a) -> MatrixX<T> {
+  const auto rebuilt = []<class T>(const MatrixX<T>& a) -> MatrixX<T> {
     const Eigen::RealSchur<MatrixX<T>> schur(a);
     const MatrixX<T> half = schur.matrixU().lazyProduct(schur.matrixT());
     return half.lazyProduct(schur.matrixU().transpose());
   };
-  for (const MatrixXd& a : simple_spectra) CHECK(first_order(square, a) == "right");
-  CHECK(first_order(square, diagonal({1, 2, 1})) == "loud");
-  CHECK(first_order(square, diagonal({0, 0})) == "loud");
+  for (const MatrixXd& a : simple_spectra) CHECK(both_orders(rebuilt, a) == "right");
+  CHECK(first_order(rebuilt, diagonal({1, 2, 1})) == "loud");
+  CHECK(first_order(rebuilt, diagonal({0, 0})) == "loud");
 }
 
 TEST_CASE("eigen: simple eigenvalues and eigenvectors of a general matrix are right") {
@@ -44,7 +55,15 @@ TEST_CASE("eigen: simple eigenvalues and eigenvectors of a general matrix are ri
     CAPTURE(a);
     CHECK(first_order(pairs, a) == "right");
   }
-  CHECK(first_order(pairs, MatrixXd{{1, 1}, {0, 1}}) == "loud");
+}
+
+TEST_CASE("eigen: a defective eigenvalue is loud, however rounding splits it") {
+  const auto sum = []<class T>(const MatrixX<T>& a) {
+    return single(spectral_sum(Eigen::EigenSolver<MatrixX<T>>(a).eigenvalues()));
+  };
+  const MatrixXd jordan{{1, 1, 0}, {0, 1, 1}, {0, 0, 1}}, basis = regular_matrices().front();
+  CHECK(first_order(sum, jordan) == "loud");
+  CHECK(first_order(sum, basis * jordan * MatrixXd(basis.inverse())) == "loud");
 }
 
 TEST_CASE("eigen: a simple eigenvalue beside repeated ones is right") {
@@ -55,18 +74,21 @@ TEST_CASE("eigen: a simple eigenvalue beside repeated ones is right") {
 }
 
 TEST_CASE("eigen: generalised eigenvalues are right at diagonal and triangular pairs") {
-  const auto values = []<class T>(const MatrixX<T>& both) {
+  const auto plain = [](const MatrixXd& both) {
+    return trace_of_exponential(MatrixXd(both.rightCols(both.rows())).inverse() * MatrixXd(both.leftCols(both.rows())));
+  };
+  const auto taped = [](const MatrixX<Once>& both) {
     const Eigen::Index n = both.rows();
-    const Eigen::GeneralizedEigenSolver<MatrixX<T>> solver(both.leftCols(n), both.rightCols(n), false);
+    const Eigen::GeneralizedEigenSolver<MatrixX<Once>> solver(both.leftCols(n), both.rightCols(n), false);
     return single(spectral_sum(solver.eigenvalues().eval()));
   };
   for (const MatrixXd& a : simple_spectra) {
     MatrixXd both(a.rows(), 2 * a.rows());
     both << a, MatrixXd(Eigen::VectorXd::LinSpaced(a.rows(), 1, 2).asDiagonal());
     CAPTURE(both);
-    CHECK(first_order(values, both) == "right");
+    CHECK(gradient_verdict(plain, taped, both) == "right");
   }
-  CHECK(first_order(values, MatrixXd{{1, 0, 1, 0}, {0, 2, 0, 2}}) == "loud");
+  CHECK(gradient_verdict(plain, taped, MatrixXd{{1, 0, 1, 0}, {0, 2, 0, 2}}) == "loud");
 }
 
 }  // namespace

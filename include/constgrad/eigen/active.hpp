@@ -41,9 +41,14 @@ template <Scalar S> inline constexpr bool is_complex<std::complex<S>> = true;
 template <class E>
 concept Entry = Scalar<E> || is_complex<E>;
 
+/// An Eigen object of either.
+template <class M>
+concept OfEntries = Entry<typename M::Scalar>;
+
 template <Entry E> using Real = typename Eigen::NumTraits<E>::Real;
 template <Entry E> using Plain = typename Traits<Real<E>>::Plain;
 template <Entry E> using Value = std::conditional_t<is_complex<E>, std::complex<Plain<E>>, Plain<E>>;
+template <OfEntries M> using PlainMatrixOf = DynamicMatrix<Value<typename M::Scalar>>;
 template <Entry E> inline constexpr int depth = Traits<Real<E>>::depth;
 
 template <Scalar S> bool is_constant(const S& x) { return Traits<S>::is_constant(x); }
@@ -70,7 +75,7 @@ template <Scalar S> bool is_constant_zero(const S& x) { return active::is_consta
 /// A zero with the derivatives of x. A product of more than `depth` of these has no derivative left.
 template <Entry E> E variation(const E& x) { return x - active::constant<E>(active::value_of(x)); }
 
-template <class M> DynamicMatrix<Value<typename M::Scalar>> values_of(const M& x) {
+template <OfEntries M> PlainMatrixOf<M> values_of(const M& x) {
   return x.unaryExpr([](const typename M::Scalar& entry) { return active::value_of(entry); });
 }
 

@@ -5,7 +5,7 @@
 namespace constgrad::detail::active {
 
 /// Laplace expansion of the trailing block from (k, k), which needs no division. It leaves `a` as it was.
-template <Scalar S> S expanded_determinant(DynamicMatrix<S>& a, Index k) {
+template <Entry S> S expanded_determinant(DynamicMatrix<S>& a, Index k) {
   if (k == a.rows()) return S(1);
   S sum = a(k, k) * active::expanded_determinant(a, k + 1);
   for (Index i = k + 1; i < a.rows(); ++i) {
@@ -18,7 +18,7 @@ template <Scalar S> S expanded_determinant(DynamicMatrix<S>& a, Index k) {
 
 /// Elimination with complete pivoting, until `depth` rows are left to expand. A pivot is then zero only in a block of
 /// zeros so large that none of its determinant's derivatives is carried.
-template <Scalar S> S determinant(DynamicMatrix<S> a) {
+template <Entry S> S determinant(DynamicMatrix<S> a) {
   const Index n = a.rows();
   S product(1);
   Index k = 0;
@@ -44,7 +44,7 @@ namespace Eigen::internal {
 
 // Up to 4 x 4, Eigen's own are polynomials.
 template <class Derived, int Size> struct determinant_impl;
-template <constgrad::detail::active::Object Derived, int Size>
+template <constgrad::detail::active::OfEntries Derived, int Size>
   requires(Size == Dynamic || Size > 4)
 struct determinant_impl<Derived, Size> {
   static typename Derived::Scalar run(const Derived& a) {

@@ -98,7 +98,7 @@ template <constgrad::detail::active::Object M> class RealQZ<M> {
     t_ = t;
   }
 
-  RealQZ<constgrad::detail::active::DynamicMatrix<constgrad::detail::active::Plain<Scalar>>> plain_;
+  RealQZ<constgrad::detail::active::PlainMatrixOf<M>> plain_;
   M q_, z_, s_, t_;
 };
 

@@ -1,27 +1,19 @@
 // RealSchur and ComplexSchur, and through them EigenSolver and ComplexEigenSolver. Deflation drops a small entry with
-// its derivatives, so Newton steps put those back.
+// its derivatives, so plain Eigen finds the values, and Newton steps the derivatives.
+//
+// The basis of a complex pair, and the phase of a complex vector, are whatever the iteration left, and jump with its
+// number of steps. The derivatives are those of the basis that turns least.
 #pragma once
 #include <constgrad/eigen/schur_vectors.hpp>
-#include <constgrad/eigen/stock.hpp>
 
 namespace Eigen {
-template <class M> class HessenbergDecomposition;
 template <class M> class RealSchur;
 template <class M> class ComplexSchur;
 }  // namespace Eigen
 
 namespace constgrad::detail::active {
 
-/// Whether a's Hessenberg form splits. Eigen's choice of basis is then not continuous.
-template <class V> bool is_reducible(const DynamicMatrix<V>& a) {
-  const Eigen::HessenbergDecomposition<DynamicMatrix<V>> hessenberg(a);
-  const auto least = active::resolution(a.rows(), a.norm());
-  for (Index k = 1; k < a.rows(); ++k)
-    if (std::abs(hessenberg.packedMatrix()(k, k - 1)) <= least) return true;
-  return false;
-}
-
-/// Solver is Eigen's own, on a Stock matrix. Result is the type of U and T.
+/// Solver is the same algorithm on plain values. Result is the type of U and T.
 template <class Self, class Solver, class M, class Result> class Schur {
   using E = typename Result::Scalar;
 
@@ -50,7 +42,8 @@ template <class Self, class Solver, class M, class Result> class Schur {
 
   template <class H, class Q> Self& computeFromHessenberg(const H& hessenberg, const Q& q, bool with_u = true) {
     const DynamicMatrix<E> h = hessenberg;
-    solver_.computeFromHessenberg(h, DynamicMatrix<E>::Identity(h.rows(), h.cols()).eval(), true);
+    solver_.computeFromHessenberg(active::values_of(h), DynamicMatrix<Value<E>>::Identity(h.rows(), h.cols()).eval(),
+                                  true);
     refine(h);
     if (with_u) u_ = active::times<E>(q, u_);
     return static_cast<Self&>(*this);
@@ -67,22 +60,18 @@ template <class Self, class Solver, class M, class Result> class Schur {
 
  private:
   void factorise(const DynamicMatrix<Scalar>& a) {
-    solver_.compute(a, true);
+    solver_.compute(active::values_of(a), true);
     refine(a.template cast<E>());
   }
 
   void refine(const DynamicMatrix<E>& a) {
     const Index n = a.rows();
-    DynamicMatrix<E> u = solver_.matrixU(), t = solver_.matrixT();
+    DynamicMatrix<E> u = active::constants<E>(solver_.matrixU()), t = active::constants<E>(solver_.matrixT());
     std::vector<DiagonalBlock> blocks{{0, n, true}};
     if (active::succeeded(info())) {
       const Pencil<E> pencil({a, DynamicMatrix<E>::Identity(n, n)},
-                             {active::values_of(t), DynamicMatrix<Value<E>>::Identity(n, n)});
+                             {solver_.matrixT(), DynamicMatrix<Value<E>>::Identity(n, n)});
       blocks = pencil.blocks();
-      // The basis of a complex pair, and a complex vector's phase, are whatever Eigen's iteration made them. So
-      // their derivatives start from that iteration's.
-      const bool has_free_basis = is_complex<E> || std::ssize(blocks) < n;
-      if (!has_free_basis || active::is_reducible(active::values_of(a))) u = active::constants<E>(active::values_of(u));
       DynamicMatrix<E> z = u;
       pencil.refine(u, z);
       t = pencil.form(0, u, z);
@@ -101,8 +90,6 @@ template <class Self, class Solver, class M, class Result> class Schur {
   Result u_, t_;
 };
 
-template <class M> using StockOf = Stock<DynamicMatrix<typename M::Scalar>>;
-
 template <class M>
 using ComplexMatrixOf =
     Eigen::Matrix<std::complex<Real<typename M::Scalar>>, M::RowsAtCompileTime, M::ColsAtCompileTime,
@@ -112,17 +99,18 @@ using ComplexMatrixOf =
 
 namespace Eigen {
 
-template <constgrad::detail::active::Mended M>
+template <constgrad::detail::active::Object M>
 class RealSchur<M>
-    : public constgrad::detail::active::Schur<RealSchur<M>, RealSchur<constgrad::detail::active::StockOf<M>>, M, M> {
+    : public constgrad::detail::active::Schur<RealSchur<M>, RealSchur<constgrad::detail::active::PlainMatrixOf<M>>, M,
+                                              M> {
  public:
   using RealSchur::Schur::Schur;
 };
 
-template <class M>
-  requires(constgrad::detail::active::Entry<typename M::Scalar> && !constgrad::detail::active::is_stock<M>)
+template <constgrad::detail::active::OfEntries M>
 class ComplexSchur<M>
-    : public constgrad::detail::active::Schur<ComplexSchur<M>, ComplexSchur<constgrad::detail::active::StockOf<M>>, M,
+    : public constgrad::detail::active::Schur<ComplexSchur<M>,
+                                              ComplexSchur<constgrad::detail::active::PlainMatrixOf<M>>, M,
                                               constgrad::detail::active::ComplexMatrixOf<M>> {
  public:
   using ComplexMatrixType = constgrad::detail::active::ComplexMatrixOf<M>;

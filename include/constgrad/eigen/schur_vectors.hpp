@@ -2,75 +2,9 @@
 #pragma once
 #include <array>
 #include <constgrad/eigen/refinement.hpp>
+#include <constgrad/eigen/schur_blocks.hpp>
 
 namespace constgrad::detail::active {
-
-/// A run of the diagonal: one eigenvalue, a complex pair, or all that lies between equal eigenvalues.
-struct DiagonalBlock {
-  Index start, size;
-  bool repeated;
-};
-
-/// The eigenvalues alpha / beta of a quasi-triangular pencil, as unit rows (alpha, beta).
-template <class V> auto homogeneous_eigenvalues(const DynamicMatrix<V>& s, const DynamicMatrix<V>& t) {
-  using C = std::complex<typename Eigen::NumTraits<V>::Real>;
-  std::vector<std::array<C, 2>> rows;
-  for (Index k = 0; k < s.rows(); ++k) {
-    if (k + 1 == s.rows() || s(k + 1, k) == V(0)) {
-      rows.push_back({s(k, k), t(k, k)});
-      continue;
-    }
-    // The 2 x 2 block of t is diagonal.
-    const C first = s(k, k) * t(k + 1, k + 1), second = s(k + 1, k + 1) * t(k, k), beta = t(k, k) * t(k + 1, k + 1);
-    const C mean = (first + second) / C(2), half = (first - second) / C(2);
-    const C root = std::sqrt(half * half + C(s(k, k + 1) * s(k + 1, k)) * beta);
-    rows.push_back({mean + root, beta});
-    rows.push_back({mean - root, beta});
-    ++k;
-  }
-  for (auto& [alpha, beta] : rows) {
-    const auto length = std::hypot(std::abs(alpha), std::abs(beta));
-    alpha /= length;
-    beta /= length;
-  }
-  return rows;
-}
-
-/// The finest blocks with no eigenvalue in common. Rounding splits a defective eigenvalue by the root of its error
-/// times the coupling, so that distance counts as equal too. The largest entries of s and t are 1.
-template <class V> std::vector<DiagonalBlock> diagonal_blocks(const DynamicMatrix<V>& s, const DynamicMatrix<V>& t) {
-  using P = typename Eigen::NumTraits<V>::Real;
-  const Index n = s.rows();
-  const auto eigenvalues = active::homogeneous_eigenvalues(s, t);
-  const P rounding = active::resolution(n, P(1));
-  const auto equal = [&](Index i, Index j) {
-    const auto& [alpha, beta] = eigenvalues[static_cast<std::size_t>(i)];
-    const auto& [other_alpha, other_beta] = eigenvalues[static_cast<std::size_t>(j)];
-    const P chord = std::abs(alpha * other_beta - other_alpha * beta);
-    if (chord * chord > rounding) return false;
-    P coupling = rounding;
-    for (Index col = i + 1; col <= j; ++col)
-      for (Index row = i; row < col; ++row)
-        coupling = std::max({coupling, std::abs(s(row, col)), std::abs(s(col, row)), std::abs(t(row, col))});
-    return !(chord * chord > rounding * coupling);
-  };
-
-  std::vector<DiagonalBlock> blocks;
-  for (Index start = 0; start < n; start += blocks.back().size) {
-    Index last = start;
-    bool repeated = false;
-    for (Index i = start; i <= last; ++i) {
-      if (i + 1 < n && s(i + 1, i) != V(0)) last = std::max(last, i + 1);
-      for (Index j = i + 1; j < n; ++j) {
-        if (!equal(i, j)) continue;
-        last = std::max(last, j);
-        repeated = true;
-      }
-    }
-    blocks.push_back({start, last - start + 1, repeated});
-  }
-  return blocks;
-}
 
 /// Two matrices, with the values of their Schur form. A plain Schur form has the identity for its second.
 template <Entry E> class Pencil {
@@ -85,7 +19,7 @@ template <Entry E> class Pencil {
       scales_[side] = largest > 0 ? largest : 1;
       unit_form_[side] /= scales_[side];
     }
-    blocks_ = active::diagonal_blocks(unit_form_[0], unit_form_[1]);
+    blocks_ = active::diagonal_blocks(unit_form_[0], unit_form_[1], depth<E>);
   }
 
   const std::vector<DiagonalBlock>& blocks() const { return blocks_; }

@@ -14,10 +14,6 @@ template <class M> struct Stock : M {
   // Eigen's solvers spell out types such as Diagonal<const Stock>. With M's own members, those would refer to a copy.
   using Nested = const Stock&;
   Stock& const_cast_derived() const { return const_cast<Stock&>(*this); }
-  using M::bottomRightCorner;
-  Eigen::Block<Stock> bottomRightCorner(Index rows, Index cols) {
-    return {*this, this->rows() - rows, this->cols() - cols, rows, cols};
-  }
   using M::diagonal;
   Eigen::Diagonal<const Stock> diagonal() const { return Eigen::Diagonal<const Stock>(*this); }
 };

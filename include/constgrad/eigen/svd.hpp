@@ -120,8 +120,6 @@ template <class Self, Object M, class Solver, int Options> class Svd : public Ei
   PlainSvd<P> plain_;
 };
 
-template <Object M> using PlainMatrixOf = DynamicMatrix<Plain<typename M::Scalar>>;
-
 }  // namespace constgrad::detail::active
 
 namespace Eigen {

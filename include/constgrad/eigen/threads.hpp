@@ -5,7 +5,7 @@
 namespace Eigen::internal {
 
 // Eigen gives each thread at least Traits::nr columns.
-template <constgrad::detail::active::Scalar S, class Size, class Gemm, class Lhs, class Rhs, class Dest, class Blocking>
+template <constgrad::detail::active::Entry S, class Size, class Gemm, class Lhs, class Rhs, class Dest, class Blocking>
 struct gemm_functor<S, Size, Gemm, Lhs, Rhs, Dest, Blocking> {
   struct Traits {
     static constexpr Size mr = 1, nr = std::numeric_limits<Size>::max();

@@ -4,7 +4,7 @@
 
 namespace constgrad::detail::active {
 
-template <int Side, int Mode, class Triangle, Object X> void substitute(const Triangle& triangle, X& x) {
+template <int Side, int Mode, class Triangle, OfEntries X> void substitute(const Triangle& triangle, X& x) {
   using S = typename X::Scalar;
   constexpr bool left = Side == Eigen::OnTheLeft, forward = ((Mode & Eigen::Lower) != 0) == left;
   const auto& a = triangle.template cast<S>();
@@ -43,7 +43,7 @@ template <int Mode, class Triangle, Object X> void substitute_by_columns(const T
 
 namespace Eigen::internal {
 
-template <class Lhs, constgrad::detail::active::Object Rhs, int Side, int Mode>
+template <class Lhs, constgrad::detail::active::OfEntries Rhs, int Side, int Mode>
 struct triangular_solver_selector<Lhs, Rhs, Side, Mode, NoUnrolling, 1> {
   static void run(const Lhs& lhs, Rhs& rhs) { constgrad::detail::active::substitute<Side, Mode>(lhs, rhs); }
 };
