@@ -37,5 +37,7 @@ int main() {
   cg::reshape<(1LL << 40), (1LL << 40)>(v);
 #elif CASE == 15  // "a constant index, slice or extent" "Slice"
   cg::compile([](auto a) { return a(1LL << 59, 1LL << 59) + a.row(0).tail(4).sum(); })(m);
+#elif CASE == 16  // "shape"
+  cg::compile([](auto a) { return a.hnormalized(); })(m);
 #endif
 }

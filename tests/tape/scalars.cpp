@@ -19,6 +19,14 @@ struct Opaque : cg::ElementwiseOp {
 
 Real fibonacci(const Real& x, int n) { return n < 2 ? x : fibonacci(x, n - 1) + fibonacci(x, n - 2); }
 
+TEST_CASE("tape: every Var and Variable has the limits of its dtype") {
+  CHECK(std::numeric_limits<Real>::epsilon().value() == 0x1p-52);
+  CHECK(std::numeric_limits<cg::Var<Real>>::infinity().value().value() == inf);
+  CHECK(std::numeric_limits<cg::Var<Eigen::VectorXf>>::epsilon().value() == 0x1p-23F);
+  CHECK(std::numeric_limits<cg::Variable<double>>::min().value() == 0x1p-1022);
+  CHECK(static_cast<float>(std::numeric_limits<cg::Var<Eigen::half>>::max().value()) == 65504);
+}
+
 TEST_CASE("tape: a persistent tape gives many gradients, of and in intermediate values") {
   cg::GradientTape tape{cg::persistent};
   const auto x = tape.watch(3.0), w = tape.watch(0.5);

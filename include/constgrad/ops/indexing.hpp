@@ -35,6 +35,14 @@ template <class X>
 concept AxisIndex =
     Traceable<X> || CountsFromLast<X> || std::same_as<X, EigenAll> || is_sequence<X> || is_index_array<X>;
 
+/// Eigen takes a row of indices as it takes a column.
+template <class I> constexpr const I& as_list(const I& index) { return index; }
+template <Handle I>
+  requires is_row<I>
+constexpr auto as_list(const I& indices) {
+  return SwapLastAxes{}(indices);
+}
+
 /// Turns what indexes an axis into the integers that a slice or a gather takes.
 template <int Axis, Handle X> class AxisOf {
  public:
@@ -58,6 +66,8 @@ template <int Axis, Handle X> class AxisOf {
     } else if constexpr (is_index_array<I>) {
       return std::apply([&](auto... entry) { return gather<Axis>(x_, as_kind<Kind::array>(Joined<0, 1>{}(entry...))); },
                         index);
+    } else if constexpr (Handle<I> && kind_of<X> == Kind::tensor) {
+      return gather<Axis>(x_, index);
     } else if constexpr (Handle<I>) {
       return gather<Axis>(x_, as_list(index));
     } else {
@@ -72,14 +82,6 @@ template <int Axis, Handle X> class AxisOf {
     return constgrad::div(a, b);
   }
   static constexpr auto quotient(const Integer<X>& a, const Handle auto& b) { return constgrad::div(a, Integer<X>(b)); }
-
-  template <class I> static constexpr auto as_list(const I& indices) {
-    if constexpr (is_row<I> && kind_of<X> != Kind::tensor) {
-      return SwapLastAxes{}(indices);
-    } else {
-      return indices;
-    }
-  }
 
   constexpr auto length(const auto& from, const auto& to, const auto& step) const {
     const Integer<X> distance = sub(Integer<X>(position(to)), Integer<X>(position(from)));
@@ -167,23 +169,11 @@ struct Subscript {
   /// In Eigen, `m(i, all)` is a row.
   template <Kind K, class Rows, class Cols>
   static constexpr auto on_grid(const auto& grid, const Rows& rows, const Cols& cols) {
-    const auto picked = pick_axes<0>(grid, vector_of(rows), vector_of(cols));
+    const auto picked = pick_axes<0>(grid, as_list(rows), as_list(cols));
     if constexpr (OneIndex<Rows> && rank_of<decltype(picked)> == 1) {
       return as_kind<K>(NewAxis<0>{}(picked));
     } else {
       return as_kind<K>(picked);
-    }
-  }
-
-  template <class I> static constexpr decltype(auto) vector_of(const I& index) {
-    if constexpr (Handle<I>) {
-      if constexpr (is_row<I>) {
-        return SwapLastAxes{}(index);
-      } else {
-        return index;
-      }
-    } else {
-      return index;
     }
   }
 };

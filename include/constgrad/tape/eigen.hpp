@@ -2,7 +2,7 @@
 #pragma once
 #include <constgrad/eigen/all.hpp>
 #include <constgrad/tape/active.hpp>
-#include <limits>
+#include <constgrad/tape/numeric_limits.hpp>
 
 namespace constgrad::detail {
 
@@ -26,23 +26,6 @@ auto operator*(const A& a, const B& b) {
 
 }  // namespace taped
 }  // namespace constgrad::detail
-
-template <class T>
-  requires constgrad::detail::RealVar<constgrad::Var<T>>
-class std::numeric_limits<constgrad::Var<T>> : public std::numeric_limits<constgrad::detail::BaseOf<T>> {
-  using Base = std::numeric_limits<constgrad::detail::BaseOf<T>>;
-
- public:
-  static constgrad::Var<T> min() { return Base::min(); }
-  static constgrad::Var<T> max() { return Base::max(); }
-  static constgrad::Var<T> lowest() { return Base::lowest(); }
-  static constgrad::Var<T> epsilon() { return Base::epsilon(); }
-  static constgrad::Var<T> round_error() { return Base::round_error(); }
-  static constgrad::Var<T> infinity() { return Base::infinity(); }
-  static constgrad::Var<T> quiet_NaN() { return Base::quiet_NaN(); }
-  static constgrad::Var<T> signaling_NaN() { return Base::signaling_NaN(); }
-  static constgrad::Var<T> denorm_min() { return Base::denorm_min(); }
-};
 
 namespace Eigen {
 

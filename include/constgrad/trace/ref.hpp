@@ -35,7 +35,7 @@ struct Ref {
     return copy;
   }
 
-  // These run for each operation, and so are one statement each.
+  // These run for each operation. Clang counts statements against its limit, so they are one statement each.
   constexpr bool note_read() const { return id >= 0 && trace->aliases.stale.size > 0 && trace->aliases.read(name); }
   constexpr int name_of_value() const { return note_read(), ++trace->aliases.last_name; }
   constexpr int name_of_copy() const { return name > 0 ? name_of_value() : (note_read(), name); }
