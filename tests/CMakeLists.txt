@@ -100,7 +100,7 @@ if(tour)
 endif()
 
 find_package(OpenMP QUIET COMPONENTS CXX)
-foreach(target test_engine_threads test_tour)
+foreach(target test_exec_threads test_tour)
   if(TARGET ${target} AND OpenMP_CXX_FOUND)
     target_link_libraries(${target} PRIVATE OpenMP::OpenMP_CXX)
   endif()

@@ -8,7 +8,7 @@ using Eigen::MatrixXd, Eigen::MatrixXi, Eigen::Vector3d, Eigen::Vector4d, Eigen:
 
 namespace {
 template <class G, class... A>
-using FinalOf = typename cg::detail::Invocation<typename G::Body, G::options, A...>::template Final<>;
+using FinalOf = typename cg::detail::Invocation<typename G::Fn, G::options, A...>::template Final<>;
 
 /// Ones where the Jacobian of f may be nonzero.
 template <int Rows, class F, class X, class... Data> MatrixXi pattern(F f, const X& x, const Data&... data) {

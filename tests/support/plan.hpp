@@ -8,7 +8,7 @@ namespace test {
 
 /// The optimised Program and the Plan of the transformed function G, on plain arguments of the types A.
 template <class G, class... A> class Compilation {
-  using Final = typename constgrad::detail::Invocation<typename G::Body, G::options, A...>::template Final<>;
+  using Final = typename constgrad::detail::Invocation<typename G::Fn, G::options, A...>::template Final<>;
   using Result = decltype(G{}(std::declval<const A&>()...));
   using Sinks = decltype(map_leaves(constgrad::detail::MakeSink<true>{}, std::declval<Result&>()));
   using Sources = decltype(map_leaves(std::declval<constgrad::detail::MakeSource>(), std::declval<const A&>()...));

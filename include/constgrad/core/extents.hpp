@@ -31,7 +31,7 @@ enum class Kind { scalar, matrix, array, tensor };
 
 namespace apart {
 /// The shape in a handle's type.
-template <Kind K, Index... E> struct Form {
+template <Kind K, Index... E> struct StaticShape {
   static constexpr Kind kind = K;
   static constexpr int rank = sizeof...(E);
   static constexpr Index extents[sizeof...(E) + 1] = {E..., 0};
@@ -39,8 +39,8 @@ template <Kind K, Index... E> struct Form {
   static constexpr Index size = fixed ? capped((static_cast<long double>(E) * ... * 1.0L)) : dyn;
 };
 }  // namespace apart
-using apart::Form;
-using ScalarForm = Form<Kind::scalar>;
+using apart::StaticShape;
+using ScalarShape = StaticShape<Kind::scalar>;
 
 constexpr int eigen_extent(Index extent) {
   return extent < 0 || extent > std::numeric_limits<int>::max() ? Eigen::Dynamic : static_cast<int>(extent);

@@ -12,14 +12,14 @@
 namespace constgrad::detail {
 
 /// A specialisation has:
-///   Element, Shape   the dtype and Form of the handle that stands for an X
+///   Element, ShapeType   the dtype and StaticShape of the handle that stands for an X
 ///   Plain            the owning type in which X's gradient comes back
 ///   view(x)          x's memory, unless x is an expression
-///   resize(x, e)     if x owns its memory. It is only given extents that fit Shape
+///   resize(x, e)     if x owns its memory. It is only given extents that fit ShapeType
 template <class X> struct Storage {};
 
 template <class X>
-concept Leaf = requires { typename Storage<X>::Element; };
+concept PlainValue = requires { typename Storage<X>::Element; };
 
 template <class D> Eigen::MatrixXpr eigen_kind(const Eigen::MatrixBase<D>&);
 template <class D> Eigen::ArrayXpr eigen_kind(const Eigen::ArrayBase<D>&);
@@ -41,7 +41,7 @@ template <class T, Kind K, Index Rows, Index Cols = 1, bool ByRows = false> stru
 
 template <Scalar T> struct Storage<T> {
   using Element = T;
-  using Shape = ScalarForm;
+  using ShapeType = ScalarShape;
   using Plain = T;
   template <class X> CONSTGRAD_INLINE static constexpr auto view(X& x) { return View<X, Layout{-1, true}>{&x, {}, {}}; }
 };
@@ -55,7 +55,7 @@ struct Storage<M> {
       std::is_same_v<decltype(eigen_kind(std::declval<const M&>())), Eigen::MatrixXpr> ? Kind::matrix : Kind::array;
   static constexpr bool by_rows = M::IsRowMajor;
   static constexpr bool owning = std::is_base_of_v<Eigen::PlainObjectBase<M>, M>;
-  using Shape = std::conditional_t<cols == 1, Form<kind, rows>, Form<kind, rows, cols>>;
+  using ShapeType = std::conditional_t<cols == 1, StaticShape<kind, rows>, StaticShape<kind, rows, cols>>;
   using Plain = std::conditional_t<owning, M, typename EigenObject<Element, kind, rows, cols, by_rows>::type>;
 
   // In Eigen 3.4 an indexed view claims direct access, but has no `data`.
@@ -73,7 +73,7 @@ struct Storage<M> {
     }
   }
 
-  static void resize(M& x, const std::array<Index, Shape::rank>& extents)
+  static void resize(M& x, const std::array<Index, ShapeType::rank>& extents)
     requires owning
   {
     resize_safely(x, extents[0], cols == 1 ? 1 : extents.back());
@@ -88,7 +88,7 @@ struct Storage<M> {
 
 template <class T, Index... E> struct TensorStorage {
   using Element = T;
-  using Shape = Form<sizeof...(E) == 0 ? Kind::scalar : Kind::tensor, E...>;
+  using ShapeType = StaticShape<sizeof...(E) == 0 ? Kind::scalar : Kind::tensor, E...>;
   using Plain = Tensor<T, E...>;
   template <class X> CONSTGRAD_INLINE static constexpr auto view(X& x) {
     return View<Pointee<X>, row_major(sizeof...(E)), (E < 0 ? dyn : E)...>::dense(x.data(), x.extents());
@@ -105,7 +105,7 @@ template <class T, Index... E> struct Storage<Tensor<T, E...>> : TensorStorage<T
 
 /// A fixed-size Eigen object with no padding, so that a run of them is one dense block.
 template <class M>
-concept BatchEntry = EigenDense<M> && Storage<M>::owning && Storage<M>::Shape::fixed &&
+concept BatchEntry = EigenDense<M> && Storage<M>::owning && Storage<M>::ShapeType::fixed &&
                      sizeof(M) == sizeof(typename M::Scalar) * static_cast<std::size_t>(M::SizeAtCompileTime);
 
 /// N contiguous entries.
@@ -113,7 +113,7 @@ template <class Entry, Index N> struct Run {};
 
 template <Scalar T, Index N> struct Run<T, N> {
   using Element = T;
-  using Shape = Form<Kind::array, N>;
+  using ShapeType = StaticShape<Kind::array, N>;
   template <class X> CONSTGRAD_INLINE static constexpr auto view(X& x) {
     return View<Pointee<X>, row_major(1), N>::dense(x.data(), {static_cast<Index>(x.size())});
   }
@@ -122,8 +122,10 @@ template <Scalar T, Index N> struct Run<T, N> {
 template <BatchEntry M, Index N> struct Run<M, N> {
   using Element = typename M::Scalar;
   static constexpr Index rows = M::RowsAtCompileTime, cols = M::ColsAtCompileTime;
-  using Shape = std::conditional_t<cols == 1, Form<Storage<M>::kind, N, rows>, Form<Kind::tensor, N, rows, cols>>;
-  static constexpr Kind entry_kind = cols == 1 ? Kind::scalar : Storage<M>::kind;  ///< if the Shape does not tell it
+  using ShapeType =
+      std::conditional_t<cols == 1, StaticShape<Storage<M>::kind, N, rows>, StaticShape<Kind::tensor, N, rows, cols>>;
+  static constexpr Kind entry_kind =
+      cols == 1 ? Kind::scalar : Storage<M>::kind;  ///< if the ShapeType does not tell it
 
   template <class X> CONSTGRAD_INLINE static auto view(X& x) {
     using T = std::conditional_t<std::is_const_v<Pointee<X>>, const Element, Element>;
@@ -144,7 +146,7 @@ template <Scalar T, std::size_t N> struct Storage<std::array<T, N>> : Run<T, sta
 /// It has no array of bool to view, so it is copied.
 template <class Allocator> struct Storage<std::vector<bool, Allocator>> {
   using Element = bool;
-  using Shape = Form<Kind::array, dyn>;
+  using ShapeType = StaticShape<Kind::array, dyn>;
   using Plain = Eigen::ArrayX<bool>;
 };
 
@@ -166,15 +168,15 @@ struct Storage<std::span<Entry, N>>
 };
 
 /// The plain type of a result.
-template <class T, class Shape> struct PlainFor;
-template <class T> struct PlainFor<T, ScalarForm> {
+template <class T, class ShapeType> struct PlainFor;
+template <class T> struct PlainFor<T, ScalarShape> {
   using type = T;
 };
-template <class T, Index... E> struct PlainFor<T, Form<Kind::tensor, E...>> {
+template <class T, Index... E> struct PlainFor<T, StaticShape<Kind::tensor, E...>> {
   using type = Tensor<T, E...>;
 };
 template <class T, Kind K, Index... E>
   requires(K == Kind::matrix || K == Kind::array)
-struct PlainFor<T, Form<K, E...>> : EigenObject<T, K, E...> {};
+struct PlainFor<T, StaticShape<K, E...>> : EigenObject<T, K, E...> {};
 
 }  // namespace constgrad::detail

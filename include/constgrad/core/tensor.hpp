@@ -118,7 +118,7 @@ template <Scalar T, Index... E>
   requires detail::TensorExtents<E...>
 class Tensor : public detail::TensorBase<Tensor<T, E...>, T, E...> {
   using Base = detail::TensorBase<Tensor, T, E...>;
-  static constexpr Index fixed_size = detail::Form<detail::Kind::tensor, E...>::size;
+  static constexpr Index fixed_size = detail::StaticShape<detail::Kind::tensor, E...>::size;
   static constexpr bool is_inline = fixed_size >= 0 && detail::fits_stack(sizeof(T), fixed_size);
   using Entries = std::conditional_t<is_inline, std::array<T, static_cast<std::size_t>(is_inline ? fixed_size : 0)>,
                                      Eigen::Array<T, Eigen::Dynamic, 1>>;

@@ -39,7 +39,7 @@ template <class T, Layout L, Index... E> struct View {
   static constexpr int rank = sizeof...(E);
   static constexpr Layout layout = L;
   static constexpr Index fixed[sizeof...(E) + 1] = {E..., 0};
-  static constexpr Index fixed_size = Form<Kind::tensor, E...>::size;
+  static constexpr Index fixed_size = StaticShape<Kind::tensor, E...>::size;
   using Extents = std::array<Index, sizeof...(E)>;
   using ReadOnly = View<const T, L, E...>;
 

@@ -9,7 +9,7 @@ namespace constgrad::detail {
 struct Lead {
   int node = -1;
   std::size_t entry = 0;
-  std::string verdict = {};
+  std::string cause = {};
 };
 
 /// One run of a Listing. It is a template so that only the programs that use it compile it.
@@ -20,11 +20,11 @@ template <class = void> class Blame {
 
   const Snapshot& output(int k) const { return value(p_.outputs[k]); }
 
-  /// Returns a verdict, or an entry of an argument, with its position for a node.
+  /// Returns a cause, or an entry of an argument, with its position for a node.
   Lead from_output(int k, std::size_t entry) const {
     Lead lead{p_.outputs[k], entry};
-    while (lead.verdict.empty() && p_.role(lead.node) != Role::argument) lead = back(lead.node, lead.entry);
-    if (lead.verdict.empty()) lead.node = p_.position(lead.node);
+    while (lead.cause.empty() && p_.role(lead.node) != Role::argument) lead = back(lead.node, lead.entry);
+    if (lead.cause.empty()) lead.node = p_.position(lead.node);
     return lead;
   }
 
@@ -49,7 +49,7 @@ template <class = void> class Blame {
       alike = x == bad || (std::isnan(std::norm(x)) && std::isnan(std::norm(bad)));
       if (alike || found.node < 0) found = {p_.input(id, k), at};
     });
-    return found.node >= 0 ? found : Lead{id, entry, verdict(id, result, entry)};
+    return found.node >= 0 ? found : Lead{id, entry, cause(id, result, entry)};
   }
 
   /// Calls `visit(k, at)` on each entry of each operand that this entry of the node may come from.
@@ -68,10 +68,10 @@ template <class = void> class Blame {
     } else if (node.op->category == Category::view) {
       visit(0, offset(window(id, value(id), 1), entry));
     } else if (node.op->category == Category::update) {
-      const Place part = window(id, operand(id, 1), 2);
+      const StridedLayout part = window(id, operand(id, 1), 2);
       visit(0, entry), each(1, [&](std::size_t at) { return offset(part, at) == entry; });
     } else if (node.op->category == Category::reduction || node.op->role == Role::norm) {
-      const Place group = stretched(value(id), operand(id, 0));
+      const StridedLayout group = stretched(value(id), operand(id, 0));
       each(0, [&](std::size_t at) { return offset(group, at) == entry; });
     } else if (node.op->role == Role::matmul) {
       for (const int k : {0, 1}) each(k, [&](std::size_t at) { return is_factor(id, k, at, entry); });
@@ -80,31 +80,32 @@ template <class = void> class Blame {
     }
   }
 
-  static Place dense(const Snapshot& x) {
-    Terms terms;
-    Place place;
+  static StridedLayout dense(const Snapshot& x) {
+    IndexExprPool terms;
+    StridedLayout place;
     for (const Index extent : x.extents) place.extents.push({extent});
     return place.pack(terms, place.rank() - 1), place;
   }
 
-  static Place stretched(const Snapshot& x, const Snapshot& like) {
-    Terms terms;
-    Place place = dense(like);
+  static StridedLayout stretched(const Snapshot& x, const Snapshot& like) {
+    IndexExprPool terms;
+    StridedLayout place = dense(like);
     return dense(x).stretch_to(terms, place), place;
   }
 
   /// Where the view rule of the node puts a value shaped `like`, in its first operand.
-  Place window(int id, const Snapshot& like, int first_integer) const {
-    Terms terms;
-    List<Term> integers;
+  StridedLayout window(int id, const Snapshot& like, int first_integer) const {
+    IndexExprPool terms;
+    List<IndexExpr> integers;
     for (int k = first_integer; k < p_.nodes[id].arity; ++k)
-      if (p_.role(p_.input(id, k)) != Role::form) integers.push({static_cast<Index>(operand(id, k).entries[0].real())});
-    Place place = dense(like);
-    place.strides = List<Term>(place.rank());
+      if (p_.role(p_.input(id, k)) != Role::shape_of)
+        integers.push({static_cast<Index>(operand(id, k).entries[0].real())});
+    StridedLayout place = dense(like);
+    place.strides = List<IndexExpr>(place.rank());
     return run_view(p_.nodes[id], {terms, dense(operand(id, 0)), place, integers}), place;
   }
 
-  static std::size_t offset(const Place& place, std::size_t entry) {
+  static std::size_t offset(const StridedLayout& place, std::size_t entry) {
     Index at = place.offset.value, rest = static_cast<Index>(entry);
     for (int axis = place.rank(); axis-- > 0; rest /= place.extents[axis].value)
       at += rest % place.extents[axis].value * place.strides[axis].value;
@@ -130,7 +131,7 @@ template <class = void> class Blame {
     for (int at = 1; at < p_.nodes[id].arity; ++at) operands.push_back(operand(id, at));
     Lead lead = control.branches ? Blame(listing_.at(id).bodies[first != 0 ? 0 : 1], operands).from_output(k, entry)
                                  : through_loop(listing_.at(id), first, operands, k, entry);
-    if (lead.node >= 0 && lead.verdict.empty()) lead.node = p_.input(id, lead.node + 1);
+    if (lead.node >= 0 && lead.cause.empty()) lead.node = p_.input(id, lead.node + 1);
     return lead;
   }
 
@@ -167,8 +168,8 @@ template <class = void> class Blame {
     for (;; --step) {
       Lead lead = run_step(step).from_output(k, entry);
       const auto position = static_cast<std::size_t>(lead.node);
-      if (!lead.verdict.empty())
-        return lead.verdict += ", at index " + std::to_string(index(step)) + " of a loop or a batch", lead;
+      if (!lead.cause.empty())
+        return lead.cause += ", at index " + std::to_string(index(step)) + " of a loop or a batch", lead;
       if (position >= states && position < sequences_end)
         lead.entry += index(step) * arguments[position].entries.size();
       if (position >= states || step == 0) return lead;
@@ -176,7 +177,7 @@ template <class = void> class Blame {
     }
   }
 
-  std::string verdict(int id, int result, std::size_t entry) const {
+  std::string cause(int id, int result, std::size_t entry) const {
     const Node& node = p_.nodes[id];
     const Snapshot& z = value(result);
     if (node.op->role == Role::literal) return "a constant of the program is " + z.number(0);
@@ -186,7 +187,7 @@ template <class = void> class Blame {
     if (!z.extents.empty()) text += ", at " + Snapshot::bracketed(z.index_of(entry)) + " of " + z.type();
     std::string operands;
     for (int k = 0; k < node.arity; ++k) {
-      if (p_.role(p_.input(id, k)) == Role::form) continue;
+      if (p_.role(p_.input(id, k)) == Role::shape_of) continue;
       const bool single = node.op->category == Category::elementwise;
       operands += (operands.empty() ? "" : ", ") +
                   (single ? operand(id, k).number(entry_in(id, k, entry)) : operand(id, k).summary());

@@ -43,7 +43,7 @@ template <class Delayed = void>
   if (!Snapshot::is_finite(blame.output(static_cast<int>(k)).entries[entry])) {
     const Lead lead = blame.from_output(static_cast<int>(k), entry);
     const auto position = static_cast<std::size_t>(lead.node);
-    cause = lead.verdict.empty() ? named("the argument x", position, arguments[position], lead.entry) : lead.verdict;
+    cause = lead.cause.empty() ? named("the argument x", position, arguments[position], lead.entry) : lead.cause;
   }
   raise<NumericError>("check_numerics", cause + ". So " + named("result", k, results[k], entry));
 }

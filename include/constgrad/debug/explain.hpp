@@ -115,8 +115,8 @@ template <class = void> class Explanation {
       case Role::literal:
         return wrap(node.literal < 0 ? Binding::sign : Binding::tightest,
                     shortest_text(node.literal, is_floating(node.dtype) ? node.dtype : dtype_of<long double>));
-      case Role::form: return "[" + operands(id, node.arity) + "]";
-      case Role::assemble: return "[" + operands(id, node.arity - 1) + "]";
+      case Role::shape_of: return "[" + operands(id, node.arity) + "]";
+      case Role::from_elements: return "[" + operands(id, node.arity - 1) + "]";
       case Role::result: return operand(id, 0, Binding::tightest) + "[" + std::to_string(p_.position(id)) + "]";
       case Role::report: return "watch<\"" + std::string(listing_.at(id).label) + "\">(" + operands(id, 1) + ")";
       case Role::matmul: return wrap(Binding::product, factor(id, 0) + " @ " + factor(id, 1));

@@ -25,11 +25,11 @@ struct NoProgram {
 };
 
 template <class G, class... A> constexpr auto final_program() {
-  using Call = Invocation<typename Compiled<G>::Body, Compiled<G>::options, A...>;
-  if constexpr (std::is_void_v<typename Call::Objection>) {
+  using Call = Invocation<typename Compiled<G>::Fn, Compiled<G>::options, A...>;
+  if constexpr (std::is_void_v<typename Call::Diagnostic>) {
     return std::type_identity<typename Call::template Final<>>{};
   } else {
-    return refuse<typename Call::Objection>(), std::type_identity<NoProgram>{};
+    return refuse<typename Call::Diagnostic>(), std::type_identity<NoProgram>{};
   }
 }
 
@@ -58,7 +58,7 @@ constexpr List<bool> named_nodes(const Program& program, int deepest) {
   for (int id = 0; id < program.size; ++id) {
     const Node& node = program.nodes[id];
     for (int k = 0; k < node.arity; ++k) depth[id] = std::max(depth[id], depth[program.input(id, k)] + 1);
-    named[id] = node.arity > 0 && node.op->role != Role::form && (uses[id] != 1 || depth[id] >= deepest);
+    named[id] = node.arity > 0 && node.op->role != Role::shape_of && (uses[id] != 1 || depth[id] >= deepest);
     if (named[id]) depth[id] = 0;
   }
   return named;
@@ -88,7 +88,7 @@ constexpr Name<16> number_text(long double value) {
   return text;
 }
 
-template <Holder H> class Reified {
+template <StaticProgram H> class Reified {
   static constexpr FixedList<bool, H::program.size> named = named_nodes(H::program, 32);
   static constexpr FixedList<int, H::program.size> lets = [] {
     List<int> ids;
@@ -113,7 +113,7 @@ template <Holder H> class Reified {
       return expression::Arg<H::program.position(Id)>{};
     } else if constexpr (role == Role::extent) {
       return expression::ExtentOf<H::program.position(Id) / max_rank, H::program.position(Id) % max_rank>{};
-    } else if constexpr (role == Role::form) {
+    } else if constexpr (role == Role::shape_of) {
       return expression::Shape<decltype(use<H::program.input(Id, K)>())...>{};
     } else if constexpr (role == Role::result) {
       return expression::Get<H::program.position(Id), decltype(use<H::program.input(Id, 0)>())>{};

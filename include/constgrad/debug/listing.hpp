@@ -1,7 +1,7 @@
 // A Program at run time, with what only its ops' types know: the bodies of its loops, and the names of its watches.
 #pragma once
+#include <constgrad/control/batch_op.hpp>
 #include <constgrad/debug/snapshot.hpp>
-#include <constgrad/transforms/batch_op.hpp>
 #include <constgrad/transforms/cond.hpp>
 
 namespace constgrad::detail {
@@ -64,9 +64,9 @@ template <class Tool, class O> Annotation annotation_of() {
   return annotation;
 }
 
-template <Holder H> inline constexpr FixedList<int, H::program.size> opaque_in = opaque_nodes(H::program);
+template <StaticProgram H> inline constexpr FixedList<int, H::program.size> opaque_in = opaque_nodes(H::program);
 
-template <class Tool, Holder H> Listing listing_of() {
+template <class Tool, StaticProgram H> Listing listing_of() {
   Listing listing{H::program, std::vector<Annotation>(static_cast<std::size_t>(H::program.size))};
   [&]<int... K>(Ints<K...>) {
     Annotation (*const annotate[])() = {
@@ -79,7 +79,7 @@ template <class Tool, Holder H> Listing listing_of() {
 
 /// Lists bodies as they run.
 struct AsRun {
-  template <Holder Body> static Listing list() { return listing_of<AsRun, Optimised<Body, Passes{}>>(); }
+  template <StaticProgram Body> static Listing list() { return listing_of<AsRun, Optimised<Body, Passes{}>>(); }
 };
 
 }  // namespace constgrad::detail

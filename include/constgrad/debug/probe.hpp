@@ -21,8 +21,8 @@ struct Exposure {
     for (DType dtype = 0; dtype < dtype_count; ++dtype) {
       if (scalars[dtype].size == 0) continue;
       const List<int> shape{to.index(scalars[dtype].size)};
-      scalars[dtype].push(to.form(shape));
-      to.outputs.push(to.add(op_info<Assemble>, dtype, scalars[dtype], shape));
+      scalars[dtype].push(to.shape_node(shape));
+      to.outputs.push(to.add(op_info<FromElements>, dtype, scalars[dtype], shape));
     }
   }
 };
@@ -41,7 +41,7 @@ inline std::vector<Snapshot> by_node(const Program& program, std::vector<Snapsho
 }
 
 /// A plain value with the dtype and the rank of a node.
-template <Holder H, int Id>
+template <StaticProgram H, int Id>
 using PlainNode = std::conditional_t<H::program.nodes[Id].rank == 0, TypeOf<H::program.nodes[Id].dtype>,
                                      TensorX<TypeOf<H::program.nodes[Id].dtype>, H::program.nodes[Id].rank>>;
 
@@ -57,9 +57,9 @@ template <class T> T restored(const Snapshot& snapshot) {
 
 /// Lists Programs with no rewrite that would rename an op or hide a value, and gives them `evaluate`.
 struct Probing {
-  template <Holder H> using AsWritten = Optimised<H, Passes{false, false, true, false, false, false}>;
+  template <StaticProgram H> using AsWritten = Optimised<H, Passes{false, false, true, false, false, false}>;
 
-  template <Holder H> static Listing list() {
+  template <StaticProgram H> static Listing list() {
     Listing listing = listing_of<Probing, AsWritten<H>>();
     listing.evaluate = [](const std::vector<Snapshot>& arguments) {
       using Exposed = Rewritten<Exposure, AsWritten<H>>;
@@ -70,7 +70,7 @@ struct Probing {
   }
 
  private:
-  template <Holder H, Holder Exposed, int... A, int... K>
+  template <StaticProgram H, StaticProgram Exposed, int... A, int... K>
   static std::vector<Snapshot> outputs([[maybe_unused]] const std::vector<Snapshot>& given, Ints<A...> /*arguments*/,
                                        Ints<K...> /*outputs*/) {
     using boost::hana::at_c;

@@ -2,7 +2,7 @@
 #pragma once
 #include <cmath>
 #include <constgrad/core/storage.hpp>
-#include <constgrad/trace/primitives.hpp>
+#include <constgrad/ir/primitives.hpp>
 #include <cstdio>
 #include <cstdlib>
 #include <string>

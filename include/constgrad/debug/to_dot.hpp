@@ -28,7 +28,7 @@ template <class Delayed = void> class Drawing {
     for (int id = p_.size; id-- > 0;) {
       shown_[id] = shown_[id] || p_.role(id) == Role::report || p_.role(id) == Role::argument;
       for (int k = 0; shown_[id] && k < p_.nodes[id].arity; ++k)
-        if (p_.role(p_.input(id, k)) != Role::form) shown_[p_.input(id, k)] = true;
+        if (p_.role(p_.input(id, k)) != Role::shape_of) shown_[p_.input(id, k)] = true;
     }
   }
 
@@ -71,9 +71,9 @@ template <class Delayed = void> class Drawing {
     std::string text =
         "  " + name(id) + " [label=\"" + dot_text(title(id)) + type + "\", " + std::string(style) + "];\n";
     int operands = 0;
-    for (int k = 0; k < node.arity; ++k) operands += p_.role(p_.input(id, k)) == Role::form ? 0 : 1;
+    for (int k = 0; k < node.arity; ++k) operands += p_.role(p_.input(id, k)) == Role::shape_of ? 0 : 1;
     for (int k = 0; k < node.arity; ++k)
-      if (p_.role(p_.input(id, k)) != Role::form)
+      if (p_.role(p_.input(id, k)) != Role::shape_of)
         text += edge(p_.input(id, k), name(id), operands > 1 && !node.op->commutes ? std::to_string(k) : "",
                      node.in_gradient);
     return text;

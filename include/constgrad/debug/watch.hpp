@@ -1,8 +1,8 @@
 // Seeing a cotangent as it passes through a gradient.
 #pragma once
+#include <constgrad/compile/eager.hpp>
 #include <constgrad/debug/json.hpp>
 #include <constgrad/debug/snapshot.hpp>
-#include <constgrad/transforms/eager.hpp>
 #include <functional>
 #include <iosfwd>
 
@@ -21,19 +21,20 @@ class WatchedGradient {
   const std::vector<Index>& shape() const { return value_.extents; }
 
   /// As a plain type that owns its entries, of the same rank. The precision may differ.
-  template <detail::Leaf T>
+  template <detail::PlainValue T>
     requires std::same_as<typename detail::Storage<T>::Plain, T> && Trainable<typename detail::Storage<T>::Element>
   T as() const {
     using S = detail::Storage<T>;
-    std::array<Index, S::Shape::rank> extents{};
+    std::array<Index, S::ShapeType::rank> extents{};
     bool fits = shape().size() == extents.size();
     for (std::size_t axis = 0; fits && axis != extents.size(); ++axis)
-      extents[axis] = shape()[axis], fits = S::Shape::extents[axis] < 0 || S::Shape::extents[axis] == extents[axis];
+      extents[axis] = shape()[axis],
+      fits = S::ShapeType::extents[axis] < 0 || S::ShapeType::extents[axis] == extents[axis];
     if (!fits) detail::raise<ShapeError>("watch_gradient", describe() + ", which is not the shape that was asked for");
     if (detail::is_complex(value_.dtype) && !detail::is_complex_v<typename S::Element>)
       detail::raise<Error>("watch_gradient", describe() + ", and a real type was asked for");
     T copy{};
-    if constexpr (!S::Shape::fixed) S::resize(copy, extents);
+    if constexpr (!S::ShapeType::fixed) S::resize(copy, extents);
     value_.write_to(S::view(copy));
     return copy;
   }
@@ -113,7 +114,7 @@ class GradientWatcher {
                                                " has reached this watcher. It has " + (seen.empty() ? "none" : seen));
   }
 
-  template <detail::Leaf T> T get(std::string_view name) const { return at(name).as<T>(); }
+  template <detail::PlainValue T> T get(std::string_view name) const { return at(name).as<T>(); }
 
   void clear() { latest_.clear(); }
 

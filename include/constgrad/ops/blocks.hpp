@@ -16,7 +16,7 @@ concept OneSize = (Size >= 0 && sizeof...(N) == 0) || (Size == given_size && siz
 template <bool Bottom, bool Right, Index Rows, Index Cols> struct Corner {
   template <class X> constexpr auto operator()(const X& x, const auto&... sizes) const {
     if constexpr (rank_of<decltype(as_grid(x))> != 2) {
-      return refuse<ShapeMisfit<op::Slice, FormOf<X>>>();
+      return refuse<ShapeMisfit<op::Slice, StaticShapeOf<X>>>();
     } else {
       const std::tuple given{sizes...};
       constexpr int second = Rows == given_size ? 1 : 0;

@@ -27,9 +27,9 @@ namespace detail {
 /// `value` in every entry of the shape of `like`.
 template <class T, Traceable X> constexpr auto filled_like(const X& like, int value) {
   if constexpr (rank_of<X> == 0) {
-    return Expr<T, ScalarForm>(Ref(value));
+    return Expr<T, ScalarShape>(Ref(value));
   } else {
-    return apply_shaped<op::Broadcast>(Expr<T, ScalarForm>(Ref(value)), shape_of(like));
+    return apply_shaped<op::Broadcast>(Expr<T, ScalarShape>(Ref(value)), shape_of(like));
   }
 }
 
@@ -49,7 +49,7 @@ template <class To> struct CastTo {
   template <class X> constexpr auto operator()(const X& x) const {
     using From = ElementOf<X>;
     if constexpr (std::is_same_v<Stored<From>, Stored<To>>) {
-      return Expr<To, FormOf<X>>(lift(x).ref());
+      return Expr<To, StaticShapeOf<X>>(lift(x).ref());
     } else {
       return elementwise_as<Call<op::Cast, stored(dtype_of<To>), is_half(dtype_of<To>)>, To>(Types<From>{}, x);
     }

@@ -96,7 +96,7 @@ template <bool Product, Index... Axis> struct Accumulating {
     if constexpr (sizeof...(Axis) == 0) {
       return Accumulating<Product, 0>{}(Reshaping<-1>{}(x));
     } else if constexpr (sizeof...(Axis) > 1 || !(has_axis<X, Axis> && ...)) {
-      return refuse<ShapeMisfit<Accumulating, FormOf<X>>>();
+      return refuse<ShapeMisfit<Accumulating, StaticShapeOf<X>>>();
     } else if constexpr (Product) {
       return mul(apply_shaped<ProductBefore, axis_in<X, Axis>..., 0>(countable(x)), countable(x));
     } else {

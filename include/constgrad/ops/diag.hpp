@@ -13,7 +13,7 @@ struct Diagonal : detail::OpOf<detail::Category::view> {
   static constexpr bool masks = true;  // the other entries were not chosen
 
   static constexpr Shape shape(const Shape& /*x*/, const Shape& diagonals) { return diagonals; }
-  static constexpr bool view(const detail::Viewing& v) {
+  static constexpr bool view(const detail::ViewContext& v) {
     const int last = v.to.rank() - 1;
     for (int axis = 0; axis < last; ++axis) v.to.strides[axis] = v.from.strides[axis];
     v.to.strides[last] = v.terms.add(v.from.strides[last], v.from.strides[last + 1]);
@@ -45,7 +45,7 @@ struct DiagonalMatrices {
 
   template <class X> constexpr auto operator()(const X& x) const {
     const auto zeros = filled_like<ElementOf<X>>(derive_shape<DiagonalMatrices>(as_tensor(x)), 0);
-    return as_kind<kind_of<X>>(embedded<Call<op::Diagonal>, true>(zeros, as_tensor(x)));
+    return as_kind<kind_of<X>>(add_to_slice<Call<op::Diagonal>, true>(zeros, as_tensor(x)));
   }
 };
 
@@ -56,7 +56,7 @@ struct Diag {
     } else if constexpr (rank_of<X> == 2) {
       return MainDiagonal{}(x);
     } else {
-      return refuse<ShapeMisfit<op::Diagonal, FormOf<X>>>();
+      return refuse<ShapeMisfit<op::Diagonal, StaticShapeOf<X>>>();
     }
   }
 };
@@ -78,12 +78,12 @@ template <bool Lower, Index Offset> struct TrianglePart {
     if constexpr (is_column<X>) {
       return as_kind<kind_of<X>>((*this)(NewAxis<1>{}(x)));
     } else if constexpr (rank_of<X> < 2) {
-      return refuse<ShapeMisfit<TrianglePart, FormOf<X>>>();
+      return refuse<ShapeMisfit<TrianglePart, StaticShapeOf<X>>>();
     } else {
       const auto all = as_tensor(x);
       const auto edge = add(index_along<-2>(all), std::clamp(Offset, -size_limit, size_limit));
       const auto kept = Op<std::conditional_t<Lower, op::LessEqual, op::GreaterEqual>>{}(index_along<-1>(all), edge);
-      return as_kind<kind_of<X>>(where(kept, all, Expr<ElementOf<X>, ScalarForm>()));
+      return as_kind<kind_of<X>>(where(kept, all, Expr<ElementOf<X>, ScalarShape>()));
     }
   }
 };
@@ -111,7 +111,7 @@ template <Index Offset = 0, Value X> constexpr auto triu(const X& x) {
 
 template <> struct Gradient<op::Diagonal> {
   static constexpr auto vjp(auto g, auto /*z*/, auto x, auto /*shape*/) {
-    return detail::embedded<detail::Call<op::Diagonal>>(zeros_like(x), g);
+    return detail::add_to_slice<detail::Call<op::Diagonal>>(zeros_like(x), g);
   }
 };
 

@@ -40,7 +40,7 @@ struct Sin : detail::AnalyticOp {
   static constexpr std::string_view name = "Sin";
   static constexpr bool floating = true;
   template <detail::Inexact T> CONSTGRAD_INLINE static constexpr T eval(T x) { return detail::simd::sin(x); }
-  template <detail::Inexact T> CONSTGRAD_INLINE static constexpr detail::simd::Two<T> twins(T x) {
+  template <detail::Inexact T> CONSTGRAD_INLINE static constexpr detail::simd::Two<T> sincos_pair(T x) {
     return detail::simd::sincos(x);
   }
 };
@@ -49,7 +49,7 @@ struct Cos : detail::AnalyticOp {
   static constexpr std::string_view name = "Cos";
   static constexpr bool floating = true;
   template <detail::Inexact T> CONSTGRAD_INLINE static constexpr T eval(T x) { return detail::simd::cos(x); }
-  template <detail::Inexact T> CONSTGRAD_INLINE static constexpr detail::simd::Two<T> twins(T x) {
+  template <detail::Inexact T> CONSTGRAD_INLINE static constexpr detail::simd::Two<T> sincos_pair(T x) {
     const detail::simd::Two<T> both = detail::simd::sincos(x);
     return {both.second, both.first};
   }

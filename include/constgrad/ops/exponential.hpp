@@ -40,14 +40,14 @@ struct Rsqrt : detail::AnalyticOp {
 
 namespace detail {
 
-/// Runs Body on operands of one floating dtype, so that no step of it works in integers or misses a complex branch.
-template <class Body> struct Widened {
+/// Runs Fn on operands of one floating dtype, so that no step of it works in integers or misses a complex branch.
+template <class Fn> struct Widened {
   template <class... X> constexpr auto operator()(const X&... x) const {
     constexpr DType dtype = working_dtype<op::Exp, ElementOf<X>...>();
     if constexpr (dtype < 0) {
-      return refuse<MixedPrecision<Body, ElementOf<X>...>>();
+      return refuse<MixedPrecision<Fn, ElementOf<X>...>>();
     } else {
-      return Body{}(Expr<TypeOf<dtype>, FormOf<X>>(x)...);
+      return Fn{}(Expr<TypeOf<dtype>, StaticShapeOf<X>>(x)...);
     }
   }
 };

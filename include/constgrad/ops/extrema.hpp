@@ -79,7 +79,7 @@ template <class O> struct ArgExtremeOver {
 };
 
 /// 1 where the mask is true and 0 elsewhere, in the dtype T.
-template <class T> constexpr auto indicator(const auto& mask) { return where(mask, Expr<T, ScalarForm>(1), 0); }
+template <class T> constexpr auto indicator(const auto& mask) { return where(mask, Expr<T, ScalarShape>(1), 0); }
 
 }  // namespace detail
 

@@ -155,7 +155,7 @@ struct Subscript {
     } else if constexpr (is_column<X> && given == 2) {
       return on_grid<kind_of<X>>(NewAxis<1>{}(x), index...);
     } else if constexpr (given > rank_of<X>) {
-      return refuse<ShapeMisfit<op::Slice, FormOf<X>>>();
+      return refuse<ShapeMisfit<op::Slice, StaticShapeOf<X>>>();
     } else if constexpr (is_row<X> && given == 1) {
       return on_grid<kind_of<X>>(as_tensor(x), 0, index...);
     } else if constexpr (kind_of<X> != Kind::tensor && given == 2) {

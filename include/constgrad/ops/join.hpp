@@ -23,7 +23,7 @@ template <int Axis, int Rank> struct Joined {
       return derive_shape<Joined>(x...);
     } else {
       const auto form = derive_shape<Joined>(x...);
-      auto all = as_tensor(apply_shaped<op::Broadcast>(Expr<TypeOf<dtype>, ScalarForm>(), as_tensor(form)));
+      auto all = as_tensor(apply_shaped<op::Broadcast>(Expr<TypeOf<dtype>, ScalarShape>(), as_tensor(form)));
       Ref start;
       (put(all, start, as_tensor(x), Count<Axis>{}, Count<Rank - Axis - 1>{}), ...);
       return reshaped(all, form);
@@ -45,12 +45,12 @@ template <int Axis, int Rank> struct Joined {
   template <class X, int... Before, int... After>
   static constexpr void put(auto& all, Ref& start, const X& x, Ints<Before...> /*before*/, Ints<After...> /*after*/) {
     using Part = Call<op::Slice, rank_of<X> == Rank ? 0 : Index{1} << Axis>;
-    all = embedded<Part, true>(all, x, Before * 0 ..., Integer<X>(start), After * 0 ...);
+    all = add_to_slice<Part, true>(all, x, Before * 0 ..., Integer<X>(start), After * 0 ...);
     Trace& trace = *all.ref().trace;
-    Site site;
-    site.consider(all.ref());
-    const int size = rank_of<X> == Rank ? trace.extent(node_at<ElementOf<X>>(site, x), Axis) : trace.index(1);
-    start = site.ref(trace.extent_arithmetic(ExtentArithmetic::add, site.id(start, dtype_of<Index>), size));
+    InsertionPoint point;
+    point.consider(all.ref());
+    const int size = rank_of<X> == Rank ? trace.extent(node_at<ElementOf<X>>(point, x), Axis) : trace.index(1);
+    start = point.ref(trace.extent_arithmetic(ExtentArithmetic::add, point.id(start, dtype_of<Index>), size));
   }
 };
 
@@ -59,7 +59,7 @@ template <Index Axis, bool NewAxis> struct Joining {
     constexpr int rank = rank_of<First> + (NewAxis ? 1 : 0);
     constexpr int axis = static_cast<int>(Axis < 0 ? Axis + rank : Axis);
     if constexpr (axis < 0 || axis >= rank || ((rank_of<X> != rank_of<First>) || ...)) {
-      return refuse<ShapeMisfit<Joining, FormOf<First>, FormOf<X>...>>();
+      return refuse<ShapeMisfit<Joining, StaticShapeOf<First>, StaticShapeOf<X>...>>();
     } else {
       return Joined<axis, rank>{}(first, x...);
     }
@@ -69,7 +69,7 @@ template <Index Axis, bool NewAxis> struct Joining {
 /// Plain numbers are not integers here: `vector(0, 0, 1)` is a direction.
 template <class X> constexpr auto entry_of(const X& x) {
   if constexpr (std::is_arithmetic_v<X>) {
-    return Expr<Weak, FormOf<X>>(x);
+    return Expr<Weak, StaticShapeOf<X>>(x);
   } else {
     return lift(x);
   }
@@ -89,12 +89,12 @@ template <Index Rows, Index Cols> struct Grid {
   constexpr auto operator()(const auto&... x) const { return Reshaping<Rows, Cols>{}(Column{}(x...)); }
 };
 
-/// Of numbers alone, Body gives a constant for a traced function, which cannot build an Eigen object.
-template <class Body, class... X> constexpr auto build(const X&... x) {
+/// Of numbers alone, Fn gives a constant for a traced function, which cannot build an Eigen object.
+template <class Fn, class... X> constexpr auto build(const X&... x) {
   if constexpr ((Number<X> && ...)) {
-    return Body{}(x...);
+    return Fn{}(x...);
   } else {
-    return dispatch<Body>(x...);
+    return dispatch<Fn>(x...);
   }
 }
 
@@ -129,12 +129,12 @@ template <Value X> constexpr auto unpack(const X& x) {
     }(detail::Count<Extents::size>{});
   } else if constexpr (detail::IsRefused<X>) {
     return x;
-  } else if constexpr (detail::FormOf<X>::size < 1 || (detail::rank_of<X> != 1 && !detail::is_row<X>)) {
-    return detail::refuse<detail::ShapeMisfit<op::Slice, detail::FormOf<X>>>();
+  } else if constexpr (detail::StaticShapeOf<X>::size < 1 || (detail::rank_of<X> != 1 && !detail::is_row<X>)) {
+    return detail::refuse<detail::ShapeMisfit<op::Slice, detail::StaticShapeOf<X>>>();
   } else {
     return [&]<int... I>(detail::Ints<I...>) {
       return std::array{detail::Indexing{}(x, I)...};
-    }(detail::Count<detail::FormOf<X>::size>{});
+    }(detail::Count<detail::StaticShapeOf<X>::size>{});
   }
 }
 

@@ -79,7 +79,8 @@ struct MatMul : OpaqueOp {
   template <Index AdjointA, Index AdjointB, class Z, class A, class B>
   [[gnu::noinline]] static void product_apart(const Z& z, const A& a, const B& b) {
 #ifndef EIGEN_USE_BLAS
-    if constexpr (typedef typename Z::Scalar T; detail::simd::lanes<T> > 1 && Z::fixed[0] != 1 && Z::fixed[1] != 1)
+    using T = typename Z::Scalar;
+    if constexpr (detail::simd::lanes<T> > 1 && Z::fixed[0] != 1 && Z::fixed[1] != 1)
       if (detail::ThinProduct<T>::run(strided<0>(z), strided<AdjointA>(a), strided<AdjointB>(b))) return;
 #endif
     product(z.matrix(), oriented<AdjointA>(a.matrix()), oriented<AdjointB>(b.matrix()));
@@ -218,7 +219,7 @@ struct EigenProduct {
     using Plain = Product<false, false>;
     const auto form = derive_shape<EigenProduct>(a, b);
     const auto z = product_into<false, false>(Plain::as_matrix<false>(a), Plain::as_matrix<false>(b), form);
-    if constexpr (FormOf<decltype(form)>::size == 1) {
+    if constexpr (StaticShapeOf<decltype(form)>::size == 1) {
       return Reshaping<>{}(z);
     } else {
       return reshaped(z, form);

@@ -88,7 +88,7 @@ template <class Self> class Members : public LinalgMembers<Self> {
     } else if constexpr (IsRefused<Self>) {
       return column;
     } else {
-      return refuse<ShapeMisfit<op::Diagonal, FormOf<Self>>>();
+      return refuse<ShapeMisfit<op::Diagonal, StaticShapeOf<Self>>>();
     }
   }
   // Column-major, as in Eigen.
@@ -106,7 +106,7 @@ template <class Self> class Members : public LinalgMembers<Self> {
   constexpr auto hnormalized() const {
     constexpr Index n = extent_of<Self, long_axis<Self>>;
     if constexpr (rank_of<Self> > 1 && !is_row<Self>) {
-      return refuse<ShapeMisfit<op::Slice, FormOf<Self>>>();
+      return refuse<ShapeMisfit<op::Slice, StaticShapeOf<Self>>>();
     } else if constexpr (n > 0) {
       return constgrad::div(head<n - 1>(), (*this)[n - 1]);
     } else {
@@ -232,11 +232,11 @@ template <class Self> class Members : public LinalgMembers<Self> {
   }
 
   /// An entry of a std::vector of Eigen objects is copied in C++ too.
-  template <class Body, class... I> constexpr auto indexed(const I&... i) const {
+  template <class Fn, class... I> constexpr auto indexed(const I&... i) const {
     if constexpr ((OneIndex<I> && ...)) {
-      return Body{}(self(), i...);
+      return Fn{}(self(), i...);
     } else {
-      return view(Body{}(self(), i...));
+      return view(Fn{}(self(), i...));
     }
   }
 
@@ -250,8 +250,8 @@ template <class Self> class Members : public LinalgMembers<Self> {
 
   template <class Over> constexpr auto count_over() const {
     using Group = decltype(derive_shape<typename Over::Group>(self()));
-    if constexpr (!IsRefused<Self> && FormOf<Group>::fixed) {
-      return FormOf<Group>::size;
+    if constexpr (!IsRefused<Self> && StaticShapeOf<Group>::fixed) {
+      return StaticShapeOf<Group>::size;
     } else {
       return traced_extent<0>(derive_shape<typename Over::Group>(self()));
     }

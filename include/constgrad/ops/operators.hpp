@@ -26,7 +26,7 @@ constexpr auto operator*(const A& a, const B& b) {
   if constexpr (Matrices<A, B>) {
     return dispatch<EigenProduct>(a, b);
   } else if constexpr ((Matrices<A> && rank_of<B> > 0) || (Matrices<B> && rank_of<A> > 0)) {
-    return refuse<MatrixTimesArray<FormOf<A>, FormOf<B>>>();
+    return refuse<MatrixTimesArray<StaticShapeOf<A>, StaticShapeOf<B>>>();
   } else {
     return mul(a, b);
   }
@@ -36,7 +36,7 @@ template <class A, class B>
   requires Operands<A, B>
 constexpr auto operator/(const A& a, const B& b) {
   if constexpr ((Matrices<A> && rank_of<B> > 0) || (Matrices<B> && rank_of<A> > 0)) {
-    return refuse<MatrixTimesArray<FormOf<A>, FormOf<B>>>();
+    return refuse<MatrixTimesArray<StaticShapeOf<A>, StaticShapeOf<B>>>();
   } else {
     return constgrad::div(a, b);
   }

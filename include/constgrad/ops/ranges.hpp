@@ -87,7 +87,7 @@ template <Index Axis, Value X> constexpr auto extent(const X& x) {
   } else if constexpr (detail::IsRefused<X>) {
     return x;
   } else if constexpr (!detail::has_axis<X, Axis>) {
-    return detail::refuse<detail::ShapeMisfit<Attributes<Axis>, detail::FormOf<X>>>();
+    return detail::refuse<detail::ShapeMisfit<Attributes<Axis>, detail::StaticShapeOf<X>>>();
   } else if constexpr (detail::extent_of<X, Axis> >= 0) {
     return detail::extent_of<X, Axis>;
   } else {

@@ -12,10 +12,10 @@ struct Reverse : detail::OpOf<detail::Category::view> {
   static constexpr bool attributed = true;
 
   static constexpr Shape shape(auto /*axes*/, const Shape& x) { return x; }
-  template <Index Bits> static constexpr bool view(Attributes<Bits> /*axes*/, const detail::Viewing& v) {
-    detail::Terms& terms = v.terms;
+  template <Index Bits> static constexpr bool view(Attributes<Bits> /*axes*/, const detail::ViewContext& v) {
+    detail::IndexExprPool& terms = v.terms;
     for (int axis = 0; axis < v.from.rank(); ++axis) {
-      const detail::Term n = v.from.extents[axis], stride = v.from.strides[axis];
+      const detail::IndexExpr n = v.from.extents[axis], stride = v.from.strides[axis];
       v.to.strides[axis] = stride;
       if ((Bits >> axis & 1) == 0) continue;
       v.to.strides[axis] = terms.mul(stride, {-1});
@@ -38,7 +38,7 @@ template <Index... A> struct Reversing {
   }
   template <class X> constexpr auto operator()(const X& x) const {
     if constexpr (!Axes<A...>::fit(rank_of<X>) || Axes<A...>::keeps) {
-      return refuse<ShapeMisfit<op::Reverse, Attributes<A...>, FormOf<X>>>();
+      return refuse<ShapeMisfit<op::Reverse, Attributes<A...>, StaticShapeOf<X>>>();
     } else if constexpr (rank_of<X> == 0) {
       return lift(x);
     } else {
@@ -87,8 +87,8 @@ template <Index... W> struct Padding {
       return form;
     } else {
       return [&]<int... Axis>(Ints<Axis...>) {
-        return as_kind<kind_of<X>>(embedded<Call<op::Slice, 0>, true>(filled_like<ElementOf<X>>(form, 0), as_tensor(x),
-                                                                      traced_extent<2 * Axis>(widths)...));
+        return as_kind<kind_of<X>>(add_to_slice<Call<op::Slice, 0>, true>(
+            filled_like<ElementOf<X>>(form, 0), as_tensor(x), traced_extent<2 * Axis>(widths)...));
       }(Count<rank_of<X>>{});
     }
   }

@@ -15,7 +15,7 @@ struct Transpose : detail::OpOf<detail::Category::view> {
     x.require(x.rank() == rank && ((P >= 0 && P < rank ? Index{1} << P : 0) + ... + 0) == (Index{1} << rank) - 1);
     return {x[P]...};
   }
-  template <Index... P> static constexpr bool view(Attributes<P...> /*permutation*/, const detail::Viewing& v) {
+  template <Index... P> static constexpr bool view(Attributes<P...> /*permutation*/, const detail::ViewContext& v) {
     v.to.strides = {v.from.strides[P]...};
     return true;
   }
@@ -30,11 +30,11 @@ template <class X, class F> constexpr auto reshaped(const X& x, const F& form) {
   if constexpr (IsRefused<X> || IsRefused<F>) {
     return Refused<X>{};
   } else {
-    Site site;
-    consider(site, x), consider(site, form);
-    const int id = node_at<ElementOf<X>>(site, x), target = node_at<NoValue>(site, form);
-    return handle_at<ElementOf<X>>(site, site.trace().with_shape<op::Reshape>(id, site.trace().extents(target)),
-                                   FormOf<F>{});
+    InsertionPoint point;
+    consider(point, x), consider(point, form);
+    const int id = node_at<ElementOf<X>>(point, x), target = node_at<NoValue>(point, form);
+    return handle_at<ElementOf<X>>(point, point.trace().with_shape<op::Reshape>(id, point.trace().extents(target)),
+                                   StaticShapeOf<F>{});
   }
 }
 
@@ -42,7 +42,7 @@ template <Index... E> struct FixedReshape {
   static constexpr std::string_view name = "Reshape";
   static constexpr Shape shape(const Shape& x) {
     x.require(((E == -1 ? 1 : 0) + ... + 0) <= 1 && ((E >= -1) && ...));
-    [[maybe_unused]] const Extent rest = x.size() / Form<Kind::tensor, (E < 0 ? 1 : E)...>::size;
+    [[maybe_unused]] const Extent rest = x.size() / StaticShape<Kind::tensor, (E < 0 ? 1 : E)...>::size;
     const Shape target{(E < 0 ? rest : Extent(E))...};
     match(x.size(), target.size());
     return target;

@@ -15,7 +15,7 @@ struct Slice : detail::OpOf<detail::Category::view> {
   static constexpr Shape shape(auto /*dropped*/, const Shape& /*x*/, const Shape& window, const auto&... /*starts*/) {
     return window;
   }
-  template <Index Dropped> static constexpr bool view(Attributes<Dropped> /*dropped*/, const detail::Viewing& v) {
+  template <Index Dropped> static constexpr bool view(Attributes<Dropped> /*dropped*/, const detail::ViewContext& v) {
     for (int axis = 0, kept = 0; axis < v.from.rank(); ++axis) {
       v.to.offset = v.terms.add(v.to.offset, v.terms.mul(v.integers[axis], v.from.strides[axis]));
       if ((Dropped >> axis & 1) == 0) v.to.strides[kept++] = v.from.strides[axis];
@@ -30,23 +30,23 @@ namespace detail {
 
 /// Operands: a base, a part, and the integers of Window, a view Call. The result is the base with the part added into
 /// that view of it. With Overwrites, the base is known to be zero there.
-template <class Window, bool Overwrites> struct Embed : OpOf<Category::update> {
+template <class Window, bool Overwrites> struct AddToSlice : OpOf<Category::update> {
   static constexpr std::string_view name = "Embed";
-  static constexpr Role role = Role::embed;
+  static constexpr Role role = Role::add_to_slice;
   static constexpr bool overwrites = Overwrites;
 
   static constexpr Shape shape(const Shape& base, const auto&... /*rest*/) { return base; }
-  static constexpr bool view(const Viewing& v) { return Window::view(v); }
+  static constexpr bool view(const ViewContext& v) { return Window::view(v); }
 };
 
 template <class Window, bool Overwrites = false, class B, class P, class... I>
-constexpr auto embedded(const B& base, const P& part, const I&... integers) {
+constexpr auto add_to_slice(const B& base, const P& part, const I&... integers) {
   if constexpr (IsRefused<B> || IsRefused<P>) {
     return Refused<B>{};
   } else {
     using T = ElementOf<B>;
-    return apply_as<Call<Embed<Window, Overwrites>>>(Types<T>{}, Types<T, T, Repeat<Index, I>...>{}, base, part,
-                                                     integers...);
+    return apply_as<Call<AddToSlice<Window, Overwrites>>>(Types<T>{}, Types<T, T, Repeat<Index, I>...>{}, base, part,
+                                                          integers...);
   }
 }
 
@@ -93,7 +93,7 @@ template <Index... Take> struct Window {
 template <int Axis, Index Take, class X, class S, class... N>
 constexpr auto along(const X& x, const S& start, const N&... size) {
   if constexpr (Axis < 0 || Axis >= rank_of<X>) {
-    return refuse<ShapeMisfit<op::Slice, FormOf<X>>>();
+    return refuse<ShapeMisfit<op::Slice, StaticShapeOf<X>>>();
   } else {
     return [&]<int... Before, int... After>(Ints<Before...>, Ints<After...>) {
       return Window<(Before * 0 + whole_axis)..., Take, (After * 0 + whole_axis)...>{}(x, Before * 0 ..., start,
@@ -146,7 +146,7 @@ template <int Axis, Index Size> struct StartOfLast {
 template <Index Size> struct Tail {
   template <class X> constexpr auto operator()(const X& x, const auto&... size) const {
     if constexpr (rank_of<X> == 0) {
-      return refuse<ShapeMisfit<op::Slice, FormOf<X>>>();
+      return refuse<ShapeMisfit<op::Slice, StaticShapeOf<X>>>();
     } else {
       return Segment<Size>{}(x, StartOfLast<long_axis<X>, Size>{}(x, size...), size...);
     }
@@ -227,12 +227,12 @@ template <> struct Gradient<op::Slice> {
   template <Index Dropped>
   static constexpr auto vjp(Attributes<Dropped> /*dropped*/, auto g, auto /*z*/, auto x, auto /*window*/,
                             auto... starts) {
-    return detail::embedded<detail::Call<op::Slice, Dropped>>(detail::filled_like<typename decltype(x)::Scalar>(x, 0),
-                                                              g, starts...);
+    return detail::add_to_slice<detail::Call<op::Slice, Dropped>>(
+        detail::filled_like<typename decltype(x)::Scalar>(x, 0), g, starts...);
   }
 };
 
-template <class O, Index... A, bool Overwrites> struct Gradient<detail::Embed<detail::Call<O, A...>, Overwrites>> {
+template <class O, Index... A, bool Overwrites> struct Gradient<detail::AddToSlice<detail::Call<O, A...>, Overwrites>> {
   static constexpr auto vjp(auto g, auto /*z*/, auto /*base*/, auto part, auto... integers) {
     return std::tuple{g, detail::apply_shaped<O, A...>(g, detail::shape_of(part), integers...)};
   }

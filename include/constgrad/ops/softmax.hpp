@@ -28,7 +28,7 @@ template <bool Log, Index... A> struct Softmax {
   template <class X> constexpr auto operator()(const X& x) const {
     using Over = Axes<A...>;
     if constexpr (!Over::fit(rank_of<X>) || Over::keeps) {
-      return refuse<ShapeMisfit<Softmax, FormOf<X>>>();
+      return refuse<ShapeMisfit<Softmax, StaticShapeOf<X>>>();
     } else {
       // If every entry is -inf there is no distribution, and the result is NaN.
       auto peak = Shifted<Over>::peak(as_tensor(x));

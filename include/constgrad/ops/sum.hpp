@@ -86,7 +86,7 @@ template <class O, class Over, class X> constexpr auto reduce_kept(const X& x) {
 template <class Kept, Index... A> struct Reducing {
   template <class X> constexpr auto operator()(const X& x) const {
     if constexpr (!Axes<A...>::fit(rank_of<X>)) {
-      return refuse<ShapeMisfit<Kept, Attributes<A...>, FormOf<X>>>();
+      return refuse<ShapeMisfit<Kept, Attributes<A...>, StaticShapeOf<X>>>();
     } else {
       return reshaped(Kept{}(Axes<A...>{}, as_tensor(x)), derive_shape<Axes<A...>>(x));
     }
@@ -119,7 +119,7 @@ template <class X, class Result> constexpr auto narrowed_like(const Result& resu
 /// The mean that Eigen's members give, which for integers is an integer of their dtype.
 template <class X> constexpr auto eigen_mean(const auto& total, const auto& count) {
   if constexpr (family(dtype_of<ElementOf<X>>) == Family::integer) {
-    return narrowed_like<X>(constgrad::div(total, Expr<ElementOf<X>, ScalarForm>(count)));
+    return narrowed_like<X>(constgrad::div(total, Expr<ElementOf<X>, ScalarShape>(count)));
   } else {
     return constgrad::div(total, count);
   }
@@ -150,8 +150,8 @@ template <Index... E> struct Broadcasting {
   }
   template <class X, class... N> constexpr auto operator()(const X& x, const N&... extents) const {
     // Here stretching is asked for, so an Eigen extent that turns out to be 1 does it too.
-    const auto tensor = []<class T, Kind K, Index... From>(const Expr<T, Form<K, From...>>& given) {
-      return Expr<T, Form<K, (From < 0 ? any : From)...>>(given.ref());
+    const auto tensor = []<class T, Kind K, Index... From>(const Expr<T, StaticShape<K, From...>>& given) {
+      return Expr<T, StaticShape<K, (From < 0 ? any : From)...>>(given.ref());
     }(as_tensor(x));
     return apply_shaped<op::Broadcast>(tensor,
                                        derive_shape<Stretched>(tensor, derive_shape<Broadcasting>(tensor, extents...)));

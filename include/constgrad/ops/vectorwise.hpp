@@ -62,7 +62,7 @@ template <class M, int Axis> class Vectorwise {
     } else if constexpr (rank_of<M> == 1) {
       return NewAxis<1>{}(matrix_);
     } else {
-      return refuse<ShapeMisfit<Fits, FormOf<M>>>();
+      return refuse<ShapeMisfit<Fits, StaticShapeOf<M>>>();
     }
   }
   constexpr auto line(const auto& v) const { return reshaped(v, derive_shape<Fits>(grid(), v)); }

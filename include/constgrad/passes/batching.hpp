@@ -2,14 +2,14 @@
 // loop with a batch element in each SIMD lane, and a product with a shared matrix becomes one GEMM.
 #pragma once
 #include <constgrad/ops/matmul.hpp>
-#include <constgrad/passes/splitting.hpp>
+#include <constgrad/passes/scalarisation.hpp>
 
 namespace constgrad::detail {
 
 /// Memory that updates are about to fill completely. Its operand is its shape, and its literal keeps it distinct.
-struct Blank : OpaqueOp {
+struct Uninitialised : OpaqueOp {
   static constexpr std::string_view name = "Blank";
-  static constexpr Role role = Role::blank;
+  static constexpr Role role = Role::uninitialised;
   static constexpr Needs needs = Needs::anything;
   static constexpr void eval(const auto& /*z*/) {}
 };
@@ -34,7 +34,8 @@ class Batcher {
       for (int axis = 0; axis < node.rank; ++axis)
         if (batched_[body_.extent(id, axis)]) return false;
       if (!batched_[id] || category == Category::elementwise || node.op->role == Role::argument) continue;
-      if (node.op->role == Role::matmul || node.op->role == Role::norm || node.op->role == Role::assemble) continue;
+      if (node.op->role == Role::matmul || node.op->role == Role::norm || node.op->role == Role::from_elements)
+        continue;
       if (category <= Category::check || category == Category::opaque) return false;
       for (int k = category == Category::update ? 2 : 1; k < node.arity; ++k)
         if (batched_[body_.input(id, k)]) return false;
@@ -95,14 +96,14 @@ class Batcher {
     switch (node.op->role) {
       case Role::broadcast: return to_.with_shape<op::Broadcast>(aligned(x, node.rank), shape(id));
       case Role::reshape: return to_.with_shape<op::Reshape>(inputs[0], shape(id));
-      case Role::assemble: return stacked(id);
+      case Role::from_elements: return stacked(id);
       case Role::matmul: return product(id);
       default: break;
     }
     if (node.op->category == Category::reduction || node.op->role == Role::norm) {
       const List<int> kept = shape(id, true, rank(x));
-      const int second =
-          node.op->role == Role::norm ? to_.with_shape<op::Reshape>(full(body_.input(id, 1)), kept) : to_.form(kept);
+      const int second = node.op->role == Role::norm ? to_.with_shape<op::Reshape>(full(body_.input(id, 1)), kept)
+                                                     : to_.shape_node(kept);
       return to_.with_shape<op::Reshape>(to_.add(node.op, node.dtype, {full(x), second}, kept), shape(id));
     }
     inputs[0] = full(x);
@@ -113,13 +114,14 @@ class Batcher {
   /// Each entry is written to its place in every element of the batch.
   constexpr int stacked(int id) {
     const List<int> extents = shape(id);
-    int all = to_.add(op_info<Blank>, body_.nodes[id].dtype, {to_.form(extents)}, extents, to_.nodes.size);
+    int all =
+        to_.add(op_info<Uninitialised>, body_.nodes[id].dtype, {to_.shape_node(extents)}, extents, to_.nodes.size);
     for (int entry = 0; entry + 1 < body_.nodes[id].arity; ++entry) {
       List<int> inputs(rank(id) + 3, to_.index(0));
       inputs[0] = all, inputs[1] = full(body_.input(id, entry));
       for (int axis = rank(id), rest = entry; axis-- > 0; rest /= static_cast<int>(body_.fixed_extent(id, axis)))
         inputs[axis + 3] = to_.index(rest % body_.fixed_extent(id, axis));
-      all = to_.add(op_info<Embed<Call<op::Slice, ~Index{1}>, true>>, to_.dtype(all), inputs, extents);
+      all = to_.add(op_info<AddToSlice<Call<op::Slice, ~Index{1}>, true>>, to_.dtype(all), inputs, extents);
     }
     return all;
   }
@@ -147,7 +149,7 @@ class Batcher {
 
   constexpr int gemm(int a, int b, bool adjoint_b, const List<int>& extents) {
     return to_.add(adjoint_b ? op_info<op::MatMul, 0, 1> : op_info<op::MatMul, 0, 0>, to_.dtype(a),
-                   {a, b, to_.form(extents)}, extents);
+                   {a, b, to_.shape_node(extents)}, extents);
   }
 
   constexpr int product(int id) {
@@ -164,7 +166,7 @@ class Batcher {
       const int padded = std::max({rank(id), rank(a), rank(b)});
       const List<int> extents = shape(id, true, padded);
       z = to_.add(body_.nodes[id].op, body_.nodes[id].dtype,
-                  {aligned(a, padded), aligned(b, padded), to_.form(extents)}, extents);
+                  {aligned(a, padded), aligned(b, padded), to_.shape_node(extents)}, extents);
     }
     return to_.with_shape<op::Reshape>(z, result);
   }
@@ -180,16 +182,16 @@ class Batcher {
         const int first = part(0);
         return to_.emit<op::Add>(first, part(1));
       }
-      if (node.op->role == Role::assemble) {
+      if (node.op->role == Role::from_elements) {
         List<int> inputs;
         for (int k = 0; k + 1 < node.arity; ++k) inputs.push(part(k));
-        return inputs.push(to_.form(extents)), to_.add(node.op, node.dtype, inputs, extents);
+        return inputs.push(to_.shape_node(extents)), to_.add(node.op, node.dtype, inputs, extents);
       }
       if (node.op->role == Role::matmul) {
         if (is_thin(id, 0, true) && is_thin(id, 1, true))
           return gemm(transposed(rows(id, 0)), rows(id, 1), false, extents);
         const int a = body_.input(id, 0), b = body_.input(id, 1), padded = std::max({rank(id), rank(a), rank(b)});
-        return to_.add(node.op, node.dtype, {aligned(a, padded), aligned(b, padded), to_.form(extents)}, extents);
+        return to_.add(node.op, node.dtype, {aligned(a, padded), aligned(b, padded), to_.shape_node(extents)}, extents);
       }
     }
     return to_.with_shape<op::Sum>(full(id), extents);
@@ -207,7 +209,7 @@ struct Batching {
   static constexpr bool grows = true;
   static constexpr bool applies(const Program& program) { return program.has(Role::batch); }
 
-  template <Holder H> static constexpr void run(Trace& to) {
+  template <StaticProgram H> static constexpr void run(Trace& to) {
     constexpr FixedList<int, H::program.size> loops = live_batches(H::program);
     [&]<int... K>(Ints<K...>) {
       const Batch batches[] = {describe<typename CallAt<H::program.nodes[loops[K]].op>::Op>()..., Batch{}};

@@ -1,7 +1,7 @@
 // Runs independent loops of one length as one, so that they share their common work. A Jacobian through a loop has one
 // for each column, and a value with its gradient has one for the value and one that keeps the states.
 #pragma once
-#include <constgrad/passes/splitting.hpp>
+#include <constgrad/passes/scalarisation.hpp>
 #include <constgrad/trace/apply.hpp>
 
 namespace constgrad::detail {
@@ -99,7 +99,7 @@ class MergedBody {
     for (int id = 0; id < first.body.size; ++id) {
       const Node& node = first.body.nodes[id];
       fits = fits && node.rank == 0 &&
-             (node.op->category == Category::leaf || node.op->category == Category::elementwise) &&
+             (node.op->category == Category::terminal || node.op->category == Category::elementwise) &&
              node.op->role != Role::extent_arithmetic;
     }
     int width = 1;
@@ -155,7 +155,7 @@ struct LoopMerging {
   static constexpr bool repeats = true;
   static constexpr bool applies(const Program& program) { return group(program).size > 1; }
 
-  template <Holder H> static constexpr void run(Trace& to) {
+  template <StaticProgram H> static constexpr void run(Trace& to) {
     const Program& from = H::program;
     const List<int> ids = group(from);
     const List<bool> live = from.live_nodes(), later = dependents(from, ids);
@@ -180,7 +180,8 @@ struct LoopMerging {
     each_result(from, ids, merged, [&](int id, int result, int loop) {
       map[id] = first + result;
       if (extents[result].size > from.nodes[id].rank)
-        map[id] = to.add(op_info<op::Slice, Index{-1}>, dtypes[result], {map[id], to.form({}), to.index(loop)}, {});
+        map[id] =
+            to.add(op_info<op::Slice, Index{-1}>, dtypes[result], {map[id], to.shape_node({}), to.index(loop)}, {});
     });
     for (int id = 0; id < from.size; ++id)
       if (live[id] && later[id] && map[id] < 0) map[id] = to.copy(from, id, map.data);
@@ -195,8 +196,8 @@ struct LoopMerging {
     for (int& entry : entries) entry = map[entry];
     if (entries.size == 1) return entries[0];
     const List<int> length{to.index(entries.size)};
-    entries.push(to.form(length));
-    return to.add(op_info<Assemble>, to.dtype(entries[0]), entries, length);
+    entries.push(to.shape_node(length));
+    return to.add(op_info<FromElements>, to.dtype(entries[0]), entries, length);
   }
 
   static constexpr void each_result(const Program& from, const List<int>& ids, const MergedBody& merged, auto visit) {
@@ -243,7 +244,7 @@ struct LoopMerging {
     return ids;
   }
 
-  template <Holder H> struct Maker {
+  template <StaticProgram H> struct Maker {
     static constexpr FixedList<int, H::program.size> ids = group(H::program);
     template <int K> using OpAt = typename CallAt<H::program.nodes[ids[K]].op>::Op;
 

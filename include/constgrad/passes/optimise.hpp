@@ -2,14 +2,14 @@
 #pragma once
 #include <boost/hana/basic_tuple.hpp>
 #include <boost/hana/fold_left.hpp>
-#include <constgrad/passes/arithmetic.hpp>
 #include <constgrad/passes/batching.hpp>
+#include <constgrad/passes/custom_gradient_removal.hpp>
+#include <constgrad/passes/dead_code.hpp>
 #include <constgrad/passes/gather_fusion.hpp>
 #include <constgrad/passes/identity_removal.hpp>
 #include <constgrad/passes/loop_merging.hpp>
-#include <constgrad/passes/pruning.hpp>
-#include <constgrad/passes/splitting.hpp>
-#include <constgrad/passes/unmarking.hpp>
+#include <constgrad/passes/scalarisation.hpp>
+#include <constgrad/passes/simplification.hpp>
 #include <constgrad/passes/widening.hpp>
 
 namespace constgrad {
@@ -42,13 +42,14 @@ struct NextStage {
 };
 
 template <Passes P>
-using Stages = boost::hana::basic_tuple<Stage<Unmarking, true>, Stage<Widening, true>, Stage<Batching, P.batching>,
-                                        Stage<IdentityRemoval, P.identity_removal>, Stage<Simplification, P.arithmetic>,
-                                        Stage<Splitting, P.splitting && P.arithmetic>, Stage<LoopMerging, P.fusion>,
-                                        Stage<GatherFusion, P.fusion>, Stage<Pruning, P.pruning>>;
+using Stages =
+    boost::hana::basic_tuple<Stage<CustomGradientRemoval, true>, Stage<Widening, true>, Stage<Batching, P.batching>,
+                             Stage<IdentityRemoval, P.identity_removal>, Stage<Simplification, P.arithmetic>,
+                             Stage<Scalarisation, P.splitting && P.arithmetic>, Stage<LoopMerging, P.fusion>,
+                             Stage<GatherFusion, P.fusion>, Stage<DeadCodeElimination, P.pruning>>;
 
 /// The fusion of elementwise ops is not here: it depends on how the arguments are laid out, and so belongs to the plan.
-template <Holder H, Passes P>
+template <StaticProgram H, Passes P>
 using Optimised = typename decltype(boost::hana::fold_left(Stages<P>{}, std::type_identity<H>{}, NextStage{}))::type;
 
 }  // namespace detail

@@ -1,6 +1,6 @@
 // What every pass shares.
 #pragma once
-#include <constgrad/trace/trace.hpp>
+#include <constgrad/ir/builder.hpp>
 
 namespace constgrad::detail {
 
@@ -13,7 +13,7 @@ constexpr void rewrite(const Program& from, Trace& to, auto step) {
 
 /// The Program of H after Pass, which has `applies(program)` and `run(program, trace)` or `run<H>(trace)`.
 /// Each pass is a constant evaluation of its own, and so has its own budget of steps.
-template <class Pass, Holder H> struct Rewritten {
+template <class Pass, StaticProgram H> struct Rewritten {
   struct Builder {
     template <ProgramSizes Sizes> static constexpr auto build() {
       Trace trace(H::program.size + 16);

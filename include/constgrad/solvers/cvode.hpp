@@ -89,10 +89,10 @@ template <class Function, Index Size> class TracedCvodeSystem final : public Cvo
   // A Map with one column by type is a vector.
   static constexpr int order = Size == 1 ? Eigen::Dynamic : eigen_extent(Size);
 
-  static constexpr auto verdict() {
-    if constexpr (!decltype(accepted<typename Function::template Objection<Value, double, State>,
-                                     typename Function::template Objection<Slopes, double, State>,
-                                     typename Function::template Objection<Product, State, double, State>>())::value) {
+  static constexpr auto diagnose() {
+    if constexpr (!decltype(accepted<typename Function::template Diagnostic<Value, double, State>,
+                                     typename Function::template Diagnostic<Slopes, double, State>,
+                                     typename Function::template Diagnostic<Product, State, double, State>>())::value) {
       return std::false_type{};
     } else if constexpr (constexpr Index rows = Function::template fixed_length<double, State>();
                          rows >= 0 && Size >= 0 && rows != Size) {
@@ -103,7 +103,7 @@ template <class Function, Index Size> class TracedCvodeSystem final : public Cvo
   }
 
  public:
-  using Accepted = decltype(verdict());
+  using Accepted = decltype(diagnose());
 
   explicit TracedCvodeSystem(Function f) : f_(std::move(f)) {}
 

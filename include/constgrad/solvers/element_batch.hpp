@@ -16,8 +16,8 @@ namespace detail {
 
 /// One entry for each element: the rows of an Eigen object, or an array of scalars or of fixed-size Eigen objects.
 template <class T>
-concept ElementData = (EigenDense<T> && Leaf<T>) ||
-                      (std::ranges::contiguous_range<T> && Leaf<std::span<const std::ranges::range_value_t<T>>>);
+concept ElementData = (EigenDense<T> && PlainValue<T>) ||
+                      (std::ranges::contiguous_range<T> && PlainValue<std::span<const std::ranges::range_value_t<T>>>);
 
 template <class T> struct PerElement {
   T data;
@@ -119,12 +119,12 @@ template <class Blocks, class G, class... Data> class ElementBatch<Blocks, Bound
   template <class D> using Part = std::remove_cvref_t<decltype(Argument<D>::part(std::declval<BoundType<D>>(), 0, 0))>;
   template <class H> using Mapped = decltype(vmap<0, Argument<Data>::axis...>(H{}));
   using Gathered = TensorMap<const double, dyn, Blocks::total>;
-  template <class H> using Call = Invocation<typename Mapped<H>::Body, H::options, Gathered, Part<Data>...>;
+  template <class H> using Call = Invocation<typename Mapped<H>::Fn, H::options, Gathered, Part<Data>...>;
 
  public:
   /// The function of one column.
-  using Function = Transformed<OnBlocks<typename G::Body, Blocks, Argument<Data>::kind...>, G::options>;
-  template <class H> using Objection = typename Call<H>::Objection;
+  using Function = Transformed<OnBlocks<typename G::Fn, Blocks, Argument<Data>::kind...>, G::options>;
+  template <class H> using Diagnostic = typename Call<H>::Diagnostic;
   template <class H> using Result = typename Call<H>::template Source<>::Result;
 
   /// A chunk's Hessians stay in the first cache, and fill whole SIMD packs.

@@ -28,18 +28,18 @@ template <class Blocks, class B> class TracedResidualTerm final : public Residua
 
   static constexpr Index rows() { return extent_of<typename Batch::template Result<Value>, 1>; }
 
-  static constexpr auto verdict() {
-    if constexpr (!decltype(accepted<typename Batch::template Objection<Value>>())::value) {
+  static constexpr auto diagnose() {
+    if constexpr (!decltype(accepted<typename Batch::template Diagnostic<Value>>())::value) {
       return std::false_type{};
     } else if constexpr (rows() < 0) {
       return accepted<ResidualsNotFixed<B>>();
     } else {
-      return accepted<typename Batch::template Objection<Both>>();
+      return accepted<typename Batch::template Diagnostic<Both>>();
     }
   }
 
  public:
-  using Accepted = decltype(verdict());
+  using Accepted = decltype(diagnose());
 
   TracedResidualTerm(ElementTable indices, const VariableLayout& layout, B f)
       : batch_(indices, layout, std::move(f)), jacobians_(Batch::chunk * rows() * n) {

@@ -32,8 +32,8 @@ template <class Blocks, class B> class TracedSumTerm final : public SumTerm {
 
  public:
   using Accepted =
-      decltype(accepted<typename Batch::template Objection<Value>, typename Batch::template Objection<First>,
-                        typename Batch::template Objection<Second>>());
+      decltype(accepted<typename Batch::template Diagnostic<Value>, typename Batch::template Diagnostic<First>,
+                        typename Batch::template Diagnostic<Second>>());
 
   TracedSumTerm(ElementTable indices, const VariableLayout& layout, B f) : batch_(indices, layout, std::move(f)) {
     variables = std::move(indices);

@@ -45,8 +45,9 @@ template <class F> struct LengthOf : BuiltIn {
 };
 
 /// Raises the first of the objections, and says whether there was none.
-template <class... Objection> constexpr auto accepted() {
-  if constexpr (typedef typename FirstOf<Objection...>::type First; std::is_void_v<First>) {
+template <class... Diagnostic> constexpr auto accepted() {
+  using First = typename FirstOf<Diagnostic...>::type;
+  if constexpr (std::is_void_v<First>) {
     return std::true_type{};
   } else {
     return refuse<First>(), std::false_type{};
@@ -64,16 +65,16 @@ template <class G, class... Data> class SolverFunction<Bound<G, Data...>> {
   using Column = decltype(transform<AsColumn>(G{}));
   using References = std::tuple<const BoundType<Data>&...>;
 
-  template <class H, class... A> using Call = Invocation<typename H::Body, H::options, A..., BoundType<Data>...>;
-  template <class H, class... A> using Objection = typename Call<H, A...>::Objection;
+  template <class H, class... A> using Call = Invocation<typename H::Fn, H::options, A..., BoundType<Data>...>;
+  template <class H, class... A> using Diagnostic = typename Call<H, A...>::Diagnostic;
   /// `accepted`, of a value and its derivative on columns of these sizes.
   template <class H, class Derivative, Index... Size>
-  using Accepts = decltype(accepted<Objection<H, ColumnIn<Size>...>, Objection<Derivative, ColumnIn<Size>...>>());
+  using Accepts = decltype(accepted<Diagnostic<H, ColumnIn<Size>...>, Diagnostic<Derivative, ColumnIn<Size>...>>());
 
   /// The length of the column, or `dyn`.
   template <class... A> static constexpr Index fixed_length() {
-    using R = typename Traced<typename Column::Body, HandlesOf<A>..., HandlesOf<BoundType<Data>>...>::Result;
-    return FormOf<R>::fixed ? FormOf<R>::size : dyn;
+    using R = typename Traced<typename Column::Fn, HandlesOf<A>..., HandlesOf<BoundType<Data>>...>::Result;
+    return StaticShapeOf<R>::fixed ? StaticShapeOf<R>::size : dyn;
   }
 
   explicit SolverFunction(Bound<G, Data...> bound) : bound_(std::move(bound)) {}

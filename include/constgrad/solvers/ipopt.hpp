@@ -228,20 +228,20 @@ template <class F, class G, Index Size> class TracedIpoptProblem final : public 
 
   static constexpr Index rows() { return G::template fixed_length<X>(); }
 
-  static constexpr auto verdict() {
-    if constexpr (!decltype(accepted<typename F::template Objection<Slope, X>,
-                                     typename G::template Objection<Push, X, X>>())::value) {
+  static constexpr auto diagnose() {
+    if constexpr (!decltype(accepted<typename F::template Diagnostic<Slope, X>,
+                                     typename G::template Diagnostic<Push, X, X>>())::value) {
       return std::false_type{};
     } else {
       using W = ColumnIn<rows()>;
-      return accepted<typename G::template Objection<Pull, W, X>,
-                      typename Invocation<typename Curve::Body, Curve::options, X, X, double, W, typename F::References,
-                                          typename G::References>::Objection>();
+      return accepted<typename G::template Diagnostic<Pull, W, X>,
+                      typename Invocation<typename Curve::Fn, Curve::options, X, X, double, W, typename F::References,
+                                          typename G::References>::Diagnostic>();
     }
   }
 
  public:
-  using Accepted = decltype(verdict());
+  using Accepted = decltype(diagnose());
 
   TracedIpoptProblem(int size, F f, G g)
       : IpoptProblem(

@@ -5,7 +5,7 @@
 #include <constgrad/core/hide_macros.hpp>
 
 #include <algorithm>
-#include <constgrad/transforms/invocation.hpp>
+#include <constgrad/compile/invocation.hpp>
 #include <vector>
 
 namespace constgrad::detail {
@@ -113,7 +113,7 @@ class Dependence {
     const Node& node = program_.nodes[id];
     const Category category = node.op->category;
     if (category == Category::elementwise) return follow_entries(id);
-    if (node.op->role == Role::assemble) return follow_assembly(id);
+    if (node.op->role == Role::from_elements) return follow_assembly(id);
     const int values = category == Category::update || node.op->role == Role::matmul ? 2 : 1;
     for (int k = 0; k < node.arity; ++k)
       if (k < values ? size(program_.input(id, k)) <= 0 : !is_free(program_.input(id, k))) return false;
@@ -161,7 +161,7 @@ class Dependence {
 
   constexpr bool follow_reduction(int id) {
     const int x = program_.input(id, 0);
-    Place target = dense(x);
+    StridedLayout target = dense(x);
     dense(id).stretch_to(terms_, target);
     const List<int> groups = offsets(target, size(id));
     List<List<int>> members(size(id));
@@ -235,24 +235,24 @@ class Dependence {
     return count < 0 ? -1 : static_cast<int>(count);
   }
 
-  constexpr Place dense(int id) {
-    Place at;
+  constexpr StridedLayout dense(int id) {
+    StridedLayout at;
     for (int axis = 0; axis < program_.nodes[id].rank; ++axis) at.extents.push({extent(id, axis)});
     return at.pack(terms_, at.rank() - 1), at;
   }
 
   /// The entries of its first operand that the view rule of `id` picks, for a window shaped like the node `like`.
   constexpr List<int> window(int id, int like, int first_integer) {
-    List<Term> integers;
+    List<IndexExpr> integers;
     for (int k = first_integer; k < program_.nodes[id].arity; ++k) {
       const int from = program_.input(id, k);
-      if (program_.role(from) == Role::form) continue;
+      if (program_.role(from) == Role::shape_of) continue;
       if (small(integers_[from]) == unknown) return {};
       integers.push({integers_[from]});
     }
-    const Place source = dense(program_.input(id, 0));
-    Place seen = dense(like);
-    seen.strides = List<Term>(seen.rank());
+    const StridedLayout source = dense(program_.input(id, 0));
+    StridedLayout seen = dense(like);
+    seen.strides = List<IndexExpr>(seen.rank());
     if (!run_view(program_.nodes[id], {terms_, source, seen, integers})) return {};
     return offsets(seen, size(program_.input(id, 0)));
   }
@@ -358,7 +358,7 @@ class Dependence {
   Program program_;
   const ArgumentFacts& facts_;
   int columns_;
-  Terms terms_;
+  IndexExprPool terms_;
   List<Index> integers_;     ///< by node
   List<List<int>> entries_;  ///< by node: a set for each entry, or else none
   List<int> uniform_;        ///< by node: the set of all its entries, where there is none for each
@@ -370,7 +370,7 @@ class Dependence {
 };
 
 /// The pattern of the Program in H, as the compiler finds it.
-template <Holder H, int Rows, int Columns> struct FixedPattern {
+template <StaticProgram H, int Rows, int Columns> struct FixedPattern {
   template <int Capacity> static constexpr FixedList<MatrixEntry, Capacity> build() {
     return Dependence::of(H::program, Rows, Columns, {});
   }
@@ -402,7 +402,7 @@ template <class... A> ArgumentFacts facts_of(const A&... arguments) {
 template <class G, Index Rows, Index Columns, class V, class... A>
 std::vector<MatrixEntry> pattern_of([[maybe_unused]] int rows, [[maybe_unused]] const V& v,
                                     [[maybe_unused]] const A&... rest) {
-  using H = typename Invocation<typename G::Body, G::options, V, A...>::template Final<>;
+  using H = typename Invocation<typename G::Fn, G::options, V, A...>::template Final<>;
   if constexpr (HasFixedPattern<H, Rows, Columns>) {
     const auto& pattern = fixed_pattern<H, Rows, Columns>;
     return {pattern.data, pattern.data + pattern.size};
@@ -416,7 +416,7 @@ std::vector<MatrixEntry> pattern_of([[maybe_unused]] int rows, [[maybe_unused]] 
 /// How many entries the pattern of a square map has on and below its diagonal. It is 0 if there are too many to make.
 template <class G, Index Order, class V, class... A>
 int lower_count_of([[maybe_unused]] const V& v, [[maybe_unused]] const A&... rest) {
-  using H = typename Invocation<typename G::Body, G::options, V, A...>::template Final<>;
+  using H = typename Invocation<typename G::Fn, G::options, V, A...>::template Final<>;
   if constexpr (HasFixedPattern<H, Order, Order>) {
     const auto& pattern = fixed_pattern<H, Order, Order>;
     return static_cast<int>(std::count_if(pattern.data, pattern.data + pattern.size,

@@ -35,7 +35,7 @@ template <class T>
 using Accumulator = std::conditional_t<is_half(dtype_of<BaseElement<T>>),
                                        Wrapped<typename PlainFor<double, BaseShape<T>>::type, depth_of<T>>, T>;
 
-// tape/record.hpp defines these two, which are recorded if they are given Vars.
+// tape/compiled_call.hpp defines these two, which are recorded if they are given Vars.
 
 /// `total += more`, for equal shapes.
 template <class T> void add_into(T& total, const T& more);

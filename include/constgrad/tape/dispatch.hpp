@@ -1,6 +1,6 @@
 // Named functions and compiled functions on Vars, and on structures that hold them.
 #pragma once
-#include <constgrad/tape/record.hpp>
+#include <constgrad/tape/compiled_call.hpp>
 
 namespace constgrad::detail {
 
@@ -16,14 +16,14 @@ CONSTGRAD_HOST_INLINE auto with_leaves(const F& f, const T& first, const Rest&..
   }
 }
 
-/// Body, which takes the trees In, on their leaves.
-template <class Body, class... In> struct OnLeaves : BuiltIn {
+/// Fn, which takes the trees In, on their leaves.
+template <class Fn, class... In> struct OnLeaves : BuiltIn {
   constexpr auto operator()(const auto&... leaves) const {
-    Site site;
-    consider_trees(site, leaves...);
-    const List<int> ids = leaf_nodes(site, leaves...);
-    using P = ProgramOf<Body, In...>;
-    return tree_of<typename P::Result>(site, site.trace().call(P::program, ids.data));
+    InsertionPoint point;
+    consider_trees(point, leaves...);
+    const List<int> ids = leaf_nodes(point, leaves...);
+    using P = ProgramOf<Fn, In...>;
+    return tree_of<typename P::Result>(point, point.trace().call(P::program, ids.data));
   }
 };
 
@@ -51,40 +51,46 @@ concept FloatingLiteral = Number<X> && is_floating_v<X> && !std::is_same_v<X, lo
 
 template <> struct Dispatch<Taping> {
   /// As in a traced function, a plain number takes the precision of what it meets.
-  template <class Body, class... X> CONSTGRAD_HOST_INLINE static auto call(const X&... x) {
-    if constexpr (std::is_same_v<Body, ApplyOp<Call<op::StopGradient>>>) {
+  template <class Fn, class... X> CONSTGRAD_HOST_INLINE static auto call(const X&... x) {
+    if constexpr (std::is_same_v<Fn, ApplyOp<Call<op::StopGradient>>>) {
       return (Wrapped<BaseOf<X>, depth_of<X>>(detail::base(as_var(x))), ...);
     } else {
-      using Loose = Loosened<Body, FloatingLiteral<X>...>;
-      if constexpr (requires { Body::results; }) {
-        return compiled<Loose, Options{}, decltype(naturals(Count<Body::results>{}))>(x...);
+      using Loose = WithWeakNumbers<Fn, FloatingLiteral<X>...>;
+      if constexpr (requires { Fn::results; }) {
+        return compiled<Loose, Options{}, decltype(naturals(Count<Fn::results>{}))>(x...);
       } else {
         return compiled<Loose, Options{}, Natural>(x...);
       }
     }
   }
 
-  template <class Body, Options O, class GivenHint = void, class... A>
+  template <class Fn, Options O, class GivenHint = void, class... A>
   CONSTGRAD_HOST_INLINE static auto compiled(const A&... arguments) {
-    using Hint = std::conditional_t<std::is_void_v<GivenHint>, typename HintOf<Body, Repeat<Refused<Body>, A>...>::type,
-                                    GivenHint>;
+    using Hint =
+        std::conditional_t<std::is_void_v<GivenHint>, typename HintOf<Fn, Repeat<Refused<Fn>, A>...>::type, GivenHint>;
     if constexpr (!all_values(Leaves<A...>{})) {
-      return raise_objection<UnsupportedValue<A...>, Hint>();
-    } else if constexpr (typedef typename PlainVerdict<Body, BaseOf<A>...>::type Plain; !std::is_void_v<Plain>) {
-      return raise_objection<Plain, Hint>();
-    } else if constexpr (typedef TraceObjection<Body, HandlesOf<A>...> Objection; !std::is_void_v<Objection>) {
-      return raise_objection<Objection, Hint, Body, HandlesOf<A>...>();
+      return refuse_call<UnsupportedValue<A...>, Hint>();
     } else {
-      using Returned = typename Traced<Body, HandlesOf<A>...>::Result;
-      using Outs = decltype(plain_types(Leaves<Returned>{}));
-      if constexpr ((IsBranch<A> || ...)) {
-        auto flat =
-            with_leaves([](const auto&... x) { return record<OnLeaves<Body, HandlesOf<A>...>, O, Outs>(as_var(x)...); },
-                        arguments...);
-        return regrown<Returned, 0>(flat);
+      using Plain = typename PlainDiagnosed<Fn, BaseOf<A>...>::type;
+      if constexpr (!std::is_void_v<Plain>) {
+        return refuse_call<Plain, Hint>();
       } else {
-        auto flat = record<Body, O, Outs>(as_var(arguments)...);
-        return regrown<Returned, 0>(flat);
+        using Diagnostic = TraceDiagnostic<Fn, HandlesOf<A>...>;
+        if constexpr (!std::is_void_v<Diagnostic>) {
+          return refuse_call<Diagnostic, Hint, Fn, HandlesOf<A>...>();
+        } else {
+          using Returned = typename Traced<Fn, HandlesOf<A>...>::Result;
+          using Outs = decltype(plain_types(Leaves<Returned>{}));
+          if constexpr ((IsBranch<A> || ...)) {
+            auto flat = with_leaves(
+                [](const auto&... x) { return record<OnLeaves<Fn, HandlesOf<A>...>, O, Outs>(as_var(x)...); },
+                arguments...);
+            return regrown<Returned, 0>(flat);
+          } else {
+            auto flat = record<Fn, O, Outs>(as_var(arguments)...);
+            return regrown<Returned, 0>(flat);
+          }
+        }
       }
     }
   }
@@ -105,13 +111,13 @@ template <> struct Dispatch<Taping> {
 };
 
 template <class Element> struct Assigning : BuiltIn {
-  template <class H> constexpr auto operator()(const H& x) const { return Expr<Element, FormOf<H>>(x); }
+  template <class H> constexpr auto operator()(const H& x) const { return Expr<Element, StaticShapeOf<H>>(x); }
 };
 
 /// Whether an X can be assigned to a T, which is plain or a Var.
 template <class X, class T>
 concept Fits =
-    (Leaf<X> || OnTape<X>) && depth_of<X> <= depth_of<T> && forms_can_match<BaseShape<T>, BaseShape<X>>() &&
+    (PlainValue<X> || OnTape<X>) && depth_of<X> <= depth_of<T> && shapes_can_match<BaseShape<T>, BaseShape<X>>() &&
     (Number<X> ? is_complex_v<X> <= is_complex_v<BaseElement<T>> : widens_to<BaseElement<T>, BaseElement<X>>);
 
 template <class T, Fits<T> X> CONSTGRAD_HOST_INLINE T converted(const X& x) {

@@ -9,7 +9,7 @@ namespace constgrad::detail {
 namespace taped {
 
 template <class Plain, class Vars>
-concept MixedMatrices = EigenDense<Plain> && Leaf<Plain> && VarContainer<Vars> && EigenDense<Vars> &&
+concept MixedMatrices = EigenDense<Plain> && PlainValue<Plain> && VarContainer<Vars> && EigenDense<Vars> &&
                         BaseShape<Plain>::kind == Kind::matrix && BaseShape<Vars>::kind == Kind::matrix;
 
 // Eigen's kernels for large products cannot mix scalar types.

@@ -59,9 +59,9 @@ class GradientTape {
   /// A Var with this value, or the same structure of Vars. Watching a Var gives a Var of that Var.
   template <class X> auto watch(const X& x) {
     using Parts = detail::Parts<X>;
-    if constexpr (typedef typename decltype(detail::watch_objection(Parts{}))::type Objection;
-                  !std::is_void_v<Objection>) {
-      return detail::refuse<Objection>();
+    using Diagnostic = typename decltype(detail::diagnose_watch(Parts{}))::type;
+    if constexpr (!std::is_void_v<Diagnostic>) {
+      return detail::refuse<Diagnostic>();
     } else {
       constexpr int depth = detail::watched_depth(Parts{});
       detail::Recording& recording = unspent();
@@ -159,11 +159,11 @@ class GradientTape {
     return [&]<int... K>(detail::Ints<K...>) {
       using All = detail::OneOrTuple<const detail::Nth<K, Sources...>&...>;
       using Parts = detail::Parts<detail::Nth<K, Sources...>...>;
-      using Objection =
+      using Diagnostic =
           typename detail::FirstOf<typename decltype(detail::source_objection(Parts{}))::type,
                                    typename decltype(detail::target_objection(detail::Parts<Target>{}))::type>::type;
-      if constexpr (!std::is_void_v<Objection>) {
-        return detail::OneOrTuple<detail::Repeat<decltype(detail::refuse<Objection>()), detail::Ints<K>>...>{};
+      if constexpr (!std::is_void_v<Diagnostic>) {
+        return detail::OneOrTuple<detail::Repeat<decltype(detail::refuse<Diagnostic>()), detail::Ints<K>>...>{};
       } else {
         detail::Recording& recording = unspent();
         const All all(std::get<K>(std::tie(sources...))...);

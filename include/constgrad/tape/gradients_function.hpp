@@ -13,9 +13,9 @@ template <class F> class GradientsFunction {
 
   /// The cotangents of the arguments, for this cotangent of the result.
   template <class Cotangent, class... A> auto vjp(const Cotangent& cotangent, const A&... arguments) const {
-    if constexpr (typedef typename decltype(watch_objection(Parts<A...>{}))::type Objection;
-                  !std::is_void_v<Objection>) {
-      return std::tuple<Repeat<decltype(refuse<Objection>()), A>...>{};
+    using Diagnostic = typename decltype(diagnose_watch(Parts<A...>{}))::type;
+    if constexpr (!std::is_void_v<Diagnostic>) {
+      return std::tuple<Repeat<decltype(refuse<Diagnostic>()), A>...>{};
     } else {
       GradientTape tape{OnlyArguments{}};
       const auto sources = tape.watch(std::tie(arguments...));

@@ -7,7 +7,7 @@ namespace constgrad::detail {
 
 /// The target's axes and then the source's, in the type that cg::jacobian gives.
 template <class Y, class X>
-using BlockOf = typename PlainFor<BaseElement<X>, decltype(block_form(BaseShape<Y>{}, BaseShape<X>{}))>::type;
+using BlockOf = typename PlainFor<BaseElement<X>, decltype(block_shape(BaseShape<Y>{}, BaseShape<X>{}))>::type;
 
 /// Seeds only the entry of the target that is at this place in row-major order.
 template <int Depth, class Y> void seed_entry(Reversal<Depth>& reversal, const Y& target, Index entry) {

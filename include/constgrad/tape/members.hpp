@@ -31,10 +31,10 @@ template <class V, class Step> class Pending;
 
 /// Self has `operand()`, a Var. Step turns its handle into what has the members.
 template <class Self, class Step = Itself> class Members {
-  template <class Body, class... X> auto apply(Body /*body*/, const X&... given) const {
-    return dispatch<Chained<Step, Body>>(static_cast<const Self&>(*this).operand(), given...);
+  template <class Fn, class... X> auto apply(Fn /*body*/, const X&... given) const {
+    return dispatch<Chained<Step, Fn>>(static_cast<const Self&>(*this).operand(), given...);
   }
-  template <class Body, class... I> auto indexed(Body body, const I&... index) const {
+  template <class Fn, class... I> auto indexed(Fn body, const I&... index) const {
     if constexpr ((Value<I> && ...)) {
       return apply(body, index...);
     } else {

@@ -33,15 +33,15 @@ template <IsPending X> struct Resolving<X> {
   static const auto& operand(const X& x) { return x.operand(); }
 };
 
-template <class Body, class... Step> struct AfterSteps {
-  constexpr auto operator()(const auto&... x) const { return Chained<Itself, Body>{}(Step{}(x)...); }
+template <class Fn, class... Step> struct AfterSteps {
+  constexpr auto operator()(const auto&... x) const { return Chained<Itself, Fn>{}(Step{}(x)...); }
 };
 
-template <class Body, class... X> CONSTGRAD_HOST_INLINE auto operate(const X&... x) {
+template <class Fn, class... X> CONSTGRAD_HOST_INLINE auto operate(const X&... x) {
   if constexpr ((IsPending<X> || ...)) {
-    return dispatch<AfterSteps<Body, typename Resolving<X>::Step...>>(Resolving<X>::operand(x)...);
+    return dispatch<AfterSteps<Fn, typename Resolving<X>::Step...>>(Resolving<X>::operand(x)...);
   } else {
-    return dispatch<Body>(x...);
+    return dispatch<Fn>(x...);
   }
 }
 

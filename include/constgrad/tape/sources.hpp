@@ -8,7 +8,7 @@ namespace constgrad::detail {
 template <class X> inline constexpr bool is_list = false;
 template <class T, class Allocator>
 inline constexpr bool is_list<std::vector<T, Allocator>> =
-    !Leaf<std::vector<T, Allocator>> && !OnTape<std::vector<T, Allocator>>;
+    !PlainValue<std::vector<T, Allocator>> && !OnTape<std::vector<T, Allocator>>;
 
 /// The leaves of a structure, looking into lists and leaving out what is Frozen.
 template <class X> struct PartList {
@@ -66,26 +66,26 @@ struct FrozenZeros {
 
 template <class L> constexpr auto watch_verdict() {
   if constexpr (IsRefused<L>) {
-    return Verdict<AlreadyRefused>{};
-  } else if constexpr (!Leaf<L> && !OnTape<L>) {
-    return Verdict<UnsupportedValue<L>>{};
+    return Diagnosed<AlreadyRefused>{};
+  } else if constexpr (!PlainValue<L> && !OnTape<L>) {
+    return Diagnosed<UnsupportedValue<L>>{};
   } else {
-    return Verdict<std::conditional_t<Trainable<BaseElement<L>>, void, IntegerArgument<BaseElement<L>>>>{};
+    return Diagnosed<std::conditional_t<Trainable<BaseElement<L>>, void, IntegerArgument<BaseElement<L>>>>{};
   }
 }
-template <class... L> auto watch_objection(Types<L...>) -> FirstOf<typename decltype(watch_verdict<L>())::type...>;
+template <class... L> auto diagnose_watch(Types<L...>) -> FirstOf<typename decltype(watch_verdict<L>())::type...>;
 
 template <class L>
-using SourceFault =
+using SourceDiagnostic =
     std::conditional_t<IsRefused<L>, AlreadyRefused, std::conditional_t<OnTape<L>, void, NotASource<L>>>;
-template <class... L> auto source_objection(Types<L...>) -> FirstOf<SourceFault<L>...>;
+template <class... L> auto source_objection(Types<L...>) -> FirstOf<SourceDiagnostic<L>...>;
 
 /// A plain target is a constant, which a function may well return.
 template <class L> constexpr auto target_verdict() {
-  if constexpr (Leaf<L>) {
-    return Verdict<std::conditional_t<Trainable<BaseElement<L>>, void, IntegerResult<L>>>{};
+  if constexpr (PlainValue<L>) {
+    return Diagnosed<std::conditional_t<Trainable<BaseElement<L>>, void, IntegerResult<L>>>{};
   } else {
-    return Verdict<SourceFault<L>>{};
+    return Diagnosed<SourceDiagnostic<L>>{};
   }
 }
 template <class... L> auto target_objection(Types<L...>) -> FirstOf<typename decltype(target_verdict<L>())::type...>;
@@ -220,7 +220,7 @@ template <int Depth> class Reversal {
  private:
   template <class X, class C> static constexpr bool can_seed() {
     if constexpr (OnTape<X>) return Fits<C, Cotangent<X>>;
-    return Leaf<X>;
+    return PlainValue<X>;
   }
 
   template <class E> static void require_equal(const E& given, const E& wanted) {

@@ -6,7 +6,7 @@
 namespace constgrad::detail {
 
 template <class T>
-concept Owning = Leaf<T> && std::same_as<typename Storage<T>::Plain, T>;
+concept Owning = PlainValue<T> && std::same_as<typename Storage<T>::Plain, T>;
 
 /// What a Var can hold. An integer is refused with a clearer error than a concept's.
 template <class T>
@@ -27,7 +27,7 @@ template <class T> inline constexpr bool is_variable<Variable<T>> = true;
 template <class X> inline constexpr int depth_of = Taped<X>::depth;
 template <class... L> constexpr int deepest(Types<L...> /*types*/) { return std::max({0, depth_of<L>...}); }
 template <class X> using BaseElement = typename Storage<BaseOf<X>>::Element;
-template <class X> using BaseShape = typename Storage<BaseOf<X>>::Shape;
+template <class X> using BaseShape = typename Storage<BaseOf<X>>::ShapeType;
 template <class X> using ExtentsOf = std::array<Index, static_cast<std::size_t>(BaseShape<X>::rank)>;
 
 template <class T> struct Taped<Var<T>> {
@@ -105,7 +105,7 @@ template <class X> ExtentsOf<X> extents_of(const X& x) {
 /// A plain T of these extents, whose entries are not set.
 template <class T> T shaped([[maybe_unused]] const ExtentsOf<T>& extents) {
   T x{};
-  if constexpr (!Storage<T>::Shape::fixed) Storage<T>::resize(x, extents);
+  if constexpr (!Storage<T>::ShapeType::fixed) Storage<T>::resize(x, extents);
   return x;
 }
 

@@ -22,7 +22,7 @@ template <class T> class Held {
 };
 
 template <class T>
-  requires(is_var<T> || (Storage<T>::Shape::fixed && Storage<T>::Shape::size <= 16))
+  requires(is_var<T> || (Storage<T>::ShapeType::fixed && Storage<T>::ShapeType::size <= 16))
 class Held<T> {
  public:
   Held() : value_(zero()) {}
@@ -74,7 +74,7 @@ template <VarValue T> class Var : public ShapedMembers<Var<T>> {
   /// So that code on Eigen matrices of scalar Vars can take a result that is one Var.
   template <VarContainer M>
     requires(std::is_base_of_v<Eigen::PlainObjectBase<M>, M> && EigenDense<BaseOf<T>> &&
-             std::is_same_v<typename Taped<M>::Entry, ScalarOf<Var>> && forms_can_match<BaseShape<M>, BaseShape<T>>())
+             std::is_same_v<typename Taped<M>::Entry, ScalarOf<Var>> && shapes_can_match<BaseShape<M>, BaseShape<T>>())
   operator M() const {
     return converted<Wrapped<BaseOf<M>, depth_of<M>>>(*this).entries();
   }
@@ -87,7 +87,7 @@ template <VarValue T> class Var : public ShapedMembers<Var<T>> {
   Link link_;
 };
 
-template <Leaf X> Var(X) -> Var<typename Storage<X>::Plain>;
+template <PlainValue X> Var(X) -> Var<typename Storage<X>::Plain>;
 
 }  // namespace taped
 }  // namespace detail

@@ -57,21 +57,21 @@ template <Owning T> class Variable : public ShapedMembers<Variable<T>> {
 
   // An assignment is not recorded, and what was recorded keeps the old value.
   template <Fits<T> X> Variable& assign(const X& x) { return *state_ = converted<T>(x), *this; }
-  template <Leaf X> Variable& operator+=(const X& x) { return update<Plus>(x); }
-  template <Leaf X> Variable& operator-=(const X& x) { return update<Minus>(x); }
+  template <PlainValue X> Variable& operator+=(const X& x) { return update<Plus>(x); }
+  template <PlainValue X> Variable& operator-=(const X& x) { return update<Minus>(x); }
 
  private:
   friend VarAccess;
   explicit Variable(std::shared_ptr<Var<T>> state) : state_(std::move(state)) {}
 
-  template <class Body, class X> Variable& update(const X& x) {
-    return *state_ = record_as<Loosened<Body, false, FloatingLiteral<X>>, T>(value(), x), *this;
+  template <class Fn, class X> Variable& update(const X& x) {
+    return *state_ = record_as<WithWeakNumbers<Fn, false, FloatingLiteral<X>>, T>(value(), x), *this;
   }
 
   std::shared_ptr<Var<T>> state_;
 };
 
-template <Leaf X> Variable(X) -> Variable<typename Storage<X>::Plain>;
+template <PlainValue X> Variable(X) -> Variable<typename Storage<X>::Plain>;
 
 }  // namespace taped
 }  // namespace detail

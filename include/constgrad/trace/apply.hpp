@@ -2,7 +2,7 @@
 #pragma once
 #include <array>
 #include <constgrad/core/name.hpp>
-#include <constgrad/trace/shaping.hpp>
+#include <constgrad/trace/shape_inference.hpp>
 #include <tuple>
 
 namespace constgrad::detail {
@@ -35,9 +35,9 @@ constexpr int aligned(Trace& trace, int id, const OperandType& type, const Fixed
 }
 
 /// A number that belongs to no trace, and cannot overflow in one operation. Arithmetic on those is done at once.
-template <class X> constexpr bool is_tame_number(const X& x) {
+template <class X> constexpr bool is_foldable_number(const X& x) {
   if constexpr (Handle<X>) {
-    return x.ref().id < 0 && is_tame_number(x.ref().literal);
+    return x.ref().id < 0 && is_foldable_number(x.ref().literal);
   } else {
     const auto value = static_cast<long double>(x);
     return value == 0 || (value < 1e18L && value > -1e18L && (value > 1e-18L || value < -1e-18L));
@@ -61,25 +61,26 @@ constexpr auto elementwise_as(Types<In...> /*dtypes*/, const X&... x) {
   if constexpr (kind == Kind::scalar) {
     if constexpr (family(dtype_of<Out>) == Family::real && C::Op::role >= Role::add && C::Op::role <= Role::neg &&
                   (!is_complex_v<ElementOf<X>> && ...)) {
-      if ((is_tame_number(x) && ...) && (C::Op::role != Role::div || std::array{lift(x).ref().literal...}.back() != 0))
-        return Expr<Out, ScalarForm>(Ref(C::eval(static_cast<Computed<Out>>(lift(x).ref().literal)...)));
+      if ((is_foldable_number(x) && ...) &&
+          (C::Op::role != Role::div || std::array{lift(x).ref().literal...}.back() != 0))
+        return Expr<Out, ScalarShape>(Ref(C::eval(static_cast<Computed<Out>>(lift(x).ref().literal)...)));
     }
-    Site site;
-    (consider(site, x), ...);
-    int ids[] = {node_at<In>(site, x)...};
-    return Expr<Out, ScalarForm>(
-        site.ref(record_elementwise<C>(site.trace(), stored(dtype_of<Out>), ids, sizeof...(X))));
+    InsertionPoint point;
+    (consider(point, x), ...);
+    int ids[] = {node_at<In>(point, x)...};
+    return Expr<Out, ScalarShape>(
+        point.ref(record_elementwise<C>(point.trace(), stored(dtype_of<Out>), ids, sizeof...(X))));
   } else if constexpr (kind != Kind::tensor && ((rank_of<X> == 1) || ...) && ((rank_of<X> == 2) || ...)) {
-    return refuse<ColumnMeetsMatrix<typename C::Op, FormOf<X>...>>();
+    return refuse<ColumnMeetsMatrix<typename C::Op, StaticShapeOf<X>...>>();
   } else {
-    using S = Shaping<Alignment<typename C::Op, kind == Kind::tensor>, Expr<NoValue, FormOf<X>>...>;
+    using S = ShapeInference<Alignment<typename C::Op, kind == Kind::tensor>, Expr<NoValue, StaticShapeOf<X>>...>;
     if constexpr (S::inferred.misfit) {
-      return refuse<ShapeMisfit<typename C::Op, FormOf<X>...>>();
+      return refuse<ShapeMisfit<typename C::Op, StaticShapeOf<X>...>>();
     } else {
-      Site site;
-      (consider(site, x), ...);
-      int ids[] = {node_at<In>(site, x)...};
-      Trace& trace = site.trace();
+      InsertionPoint point;
+      (consider(point, x), ...);
+      int ids[] = {node_at<In>(point, x)...};
+      Trace& trace = point.trace();
       if constexpr (((rank_of<X> > 0) + ...) > 1) {
         const List<List<int>> shape = S::record(trace, ids);
         if constexpr (kind == Kind::tensor)
@@ -87,7 +88,7 @@ constexpr auto elementwise_as(Types<In...> /*dtypes*/, const X&... x) {
             ids[k] = aligned(trace, ids[k], S::types[k], S::inferred.shapes[0], shape[0]);
       }
       return Expr<Out, typename S::template Result<>>(
-          site.ref(record_elementwise<C>(trace, stored(dtype_of<Out>), ids, sizeof...(X))));
+          point.ref(record_elementwise<C>(trace, stored(dtype_of<Out>), ids, sizeof...(X))));
     }
   }
 }
@@ -157,20 +158,20 @@ template <class Refusal, class... Each> constexpr auto refuse_results(Types<Each
 /// Applies the Call C, which is not elementwise, to operands converted to the dtypes In, for results of the dtypes Out.
 template <class C, class... Out, class... In, class... X>
 constexpr auto apply_as(Types<Out...> results, Types<In...> /*dtypes*/, const X&... x) {
-  using S = Shaping<C, Expr<In, FormOf<X>>...>;
+  using S = ShapeInference<C, Expr<In, StaticShapeOf<X>>...>;
   if constexpr (S::inferred.misfit) {
-    return refuse_results<ShapeMisfit<typename C::Op, typename C::Attrs, FormOf<X>...>>(results);
+    return refuse_results<ShapeMisfit<typename C::Op, typename C::Attrs, StaticShapeOf<X>...>>(results);
   } else {
-    Site site;
-    (consider(site, x), ...);
-    const List<int> ids{node_at<In>(site, x)...};
+    InsertionPoint point;
+    (consider(point, x), ...);
+    const List<int> ids{node_at<In>(point, x)...};
     const DType dtypes[sizeof...(Out)] = {stored(dtype_of<Out>)...};
-    const int first = record_op(site.trace(), info_of<C>, ids, dtypes, S::record(site.trace(), ids.data));
+    const int first = record_op(point.trace(), info_of<C>, ids, dtypes, S::record(point.trace(), ids.data));
     return [&]<int... K>(Ints<K...>) {
       if constexpr (sizeof...(K) == 1) {
-        return (handle_at<Out>(site, first, typename S::template Result<K>{}), ...);
+        return (handle_at<Out>(point, first, typename S::template Result<K>{}), ...);
       } else {
-        return std::tuple{handle_at<Out>(site, first + K, typename S::template Result<K>{})...};
+        return std::tuple{handle_at<Out>(point, first + K, typename S::template Result<K>{})...};
       }
     }(Count<sizeof...(Out)>{});
   }
@@ -228,17 +229,18 @@ template <class Rule> struct RuleCall {
 };
 
 template <class Rule, class... X> constexpr auto derive_shape(const X&... x) {
-  using S = Shaping<RuleCall<Rule>, Expr<Parameter<X>, FormOf<X>>...>;
+  using S = ShapeInference<RuleCall<Rule>, Expr<Parameter<X>, StaticShapeOf<X>>...>;
   if constexpr ((IsRefused<X> || ...)) {
     return Refused<Rule>{};
   } else if constexpr (S::inferred.misfit) {
-    return refuse<ShapeMisfit<NameOf<Rule>, FormOf<X>...>>();
+    return refuse<ShapeMisfit<NameOf<Rule>, StaticShapeOf<X>...>>();
   } else {
-    Site site;
-    site.reads_entries = false;
-    (consider(site, x), ...);
-    const int ids[] = {node_at<Parameter<X>>(site, x)...};
-    return Expr<NoValue, typename S::template Result<>>(site.ref(site.trace().form(S::record(site.trace(), ids)[0])));
+    InsertionPoint point;
+    point.reads_entries = false;
+    (consider(point, x), ...);
+    const int ids[] = {node_at<Parameter<X>>(point, x)...};
+    return Expr<NoValue, typename S::template Result<>>(
+        point.ref(point.trace().shape_node(S::record(point.trace(), ids)[0])));
   }
 }
 
@@ -247,11 +249,11 @@ template <Traceable X> constexpr auto shape_of(const X& x) {
   if constexpr (IsRefused<X>) {
     return x;
   } else {
-    Site site;
-    site.reads_entries = false;
-    consider(site, x);
-    const int id = node_at<ElementOf<X>>(site, x);
-    return Expr<NoValue, FormOf<X>>(site.ref(site.trace().form_of(id)));
+    InsertionPoint point;
+    point.reads_entries = false;
+    consider(point, x);
+    const int id = node_at<ElementOf<X>>(point, x);
+    return Expr<NoValue, StaticShapeOf<X>>(point.ref(point.trace().shape_node_of(id)));
   }
 }
 
@@ -270,11 +272,11 @@ template <Kind K, Traceable X> constexpr auto as_kind(const X& x) {
   if constexpr (rank_of<X> == 0 || rank_of<X> > 2 || K == Kind::scalar) {
     return lift(x);
   } else {
-    return [&]<Kind From, Index... E>(Form<From, E...>) {
-      Site site;
-      consider(site, x);
-      return handle_at<ElementOf<X>>(site, x.ref().id, Form<K, (K != Kind::tensor && E < 0 ? dyn : E)...>{});
-    }(FormOf<X>{});
+    return [&]<Kind From, Index... E>(StaticShape<From, E...>) {
+      InsertionPoint point;
+      consider(point, x);
+      return handle_at<ElementOf<X>>(point, x.ref().id, StaticShape<K, (K != Kind::tensor && E < 0 ? dyn : E)...>{});
+    }(StaticShapeOf<X>{});
   }
 }
 

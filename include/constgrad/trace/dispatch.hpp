@@ -26,7 +26,7 @@ template <class X> using BaseOf = typename Untaped<X>::type;
 
 /// What a named function takes: a traced value, a Var, or anything that holds numbers.
 template <class X>
-concept Value = detail::Handle<X> || detail::Leaf<X> || detail::OnTape<X>;
+concept Value = detail::Handle<X> || detail::PlainValue<X> || detail::OnTape<X>;
 
 namespace detail {
 
@@ -34,37 +34,37 @@ struct Tracing {};
 struct Eager {};
 struct Taping {};
 
-/// `Dispatch<Mode>::call<Body>(x...)` runs Body. transforms/ defines it for plain values, and tape/ for Vars.
+/// `Dispatch<Mode>::call<Fn>(x...)` runs Fn. transforms/ defines it for plain values, and tape/ for Vars.
 template <class Mode> struct Dispatch;
 
 template <> struct Dispatch<Tracing> {
-  template <class Body, class... X> static constexpr auto call(const X&... x) {
+  template <class Fn, class... X> static constexpr auto call(const X&... x) {
     if constexpr ((IsRefused<X> || ...)) {
-      if constexpr (requires { Body::results; }) {
-        return []<int... K>(Ints<K...>) { return std::tuple<Refused<Ints<K>>...>{}; }(Count<Body::results>{});
+      if constexpr (requires { Fn::results; }) {
+        return []<int... K>(Ints<K...>) { return std::tuple<Refused<Ints<K>>...>{}; }(Count<Fn::results>{});
       } else {
-        return Refused<Body>{};
+        return Refused<Fn>{};
       }
-    } else if constexpr ((Leaf<X> && ...) || (!Traceable<X> || ...)) {
+    } else if constexpr ((PlainValue<X> && ...) || (!Traceable<X> || ...)) {
       return refuse<UnsupportedValue<X...>>();
     } else {
-      return Body{}(x...);
+      return Fn{}(x...);
     }
   }
 };
 
-/// A Body that returns a tuple says how long it is in `results`, so that a refusal can still be unpacked.
-template <class Body, class... X> constexpr auto dispatch(const X&... x) {
+/// A Fn that returns a tuple says how long it is in `results`, so that a refusal can still be unpacked.
+template <class Fn, class... X> constexpr auto dispatch(const X&... x) {
   if constexpr ((Handle<X> || ...)) {
-    return Dispatch<Tracing>::call<Body>(x...);
+    return Dispatch<Tracing>::call<Fn>(x...);
   } else {
-    return Dispatch<std::conditional_t<(OnTape<X> || ...), Taping, Eager>>::template call<Body>(x...);
+    return Dispatch<std::conditional_t<(OnTape<X> || ...), Taping, Eager>>::template call<Fn>(x...);
   }
 }
 
 /// Named functions are objects, so that argument-dependent lookup never offers them to Eigen's own calls.
-template <class Body> struct Function {
-  template <Value... X> constexpr auto operator()(const X&... x) const { return dispatch<Body>(x...); }
+template <class Fn> struct Function {
+  template <Value... X> constexpr auto operator()(const X&... x) const { return dispatch<Fn>(x...); }
 };
 
 template <class C> struct ApplyOp {

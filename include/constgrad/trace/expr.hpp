@@ -29,32 +29,33 @@ concept Operands = (Traceable<X> && ...) && (Handle<X> || ...);
 
 template <class X> struct OperandTraits {
   using Element = typename X::Scalar;
-  using Shape = typename X::Shape;
+  using ShapeType = typename X::ShapeType;
 };
 template <Number X> struct OperandTraits<X> {
   using Element = std::conditional_t<std::is_integral_v<X>, X, std::conditional_t<is_complex_v<X>, WeakComplex, Weak>>;
-  using Shape = ScalarForm;
+  using ShapeType = ScalarShape;
 };
 template <class X> using ElementOf = typename OperandTraits<X>::Element;
-template <class X> using FormOf = typename OperandTraits<X>::Shape;
-template <class X> inline constexpr int rank_of = FormOf<X>::rank;
-template <class X> inline constexpr Kind kind_of = FormOf<X>::kind;
+template <class X> using StaticShapeOf = typename OperandTraits<X>::ShapeType;
+template <class X> inline constexpr int rank_of = StaticShapeOf<X>::rank;
+template <class X> inline constexpr Kind kind_of = StaticShapeOf<X>::kind;
 /// An Eigen column, which counts as n x 1 where a matrix is wanted.
 template <class X> inline constexpr bool is_column = rank_of<X> == 1 && kind_of<X> != Kind::tensor;
 template <class X>
-inline constexpr bool is_row = kind_of<X> != Kind::tensor && rank_of<X> == 2 && FormOf<X>::extents[0] == 1;
+inline constexpr bool is_row = kind_of<X> != Kind::tensor && rank_of<X> == 2 && StaticShapeOf<X>::extents[0] == 1;
 
-template <class X, int Axis> inline constexpr Index extent_of = FormOf<X>::extents[Axis < 0 ? Axis + rank_of<X> : Axis];
+template <class X, int Axis>
+inline constexpr Index extent_of = StaticShapeOf<X>::extents[Axis < 0 ? Axis + rank_of<X> : Axis];
 
 template <class X>
-inline constexpr OperandType type_of{kind_of<X>, rank_of<X>, FormOf<X>::extents,
+inline constexpr OperandType type_of{kind_of<X>, rank_of<X>, StaticShapeOf<X>::extents,
                                      family(dtype_of<ElementOf<X>>) == Family::integer};
 
 /// What a refused operation returns. Every op and transform accepts it in silence, so one mistake gives one error.
-template <class Dependent = void> using Refused = Expr<std::conditional_t<never<Dependent>, void, Poison>, ScalarForm>;
+template <class Dependent = void> using Refused = Expr<std::conditional_t<never<Dependent>, void, Poison>, ScalarShape>;
 
 /// A traced integer. The parameter delays the instantiation until Members is defined.
-template <class Dependent> using Integer = Expr<std::conditional_t<never<Dependent>, void, Index>, ScalarForm>;
+template <class Dependent> using Integer = Expr<std::conditional_t<never<Dependent>, void, Index>, ScalarShape>;
 
 template <class X>
 concept IsRefused = Handle<X> && std::is_same_v<typename X::Scalar, Poison>;
@@ -64,21 +65,21 @@ template <class Refusal> constexpr auto refuse() {
   return Refused<Refusal>{};
 }
 
-template <class X> constexpr void consider([[maybe_unused]] Site& site, [[maybe_unused]] const X& x) {
-  if constexpr (Handle<X>) site.consider(x.ref());
+template <class X> constexpr void consider([[maybe_unused]] InsertionPoint& point, [[maybe_unused]] const X& x) {
+  if constexpr (Handle<X>) point.consider(x.ref());
 }
 
-/// The node of `x` at `site`, in the dtype To.
-template <class To, Traceable X> constexpr int node_at(Site& site, const X& x) {
+/// The node of `x` at `point`, in the dtype To.
+template <class To, Traceable X> constexpr int node_at(InsertionPoint& point, const X& x) {
   constexpr DType to = stored(dtype_of<To>), from = stored(dtype_of<ElementOf<X>>);
   if constexpr (Handle<X>) {
-    if constexpr (from == to) return site.id(x.ref(), from);
-    return site.trace().convert(site.id(x.ref(), from), to);
+    if constexpr (from == to) return point.id(x.ref(), from);
+    return point.trace().convert(point.id(x.ref(), from), to);
   } else if constexpr (is_complex_v<X>) {
-    int parts[] = {site.trace().literal(x.real(), real_of(to)), site.trace().literal(x.imag(), real_of(to))};
-    return site.trace().elementwise(op_info<op::Complex>, to, parts, 2);
+    int parts[] = {point.trace().literal(x.real(), real_of(to)), point.trace().literal(x.imag(), real_of(to))};
+    return point.trace().elementwise(op_info<op::Complex>, to, parts, 2);
   } else {
-    return site.trace().literal(
+    return point.trace().literal(
         static_cast<long double>(static_cast<std::conditional_t<std::is_integral_v<To>, To, X>>(x)), to);
   }
 }
@@ -87,7 +88,7 @@ struct Assignment {
   static constexpr std::string_view name = "assignment";
 };
 
-template <class To, class From> constexpr bool forms_can_match() {
+template <class To, class From> constexpr bool shapes_can_match() {
   if (To::rank != From::rank) return false;
   for (int axis = 0; axis < To::rank; ++axis)
     if (To::extents[axis] >= 0 && From::extents[axis] >= 0 && To::extents[axis] != From::extents[axis]) return false;
@@ -106,23 +107,23 @@ template <class T, class F, class X> constexpr Ref conformed(const X& x) {
     return Ref();
   } else if constexpr (!widens_to<T, ElementOf<X>>) {
     return refuse<MixedPrecision<T, ElementOf<X>>>().ref();
-  } else if constexpr (!forms_can_match<F, FormOf<X>>()) {
-    return refuse<ShapeMisfit<Assignment, F, FormOf<X>>>().ref();
+  } else if constexpr (!shapes_can_match<F, StaticShapeOf<X>>()) {
+    return refuse<ShapeMisfit<Assignment, F, StaticShapeOf<X>>>().ref();
   } else if constexpr (std::is_arithmetic_v<X>) {
     return Ref(static_cast<long double>(static_cast<std::conditional_t<std::is_integral_v<T>, T, X>>(x)));
   } else {
-    Site site;
-    consider(site, x);
-    const int id = node_at<T>(site, x);
-    Trace& trace = site.trace();
+    InsertionPoint point;
+    consider(point, x);
+    const int id = node_at<T>(point, x);
+    Trace& trace = point.trace();
     List<int> wanted = trace.extents(id);
     for (int axis = 0; axis < F::rank; ++axis)
       if (F::extents[axis] >= 0) wanted[axis] = trace.index(F::extents[axis]);
     for (int axis = 0; axis < F::rank; ++axis)
       if (wanted[axis] != trace.extent(id, axis))
-        trace.require(checks_for<Assignment>[0],
-                      {wanted[axis], trace.extent(id, axis), trace.index(0), trace.form(wanted), trace.form_of(id)});
-    return site.ref(id);
+        trace.require(check_ops<Assignment>[0], {wanted[axis], trace.extent(id, axis), trace.index(0),
+                                                 trace.shape_node(wanted), trace.shape_node_of(id)});
+    return point.ref(id);
   }
 }
 
@@ -133,7 +134,7 @@ template <class T, class F> class Expr : public Members<Expr<T, F>> {
  public:
   using HandleType = Expr;
   using Scalar = T;
-  using Shape = F;
+  using ShapeType = F;
 
   constexpr Expr()
     requires(F::rank == 0)
@@ -172,7 +173,7 @@ template <class T, class F> class Expr : public Members<Expr<T, F>> {
 }  // namespace handles
 
 /// `x` as a handle.
-template <Traceable X> constexpr auto lift(const X& x) { return Expr<ElementOf<X>, FormOf<X>>(x); }
+template <Traceable X> constexpr auto lift(const X& x) { return Expr<ElementOf<X>, StaticShapeOf<X>>(x); }
 
 /// `part`, noted as what would be a view of `source` in Eigen.
 template <Handle Source, Handle Part> constexpr Part view_of(const Source& source, const Part& part) {

@@ -48,7 +48,7 @@ template <constgrad::detail::PlainHandle H>
   requires(!constgrad::detail::is_complex_v<constgrad::detail::ElementOf<H>>)
 class std::numeric_limits<H> : public std::numeric_limits<constgrad::detail::NumberOf<H>> {
   using Limit = constgrad::detail::LiteralLimits<constgrad::detail::NumberOf<H>>;
-  using Entry = constgrad::detail::Expr<constgrad::detail::ElementOf<H>, constgrad::detail::ScalarForm>;
+  using Entry = constgrad::detail::Expr<constgrad::detail::ElementOf<H>, constgrad::detail::ScalarShape>;
 
  public:
   static constexpr Entry min() { return Limit::min(); }
@@ -65,7 +65,7 @@ class std::numeric_limits<H> : public std::numeric_limits<constgrad::detail::Num
 template <constgrad::detail::PlainHandle H>
 struct Eigen::NumTraits<H> : Eigen::NumTraits<constgrad::detail::NumberOf<H>> {
  private:
-  template <class T> using Entry = constgrad::detail::Expr<T, constgrad::detail::ScalarForm>;
+  template <class T> using Entry = constgrad::detail::Expr<T, constgrad::detail::ScalarShape>;
   using Element = constgrad::detail::ElementOf<H>;
 
  public:

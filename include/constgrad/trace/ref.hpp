@@ -1,6 +1,6 @@
 // What a handle holds, and where an operation on handles is recorded.
 #pragma once
-#include <constgrad/trace/trace.hpp>
+#include <constgrad/ir/builder.hpp>
 
 namespace constgrad::detail {
 
@@ -48,12 +48,12 @@ struct Ref {
 };
 
 /// The trace that one operation goes into: that of its traced operands, or else a new one.
-class Site {
+class InsertionPoint {
  public:
-  constexpr Site() = default;
-  Site(const Site&) = delete;
-  Site& operator=(const Site&) = delete;
-  constexpr ~Site() {
+  constexpr InsertionPoint() = default;
+  InsertionPoint(const InsertionPoint&) = delete;
+  InsertionPoint& operator=(const InsertionPoint&) = delete;
+  constexpr ~InsertionPoint() {
     if (owns_ && --trace_->owners == 0) delete trace_;
   }
 

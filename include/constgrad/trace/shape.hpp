@@ -1,6 +1,6 @@
 // What a shape rule computes with. One rule checks fixed extents while compiling, and the others at run time.
 #pragma once
-#include <constgrad/trace/trace.hpp>
+#include <constgrad/ir/builder.hpp>
 #include <initializer_list>
 
 namespace constgrad {
@@ -16,7 +16,7 @@ struct ShapeContext {
 };
 
 template <class O>
-inline constexpr const OpInfo* checks_for[5] = {
+inline constexpr const OpInfo* check_ops[5] = {
     op_info<Check<O, Relation::equal>>, op_info<Check<O, Relation::broadcasts>>, op_info<Check<O, Relation::stretches>>,
     op_info<Check<O, Relation::nonnegative>>, op_info<Check<O, Relation::within>>};
 
@@ -111,8 +111,8 @@ class Extent {
       context.misfit = context.misfit || !check->holds(a.fixed_, b.fixed_, c.fixed_);
     } else if (context.traced) {
       detail::Trace& trace = *context.trace;
-      trace.require(check, {a.id_in(trace), b.id_in(trace), c.id_in(trace), trace.form_of(context.left),
-                            trace.form_of(context.right)});
+      trace.require(check, {a.id_in(trace), b.id_in(trace), c.id_in(trace), trace.shape_node_of(context.left),
+                            trace.shape_node_of(context.right)});
     }
   }
 

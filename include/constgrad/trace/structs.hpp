@@ -7,13 +7,13 @@
 #include <boost/hana/second.hpp>
 #include <boost/hana/unpack.hpp>
 #include <constgrad/core/name.hpp>
-#include <constgrad/trace/tree.hpp>
+#include <constgrad/trace/leaves.hpp>
 
 namespace constgrad {
 namespace detail {
 
 template <class S>
-concept HanaStruct = std::is_class_v<S> && !Handle<S> && !Leaf<S> && boost::hana::Struct<S>::value;
+concept HanaStruct = std::is_class_v<S> && !Handle<S> && !PlainValue<S> && boost::hana::Struct<S>::value;
 
 template <Name Text> struct Member {
   static constexpr std::string_view name = Text.view();

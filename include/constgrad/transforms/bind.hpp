@@ -1,7 +1,7 @@
 // Attaching data to a function, and the transforms that change no mathematics.
 #pragma once
-#include <constgrad/transforms/eager.hpp>
-#include <constgrad/transforms/kept.hpp>
+#include <constgrad/compile/eager.hpp>
+#include <constgrad/compile/kept.hpp>
 #include <functional>
 
 namespace constgrad {
@@ -27,7 +27,7 @@ template <class G, class... Data> struct Bound {
 
   /// The warning of G, on the caller's line.
   template <class... A>
-    requires(loses_write<typename G::Body, A..., std::remove_cvref_t<std::unwrap_reference_t<Data>>...>())
+    requires(loses_write<typename G::Fn, A..., std::remove_cvref_t<std::unwrap_reference_t<Data>>...>())
   CONSTGRAD_LOST_WRITE constexpr auto operator()(const A&... arguments) const {
     return TupleLike::unpack(
         data, [&](const auto&... last) { return typename G::Silent{}(arguments..., bound_value(last)...); });
@@ -36,16 +36,16 @@ template <class G, class... Data> struct Bound {
   std::tuple<Data...> data;
 };
 
-/// The function whose Body is `Make<F's Body>`. Data that is bound to F stays bound.
+/// The function whose Fn is `Make<F's Fn>`. Data that is bound to F stays bound.
 template <template <class> class Make, class F> constexpr auto transform(const F& /*f*/) {
-  return Transformed<Make<typename Compiled<F>::Body>, Compiled<F>::options>{};
+  return Transformed<Make<typename Compiled<F>::Fn>, Compiled<F>::options>{};
 }
 template <template <class> class Make, class G, class... Data> constexpr auto transform(const Bound<G, Data...>& f) {
   return Bound<decltype(transform<Make>(G{})), Data...>{f.data};
 }
 
 template <auto... Given, class F> constexpr auto with_options(const F& /*f*/) {
-  return Transformed<typename Compiled<F>::Body, (Compiled<F>::options | ... | Given)>{};
+  return Transformed<typename Compiled<F>::Fn, (Compiled<F>::options | ... | Given)>{};
 }
 template <auto... Given, class G, class... Data> constexpr auto with_options(const Bound<G, Data...>& f) {
   return Bound<decltype(with_options<Given...>(G{})), Data...>{f.data};

@@ -1,6 +1,6 @@
 // A function with a derivative rule of the user's own.
 #pragma once
-#include <constgrad/transforms/body.hpp>
+#include <constgrad/control/body.hpp>
 
 namespace constgrad {
 namespace detail {
@@ -33,15 +33,15 @@ template <class Argument, class Given> constexpr auto leaf_entries(const Given& 
 
 template <class F, class Rule> struct WithRule : BuiltIn {
   template <class... In> constexpr auto operator()(const In&... in) const {
-    if constexpr (!std::is_void_v<TraceObjection<F, In...>>) {
-      return refuse<TraceObjection<F, In...>>();
+    if constexpr (!std::is_void_v<TraceDiagnostic<F, In...>>) {
+      return refuse<TraceDiagnostic<F, In...>>();
     } else {
       using Result = typename Traced<F, In...>::Result;
       const Result result = call_traced<F>(in...);
-      Site site;
-      consider_trees(site, result, in...);
-      Trace& trace = site.trace();
-      const List<int> inputs = leaf_nodes(site, result, in...);
+      InsertionPoint point;
+      consider_trees(point, result, in...);
+      Trace& trace = point.trace();
+      const List<int> inputs = leaf_nodes(point, result, in...);
       List<DType> dtypes;
       List<List<int>> extents;
       List<int> results(leaf_count<Result>);
@@ -49,7 +49,7 @@ template <class F, class Rule> struct WithRule : BuiltIn {
         dtypes.push(trace.dtype(inputs[k])), extents.push(trace.extents(inputs[k]));
       const int first = record_op(trace, op_info<CustomGradient<Rule, Result, In...>>, inputs, dtypes.data, extents);
       for (int k = 0; k < results.size; ++k) results[k] = first + k;
-      return tree_of<Result>(site, results);
+      return tree_of<Result>(point, results);
     }
   }
 };
@@ -57,14 +57,14 @@ template <class F, class Rule> struct WithRule : BuiltIn {
 }  // namespace detail
 
 template <class Rule, class Result, class... In> struct Gradient<detail::CustomGradient<Rule, Result, In...>> {
-  template <detail::Mode, class> using Objection = detail::TraceObjection<Rule, Result, Result, In...>;
+  template <detail::Mode, class> using Diagnostic = detail::TraceDiagnostic<Rule, Result, Result, In...>;
 
   // The rule sees the kinds that the user had, not tensors.
   static constexpr auto vjp(auto g, auto z, auto... operands) {
-    detail::Site site;
-    detail::consider_trees(site, g, z, operands...);
+    detail::InsertionPoint point;
+    detail::consider_trees(point, g, z, operands...);
     const auto all = detail::tree_of<std::tuple<Result, Result, Result, std::tuple<In...>>>(
-        site, detail::leaf_nodes(site, g, z, operands...));
+        point, detail::leaf_nodes(point, g, z, operands...));
     const auto given = std::apply(
         [&](const In&... in) { return detail::call_traced<Rule>(std::get<0>(all), std::get<1>(all), in...); },
         std::get<3>(all));
@@ -86,7 +86,7 @@ template <class Rule, class Result, class... In> struct Gradient<detail::CustomG
 
 /// f, differentiated by `rule(cotangent, result, args...)`, which returns a cotangent for each argument.
 template <Transformable F, Transformable Rule> constexpr auto custom_gradient(const F& /*f*/, const Rule& /*rule*/) {
-  return detail::Transformed<detail::WithRule<detail::BodyIn<F>, detail::BodyIn<Rule>>>{};
+  return detail::Transformed<detail::WithRule<detail::FunctionIn<F>, detail::FunctionIn<Rule>>>{};
 }
 
 }  // namespace constgrad

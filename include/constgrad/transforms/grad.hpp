@@ -1,6 +1,6 @@
 // Reverse mode.
 #pragma once
-#include <constgrad/transforms/differentiate.hpp>
+#include <constgrad/autodiff/differentiation.hpp>
 
 namespace constgrad {
 namespace detail {
@@ -9,11 +9,11 @@ template <class H>
 concept RealScalar = Handle<H> && rank_of<H> == 0 && !is_complex_v<ElementOf<H>>;
 
 struct HasGradient {
-  template <class S> static constexpr auto verdict() {
+  template <class S> static constexpr auto diagnose() {
     if constexpr (RealScalar<typename S::Main>) {
-      return HasRules<Mode::reverse>::verdict<S>();
+      return HasRules<Mode::reverse>::diagnose<S>();
     } else {
-      return Verdict<NotRealScalar<typename S::Main>>{};
+      return Diagnosed<NotRealScalar<typename S::Main>>{};
     }
   }
 };
@@ -23,18 +23,19 @@ template <class Chosen, bool WithValue> struct Grad {
     template <class... A> using Hint = ValueAnd<WithValue, typename LikeArguments<0, Chosen, A...>::type>;
 
     template <class... In> constexpr auto operator()(const In&... in) const {
-      using Objection = DerivativeObjection<HasGradient, F, Chosen, In...>;
-      if constexpr (!std::is_void_v<Objection>) {
-        return refuse<Objection>();
+      using Diagnostic = DerivativeDiagnostic<HasGradient, F, Chosen, In...>;
+      if constexpr (!std::is_void_v<Diagnostic>) {
+        return refuse<Diagnostic>();
       } else {
-        using S = Selection<F, Chosen, In...>;
-        Site site;
-        consider_trees(site, in...);
-        const List<int> arguments = leaf_nodes(site, in...);
-        Trace& trace = site.trace();
+        using S = Differentiation<F, Chosen, In...>;
+        InsertionPoint point;
+        consider_trees(point, in...);
+        const List<int> arguments = leaf_nodes(point, in...);
+        Trace& trace = point.trace();
         Sweep sweep(trace, S::template InMode<Mode::reverse>::derivation, arguments.data);
-        const List<Flow> flows = sweep.reverse({Flow{trace.literal(1, trace.dtype(sweep.output(0)))}}, arguments.size);
-        return S::template result<WithValue>(site, sweep, S::cotangents(site, flows, arguments));
+        const List<Differential> flows =
+            sweep.reverse({Differential{trace.literal(1, trace.dtype(sweep.output(0)))}}, arguments.size);
+        return S::template result<WithValue>(point, sweep, S::cotangents(point, flows, arguments));
       }
     }
   };
@@ -50,19 +51,19 @@ template <class Chosen, bool WithValue> struct Vjp {
 
     template <class Cotangent, class... In>
     constexpr auto operator()(const Cotangent& cotangent, const In&... in) const {
-      using Objection = DerivativeObjection<TakesSeed<Mode::reverse, VjpName, Cotangent>, F, Chosen, In...>;
-      if constexpr (!std::is_void_v<Objection>) {
-        return refuse<Objection>();
+      using Diagnostic = DerivativeDiagnostic<TakesSeed<Mode::reverse, VjpName, Cotangent>, F, Chosen, In...>;
+      if constexpr (!std::is_void_v<Diagnostic>) {
+        return refuse<Diagnostic>();
       } else {
-        using S = Selection<F, Chosen, In...>;
-        Site site;
-        consider_trees(site, cotangent, in...);
-        const List<int> given = leaf_nodes(site, cotangent), arguments = leaf_nodes(site, in...);
-        Sweep sweep(site.trace(), S::template InMode<Mode::reverse>::derivation, arguments.data);
-        List<Flow> seeds(given.size);
-        for (int k = 0; k < given.size; ++k) seeds[k] = outside_seed<VjpName>(site.trace(), given[k], sweep.output(k));
-        return S::template result<WithValue>(site, sweep,
-                                             S::cotangents(site, sweep.reverse(seeds, arguments.size), arguments));
+        using S = Differentiation<F, Chosen, In...>;
+        InsertionPoint point;
+        consider_trees(point, cotangent, in...);
+        const List<int> given = leaf_nodes(point, cotangent), arguments = leaf_nodes(point, in...);
+        Sweep sweep(point.trace(), S::template InMode<Mode::reverse>::derivation, arguments.data);
+        List<Differential> seeds(given.size);
+        for (int k = 0; k < given.size; ++k) seeds[k] = outside_seed<VjpName>(point.trace(), given[k], sweep.output(k));
+        return S::template result<WithValue>(point, sweep,
+                                             S::cotangents(point, sweep.reverse(seeds, arguments.size), arguments));
       }
     }
   };
@@ -70,7 +71,7 @@ template <class Chosen, bool WithValue> struct Vjp {
 
 template <class F, class... A> constexpr bool is_differentiable() {
   if constexpr (all_plain(Leaves<A...>{})) {
-    return std::is_void_v<DerivativeObjection<HasGradient, BodyIn<F>, Ints<0>, HandlesOf<A>...>>;
+    return std::is_void_v<DerivativeDiagnostic<HasGradient, FunctionIn<F>, Ints<0>, HandlesOf<A>...>>;
   }
   return false;
 }

@@ -17,11 +17,11 @@ template <class F, class X, class... P> struct Implicit : OpaqueOp {
 template <class F, class X, class... P> struct FlatEquations : BuiltIn {
   constexpr auto operator()(const auto& flat, const auto& like, const auto&... leaves) const {
     const auto x = reshaped(flat, shape_of(like));
-    Site site;
-    consider_trees(site, x, leaves...);
+    InsertionPoint point;
+    consider_trees(point, x, leaves...);
     // F sees the kinds and structures that the user had.
     const auto equations = std::apply([](const auto&... in) { return call_traced<F>(in...); },
-                                      tree_of<std::tuple<X, P...>>(site, leaf_nodes(site, x, leaves...)));
+                                      tree_of<std::tuple<X, P...>>(point, leaf_nodes(point, x, leaves...)));
     return reshaped(equations, derive_shape<SameSize>(equations, shape_of(flat)));
   }
 };
@@ -49,7 +49,7 @@ template <class Equations, class Asked, int LeafCount> struct ImplicitSlopes {
 
   template <bool Transposed> static constexpr auto solved(const auto& right, const auto&... arguments) {
     const auto slopes = jacobian<0>(Transformed<Equations>{})(arguments...);
-    if constexpr (FormOf<std::remove_const_t<decltype(slopes)>>::size == 1) {
+    if constexpr (StaticShapeOf<std::remove_const_t<decltype(slopes)>>::size == 1) {
       return -right / Reshaping<1>{}(slopes);
     } else if constexpr (Transposed) {
       return -constgrad::solve(constgrad::transpose(slopes), right);
@@ -63,18 +63,21 @@ template <class F> struct Solved : BuiltIn {
   template <class... A> using Hint = typename LikeArguments<0, Ints<0>, A...>::type;
 
   template <class X, class... P> constexpr auto operator()(const X& x, const P&... p) const {
-    if constexpr (!std::is_void_v<TraceObjection<F, X, P...>>) {
-      return refuse<TraceObjection<F, X, P...>>();
-    } else if constexpr (typedef typename Traced<F, X, P...>::Result R; !is_square<X, R>()) {
-      return refuse<NotSquareSystem<X, R>>();
+    if constexpr (!std::is_void_v<TraceDiagnostic<F, X, P...>>) {
+      return refuse<TraceDiagnostic<F, X, P...>>();
     } else {
-      const auto found = stop_gradient(x);
-      Site site;
-      consider_trees(site, found, p...);
-      const List<int> inputs = leaf_nodes(site, found, p...);
-      Trace& trace = site.trace();
-      return X(
-          site.ref(trace.add(op_info<Implicit<F, X, P...>>, trace.dtype(inputs[0]), inputs, trace.extents(inputs[0]))));
+      using R = typename Traced<F, X, P...>::Result;
+      if constexpr (!is_square<X, R>()) {
+        return refuse<NotSquareSystem<X, R>>();
+      } else {
+        const auto found = stop_gradient(x);
+        InsertionPoint point;
+        consider_trees(point, found, p...);
+        const List<int> inputs = leaf_nodes(point, found, p...);
+        Trace& trace = point.trace();
+        return X(point.ref(
+            trace.add(op_info<Implicit<F, X, P...>>, trace.dtype(inputs[0]), inputs, trace.extents(inputs[0]))));
+      }
     }
   }
 
@@ -83,7 +86,7 @@ template <class F> struct Solved : BuiltIn {
     if constexpr (Handle<X> && Handle<R>) {
       return is_floating_v<ElementOf<X>> && !is_complex_v<ElementOf<X>> &&
              std::is_same_v<Stored<ElementOf<X>>, Stored<ElementOf<R>>> &&
-             (!FormOf<X>::fixed || !FormOf<R>::fixed || FormOf<X>::size == FormOf<R>::size);
+             (!StaticShapeOf<X>::fixed || !StaticShapeOf<R>::fixed || StaticShapeOf<X>::size == StaticShapeOf<R>::size);
     }
     return false;
   }
@@ -97,22 +100,22 @@ template <class F, class X, class... P> struct Gradient<detail::Implicit<F, X, P
   using Equations = detail::FlatEquations<F, X, P...>;
   template <class Asked> using Parts = detail::ImplicitSlopes<Equations, Asked, detail::leaf_count<P...>>;
 
-  template <class H> using Plain = detail::Expr<detail::Stored<detail::ElementOf<H>>, detail::FormOf<H>>;
+  template <class H> using Plain = detail::Expr<detail::Stored<detail::ElementOf<H>>, detail::StaticShapeOf<H>>;
 
-  template <detail::Mode M, class Asked, class... L> static constexpr auto verdict(detail::Types<L...> /*leaves*/) {
+  template <detail::Mode M, class Asked, class... L> static constexpr auto diagnose(detail::Types<L...> /*leaves*/) {
     using namespace detail;
     using Flat = FlatOf<Plain<X>>;
-    using S = Selection<Equations, typename Parts<Asked>::Chosen, Flat, Plain<X>, Plain<L>...>;
+    using S = Differentiation<Equations, typename Parts<Asked>::Chosen, Flat, Plain<X>, Plain<L>...>;
     using InSolution =
-        DerivativeObjection<HasJacobian<Choice::cheaper>, Equations, Ints<0>, Flat, Plain<X>, Plain<L>...>;
-    return FirstOf<InSolution, typename HasRules<M>::template Objection<S>>{};
+        DerivativeDiagnostic<HasJacobian<Choice::cheaper>, Equations, Ints<0>, Flat, Plain<X>, Plain<L>...>;
+    return FirstOf<InSolution, typename HasRules<M>::template Diagnostic<S>>{};
   }
 
   static constexpr auto flat(const auto& x) { return detail::as_tensor(detail::Reshaping<-1>{}(x)); }
 
  public:
   template <detail::Mode M, class Asked>
-  using Objection = typename decltype(verdict<M, Asked>(detail::Leaves<P...>{}))::type;
+  using Diagnostic = typename decltype(diagnose<M, Asked>(detail::Leaves<P...>{}))::type;
 
   template <class Asked, class... L>
   static constexpr auto vjp(Asked /*asked*/, auto g, auto z, auto /*x*/, L... leaves) {
@@ -120,10 +123,10 @@ template <class F, class X, class... P> struct Gradient<detail::Implicit<F, X, P
     using D = Parts<Asked>;
     using Pull = typename Vjp<typename D::Chosen, false>::template Of<Equations>;
     const auto cotangents = Pull{}(D::template solved<true>(flat(g), flat(z), z, leaves...), flat(z), z, leaves...);
-    Site site;
-    consider_trees(site, cotangents);
-    const List<int> ids = leaf_nodes(site, cotangents);
-    return std::tuple_cat(std::tuple{zero}, flagged_entries<typename D::Flags, L...>(site, ids));
+    InsertionPoint point;
+    consider_trees(point, cotangents);
+    const List<int> ids = leaf_nodes(point, cotangents);
+    return std::tuple_cat(std::tuple{zero}, flagged_entries<typename D::Flags, L...>(point, ids));
   }
 
   template <class Asked, class... T>

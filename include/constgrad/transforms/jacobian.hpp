@@ -1,8 +1,8 @@
 // Jacobians and Hessians: a sweep for each row, or for each column.
 #pragma once
+#include <constgrad/autodiff/mode_choice.hpp>
+#include <constgrad/control/scan_op.hpp>
 #include <constgrad/transforms/jvp.hpp>
-#include <constgrad/transforms/mode_choice.hpp>
-#include <constgrad/transforms/scan_op.hpp>
 
 namespace constgrad {
 namespace detail {
@@ -17,18 +17,19 @@ constexpr int entry_count(Trace& trace, int id) {
 constexpr int put_at(Trace& trace, int base, int part, int index) {
   List<int> inputs{base, part, index};
   for (int axis = 0; axis < trace.rank(part); ++axis) inputs.push(trace.index(0));
-  return trace.add(op_info<Embed<Call<op::Slice, 1>, true>>, trace.dtype(base), inputs, trace.extents(base));
+  return trace.add(op_info<AddToSlice<Call<op::Slice, 1>, true>>, trace.dtype(base), inputs, trace.extents(base));
 }
 
 /// Zeros like the node `like`, but for a 1 at the row-major `index`.
-constexpr Flow unit_seed(Trace& trace, int like, int index) {
+constexpr Differential unit_seed(Trace& trace, int like, int index) {
   const int one = trace.literal(1, trace.dtype(like));
   if (trace.rank(like) == 0) return {one, true};
   const int flat = put_at(trace, trace.filled(0, trace.dtype(like), {entry_count(trace, like)}), one, index);
   return {trace.with_shape<op::Reshape>(flat, trace.extents(like)), true};
 }
 
-/// The Jacobian of the Selection S, from sweeps in the mode M. They start at the near leaves, and end at the far ones.
+/// The Jacobian of the Differentiation S, from sweeps in the mode M. They start at the near leaves, and end at the far
+/// ones.
 template <class S, Mode M> struct JacobianSweeps {
   static constexpr bool reverse = M == Mode::reverse;
   static constexpr int rows = S::main_leaves, columns = static_cast<int>(S::chosen.size());
@@ -41,16 +42,17 @@ template <class S, Mode M> struct JacobianSweeps {
   }
 
   /// The derivative of each far leaf, for one entry of a near leaf.
-  static constexpr List<Flow> sweep_from(Trace& trace, Sweep& sweep, const List<int>& arguments, int near, int index) {
-    List<Flow> seeds(reverse ? rows : arguments.size), far(far_leaves);
+  static constexpr List<Differential> sweep_from(Trace& trace, Sweep& sweep, const List<int>& arguments, int near,
+                                                 int index) {
+    List<Differential> seeds(reverse ? rows : arguments.size), far(far_leaves);
     const bool outer = std::exchange(trace.in_gradient, true);
     seeds[reverse ? near : argument(near)] = unit_seed(trace, leaf(reverse, near, sweep, arguments), index);
     trace.in_gradient = outer;
     if constexpr (reverse) {
-      const List<Flow> flows = sweep.reverse(seeds, arguments.size);
+      const List<Differential> flows = sweep.reverse(seeds, arguments.size);
       for (int k = 0; k < far_leaves; ++k) far[k] = flows[argument(k)];
     } else {
-      const List<Flow> flows = sweep.forward(seeds);
+      const List<Differential> flows = sweep.forward(seeds);
       for (int k = 0; k < far_leaves; ++k) far[k] = flows[k];
     }
     return far;
@@ -63,7 +65,7 @@ template <class S, Mode M> struct JacobianSweeps {
       List<int> arguments;
       Parameters{trace, S::P::program, 1}.take(0, S::argument_leaves, arguments);
       Sweep sweep(trace, D::derivation, arguments.data);
-      const List<Flow> far = sweep_from(trace, sweep, arguments, Near, index);
+      const List<Differential> far = sweep_from(trace, sweep, arguments, Near, index);
       trace.outputs.push(trace.emit<op::Add>(index, trace.index(1)));
       for (int k = 0; k < far_leaves; ++k)
         trace.outputs.push(widened(trace, or_zeros(trace, far[k], leaf(!reverse, k, sweep, arguments))));
@@ -74,12 +76,12 @@ template <class S, Mode M> struct JacobianSweeps {
   static constexpr Index unrolled(int near) {
     const Program& program = S::P::program;
     const int node = reverse ? program.outputs[near] : program.argument(argument(near));
-    const int sweeps = Splitting::small_size(program, node);
+    const int sweeps = Scalarisation::small_size(program, node);
     int work = 0;
     for (int id = 0; id < program.size; ++id) {
       const Category category = program.nodes[id].op->category;
       if (category <= Category::check) continue;
-      const int size = Splitting::small_size(program, id);
+      const int size = Scalarisation::small_size(program, id);
       work += size == 0 || program.nodes[id].op->can_fail                  ? 200
               : category == Category::view || category == Category::update ? 2
                                                                            : size;
@@ -97,13 +99,13 @@ template <class S, Mode M> struct JacobianSweeps {
         all.push(trace.filled(0, trace.dtype(far), prepended(count, trace.extents(far))));
       }
       for (Index i = 0; i < unrolled(Near); ++i) {
-        const List<Flow> far = sweep_from(trace, sweep, arguments, Near, trace.index(i));
+        const List<Differential> far = sweep_from(trace, sweep, arguments, Near, trace.index(i));
         for (int k = 0; k < far_leaves; ++k)
           if (far[k].id >= 0) all[k] = put_at(trace, all[k], far[k].id, trace.index(i));
       }
     } else {
       const List<int> results =
-          record_scan<Made<OneSweep<Near>>, 1, 0, false>(trace, count, prepended(trace.index(0), arguments));
+          record_scan<BuiltProgram<OneSweep<Near>>, 1, 0, false>(trace, count, prepended(trace.index(0), arguments));
       for (int k = 1; k < results.size; ++k) all.push(results[k]);
     }
     return all;
@@ -115,7 +117,8 @@ template <class S, Mode M> struct JacobianSweeps {
     List<int> entries;
     for (Index i = 0; i < n * n; ++i) {
       const int row = trace.index(std::min(i / n, i % n)), column = trace.index(std::max(i / n, i % n));
-      entries.push(trace.add(op_info<op::Slice, 3>, trace.dtype(block), {square, trace.form({}), row, column}, {}));
+      entries.push(
+          trace.add(op_info<op::Slice, 3>, trace.dtype(block), {square, trace.shape_node({}), row, column}, {}));
     }
     int all = trace.filled(0, trace.dtype(block), {trace.index(n * n)});
     for (int i = 0; i < entries.size; ++i) all = put_at(trace, all, entries[i], trace.index(i));
@@ -133,7 +136,7 @@ template <class S, Mode M> struct JacobianSweeps {
         const int result = sweep.output(row), from = arguments[argument(column)];
         int block = reverse ? by_near[row][column] : by_near[column][row];
         if (const Index side = symmetric && row == column ? unrolled(row) : 0;
-            side > 1 && side * side <= Splitting::largest) {
+            side > 1 && side * side <= Scalarisation::largest) {
           block = mirrored(trace, block, side);
         } else if (!reverse && trace.rank(result) > 0 && trace.rank(from) > 0) {
           const int m = entry_count(trace, result), n = entry_count(trace, from);
@@ -151,11 +154,11 @@ template <class S, Mode M> struct JacobianSweeps {
 
 /// The form of a Jacobian's block: a matrix up to rank 2, unless the result or the argument is a tensor.
 template <Kind K, Index... E, Kind L, Index... F>
-constexpr auto block_form(Form<K, E...> /*result*/, Form<L, F...> /*argument*/) {
+constexpr auto block_shape(StaticShape<K, E...> /*result*/, StaticShape<L, F...> /*argument*/) {
   constexpr std::size_t rank = sizeof...(E) + sizeof...(F);
   constexpr bool tensor = rank > 2 || K == Kind::tensor || L == Kind::tensor;
   constexpr Kind kind = rank == 0 ? Kind::scalar : tensor ? Kind::tensor : Kind::matrix;
-  return Form<kind, E..., F...>{};
+  return StaticShape<kind, E..., F...>{};
 }
 
 /// The block for the result R and each argument.
@@ -163,7 +166,8 @@ template <class R> struct ToBlock {
   static constexpr bool plain = false;
   template <class A> using Element = std::conditional_t<is_floating_v<ElementOf<A>>, ElementOf<A>, ElementOf<R>>;
   template <class A>
-  using Of = decltype(handle_at<Element<A>>(std::declval<Site&>(), 0, block_form(FormOf<R>{}, FormOf<A>{})));
+  using Of = decltype(handle_at<Element<A>>(std::declval<InsertionPoint&>(), 0,
+                                            block_shape(StaticShapeOf<R>{}, StaticShapeOf<A>{})));
 };
 template <class Arguments> struct ToBlockRow {
   static constexpr bool plain = false;
@@ -174,7 +178,7 @@ template <class... L> constexpr bool any_complex(Types<L...> /*leaves*/) { retur
 
 /// How many entries the leaves have. A run-time extent counts as long.
 template <class... L> constexpr Index sweep_count(Types<L...> /*leaves*/) {
-  return ((FormOf<L>::fixed ? FormOf<L>::size : Index{1} << 24) + ... + 0);
+  return ((StaticShapeOf<L>::fixed ? StaticShapeOf<L>::size : Index{1} << 24) + ... + 0);
 }
 
 enum class Choice { cheaper, forward, reverse };
@@ -197,16 +201,16 @@ template <class S, Choice C> constexpr Mode jacobian_mode() {
   } else if constexpr (!is_forward_cheaper<S>()) {
     return Mode::reverse;
   } else {
-    return std::is_void_v<HasRules<Mode::forward>::Objection<S>> ? Mode::forward : Mode::reverse;
+    return std::is_void_v<HasRules<Mode::forward>::Diagnostic<S>> ? Mode::forward : Mode::reverse;
   }
 }
 
 template <Choice C> struct HasJacobian {
-  template <class S> static constexpr auto verdict() {
+  template <class S> static constexpr auto diagnose() {
     if constexpr (any_complex(Leaves<typename S::Derivative, typename S::Main>{})) {
-      return Verdict<ComplexJacobian<typename S::Derivative, typename S::Main>>{};
+      return Diagnosed<ComplexJacobian<typename S::Derivative, typename S::Main>>{};
     } else {
-      return HasRules<jacobian_mode<S, C>()>::template verdict<S>();
+      return HasRules<jacobian_mode<S, C>()>::template diagnose<S>();
     }
   }
 };
@@ -242,21 +246,21 @@ template <class Chosen, Choice C, bool WithValue> struct Jacobian {
     template <class... A> using Hint = ValueAnd<WithValue, Natural>;
 
     template <class... In> constexpr auto operator()(const In&... in) const {
-      using Objection = DerivativeObjection<HasJacobian<C>, F, Chosen, In...>;
-      if constexpr (!std::is_void_v<Objection>) {
-        return refuse<Objection>();
+      using Diagnostic = DerivativeDiagnostic<HasJacobian<C>, F, Chosen, In...>;
+      if constexpr (!std::is_void_v<Diagnostic>) {
+        return refuse<Diagnostic>();
       } else {
-        using S = Selection<F, Chosen, In...>;
+        using S = Differentiation<F, Chosen, In...>;
         using Sweeps = JacobianSweeps<S, jacobian_mode<S, C>()>;
-        Site site;
-        consider_trees(site, in...);
-        const List<int> arguments = leaf_nodes(site, in...);
-        Sweep sweep(site.trace(), Sweeps::D::derivation, arguments.data);
+        InsertionPoint point;
+        consider_trees(point, in...);
+        const List<int> arguments = leaf_nodes(point, in...);
+        Sweep sweep(point.trace(), Sweeps::D::derivation, arguments.data);
         using Blocks = typename MapTree<ToBlockRow<typename S::Derivative>, typename S::Main>::type;
         return S::template result<WithValue>(
-            site, sweep,
-            converted_tree<Blocks>(site,
-                                   Sweeps::blocks(site.trace(), sweep, arguments, has_symmetric_jacobian<F, In...>())));
+            point, sweep,
+            converted_tree<Blocks>(
+                point, Sweeps::blocks(point.trace(), sweep, arguments, has_symmetric_jacobian<F, In...>())));
       }
     }
   };

@@ -11,25 +11,25 @@ struct JvpName {
 
 template <class F, class Chosen, bool WithValue, class Tangents, class... In>
 constexpr auto push_forward(const Tangents& tangents, const In&... in) {
-  using Objection = DerivativeObjection<TakesSeed<Mode::forward, JvpName, Tangents>, F, Chosen, In...>;
-  if constexpr (!std::is_void_v<Objection>) {
-    return refuse<Objection>();
+  using Diagnostic = DerivativeDiagnostic<TakesSeed<Mode::forward, JvpName, Tangents>, F, Chosen, In...>;
+  if constexpr (!std::is_void_v<Diagnostic>) {
+    return refuse<Diagnostic>();
   } else {
-    using S = Selection<F, Chosen, In...>;
-    Site site;
-    consider_trees(site, tangents, in...);
-    const List<int> given = leaf_nodes(site, tangents), arguments = leaf_nodes(site, in...);
-    Trace& trace = site.trace();
+    using S = Differentiation<F, Chosen, In...>;
+    InsertionPoint point;
+    consider_trees(point, tangents, in...);
+    const List<int> given = leaf_nodes(point, tangents), arguments = leaf_nodes(point, in...);
+    Trace& trace = point.trace();
     Sweep sweep(trace, S::template InMode<Mode::forward>::derivation, arguments.data);
-    List<Flow> seeds(arguments.size);
+    List<Differential> seeds(arguments.size);
     int next = 0;
     for (const int leaf : S::chosen) seeds[leaf] = outside_seed<JvpName>(trace, given[next++], arguments[leaf]);
-    const List<Flow> flows = sweep.forward(seeds);
+    const List<Differential> flows = sweep.forward(seeds);
     List<int> ids(S::main_leaves);
     for (int k = 0; k < ids.size; ++k)
       ids[k] = flows[k].id >= 0 && Flags<typename S::OutputFlags>::values[k] ? flows[k].id
                                                                              : trace.zeros_like(sweep.output(k));
-    return S::template result<WithValue>(site, sweep, tree_of<typename S::Main>(site, ids));
+    return S::template result<WithValue>(point, sweep, tree_of<typename S::Main>(point, ids));
   }
 }
 

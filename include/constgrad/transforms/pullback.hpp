@@ -9,15 +9,15 @@ namespace detail {
 template <class F> struct ValueOf : BuiltIn {
   constexpr auto operator()(const auto&... in) const {
     const auto result = call_traced<F>(in...);
-    Site site;
-    consider_trees(site, result);
-    return tree_of<typename AuxSplit<std::remove_const_t<decltype(result)>>::Whole>(site, leaf_nodes(site, result));
+    InsertionPoint point;
+    consider_trees(point, result);
+    return tree_of<typename AuxSplit<std::remove_const_t<decltype(result)>>::Whole>(point, leaf_nodes(point, result));
   }
 };
 
 /// `back` keeps a copy of the arguments, and derives what its rules need from them on each call.
 template <class G, class Chosen> struct Pullback {
-  using F = typename G::Body;
+  using F = typename G::Fn;
   using Back = Transformed<typename Vjp<Chosen, false>::template Of<F>, G::options>;
 
   template <class... A> constexpr auto operator()(const A&... arguments) const {
@@ -33,12 +33,12 @@ template <class G, class Chosen> struct Pullback {
 
  private:
   template <class... In, class... A> static constexpr auto pair(A... kept) {
-    using Objection = DerivativeObjection<HasRules<Mode::reverse>, F, Chosen, In...>;
-    if constexpr (std::is_void_v<Objection>) {
+    using Diagnostic = DerivativeDiagnostic<HasRules<Mode::reverse>, F, Chosen, In...>;
+    if constexpr (std::is_void_v<Diagnostic>) {
       auto value = Transformed<ValueOf<F>, G::options>{}(kept...);
       return std::make_tuple(std::move(value), Bound<Back, A...>{{std::move(kept)...}});
     } else {
-      return std::make_tuple(refuse<Objection>(), [](const auto& /*cotangent*/) { return Refused<Objection>{}; });
+      return std::make_tuple(refuse<Diagnostic>(), [](const auto& /*cotangent*/) { return Refused<Diagnostic>{}; });
     }
   }
 };

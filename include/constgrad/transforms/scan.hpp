@@ -1,6 +1,6 @@
 // Loops whose length is known at run time.
 #pragma once
-#include <constgrad/transforms/scan_op.hpp>
+#include <constgrad/control/scan_op.hpp>
 
 namespace constgrad {
 
@@ -16,36 +16,37 @@ namespace detail {
 struct ToEntry {
   static constexpr bool plain = false;
   template <class T, Kind To, Kind K, Index First, Index... E>
-  static auto of(Form<K, First, E...>) -> Expr<T, Form<sizeof...(E) == 0 ? Kind::scalar : To, E...>>;
-  template <class T, Kind> static auto of(ScalarForm) -> Expr<T, ScalarForm>;
-  template <class H> using Of = decltype(of<ElementOf<H>, entry_kind_of<H>>(FormOf<H>{}));
+  static auto of(StaticShape<K, First, E...>) -> Expr<T, StaticShape<sizeof...(E) == 0 ? Kind::scalar : To, E...>>;
+  template <class T, Kind> static auto of(ScalarShape) -> Expr<T, ScalarShape>;
+  template <class H> using Of = decltype(of<ElementOf<H>, entry_kind_of<H>>(StaticShapeOf<H>{}));
 };
 
 /// The handle for Length of them. Scalars stack into the kind K, and columns into the rows of a matrix.
 template <Index Length, Kind K> struct ToStack {
   static constexpr bool plain = false;
-  template <class T, Kind From, Index... E> static auto of(Form<From, E...>) {
+  template <class T, Kind From, Index... E> static auto of(StaticShape<From, E...>) {
     constexpr Kind kind = sizeof...(E) == 0 ? K : sizeof...(E) > 1 ? Kind::tensor : From;
     constexpr Index length = Length >= 0 ? Length : kind == Kind::tensor ? any : dyn;
-    return std::type_identity<decltype(handle_at<T>(std::declval<Site&>(), 0, Form<kind, length, E...>{}))>{};
+    return std::type_identity<decltype(handle_at<T>(std::declval<InsertionPoint&>(), 0,
+                                                    StaticShape<kind, length, E...>{}))>{};
   }
-  template <class H> using Of = typename decltype(of<ElementOf<H>>(FormOf<H>{}))::type;
+  template <class H> using Of = typename decltype(of<ElementOf<H>>(StaticShapeOf<H>{}))::type;
 };
 
 /// Requires that the leaves of `xs` agree along axis 0, and returns that extent.
 template <class Name> constexpr int common_length(Trace& trace, const List<int>& xs) {
   for (const int x : xs)
-    trace.require(checks_for<Name>[0],
-                  {trace.extent(xs[0], 0), trace.extent(x, 0), trace.index(0), trace.form_of(xs[0]), trace.form_of(x)});
+    trace.require(check_ops<Name>[0], {trace.extent(xs[0], 0), trace.extent(x, 0), trace.index(0),
+                                       trace.shape_node_of(xs[0]), trace.shape_node_of(x)});
   return trace.extent(xs[0], 0);
 }
 
 /// What a tree of sequences says of their length and kind.
 template <class... X> struct Sequences {
-  static constexpr Index length = std::max({dyn, FormOf<X>::extents[0]...});
-  static constexpr bool valid = sizeof...(X) > 0 &&
-                                ((rank_of<X> > 0 && (FormOf<X>::extents[0] < 0 || FormOf<X>::extents[0] == length)) &&
-                                 ...);
+  static constexpr Index length = std::max({dyn, StaticShapeOf<X>::extents[0]...});
+  static constexpr bool valid = sizeof...(X) > 0 && ((rank_of<X> > 0 && (StaticShapeOf<X>::extents[0] < 0 ||
+                                                                         StaticShapeOf<X>::extents[0] == length)) &&
+                                                     ...);
   using Stack = ToStack<length, result_kind<X...>()>;
 };
 template <class... X> Sequences<X...> sequences_of(Types<X...>);
@@ -90,27 +91,29 @@ template <class Step, bool HasOutputs> struct SameState : BuiltIn {
 
 /// A state that starts as a plain number takes the dtype that a step gives it.
 template <class Step, bool HasOutputs, int Tries, class State, class... In> constexpr auto settle_state() {
-  if constexpr (!std::is_void_v<TraceObjection<Step, State, In...>>) {
-    return Types<TraceObjection<Step, State, In...>, State>{};
-  } else if constexpr (typedef typename Traced<Step, State, In...>::Result Result;
-                       HasOutputs && !is_pair_like<Result>) {
-    return Types<StructureMisfit<ScanName, Result>, State>{};
+  if constexpr (!std::is_void_v<TraceDiagnostic<Step, State, In...>>) {
+    return Types<TraceDiagnostic<Step, State, In...>, State>{};
   } else {
-    using Returned = std::tuple_element_t<0, std::conditional_t<HasOutputs, Result, std::tuple<Result>>>;
-    using Next = decltype(with_arrays_of<State>(std::declval<Returned>()));
-    using Wider = typename Widest<State, Next, false>::type;
-    if constexpr (Tries > 0 && !std::is_same_v<Wider, State>) {
-      return settle_state<Step, HasOutputs, Tries - 1, Wider, In...>();
+    using Result = typename Traced<Step, State, In...>::Result;
+    if constexpr (HasOutputs && !is_pair_like<Result>) {
+      return Types<StructureMisfit<ScanName, Result>, State>{};
     } else {
-      return Types<SeedObjection<Step, Next, State>, State>{};
+      using Returned = std::tuple_element_t<0, std::conditional_t<HasOutputs, Result, std::tuple<Result>>>;
+      using Next = decltype(with_arrays_of<State>(std::declval<Returned>()));
+      using Wider = typename Widest<State, Next, false>::type;
+      if constexpr (Tries > 0 && !std::is_same_v<Wider, State>) {
+        return settle_state<Step, HasOutputs, Tries - 1, Wider, In...>();
+      } else {
+        return Types<SeedDiagnostic<Step, Next, State>, State>{};
+      }
     }
   }
 }
 
 template <class Step, bool HasOutputs, class... In> struct Settled {
-  template <class O, class S> static auto parts(Types<O, S>) -> std::tuple<Verdict<O>, S>;
+  template <class O, class S> static auto parts(Types<O, S>) -> std::tuple<Diagnosed<O>, S>;
   using Both = decltype(parts(settle_state<Step, HasOutputs, 4, In...>()));
-  using Objection = typename std::tuple_element_t<0, Both>::type;
+  using Diagnostic = typename std::tuple_element_t<0, Both>::type;
   using State = std::tuple_element_t<1, Both>;
 };
 
@@ -123,19 +126,22 @@ template <class Step, bool Backward> struct Scanning : BuiltIn {
     using X = typename MapTree<ToEntry, Xs>::type;
     if constexpr (!Along::valid) {
       return refuse<ShapeMisfit<ScanName, Xs>>();
-    } else if constexpr (typedef Settled<Step, true, First, X, A...> S; !std::is_void_v<typename S::Objection>) {
-      return refuse<typename S::Objection>();
     } else {
-      using State = typename S::State;
-      using P = ProgramOf<SameState<Step, true>, State, X, A...>;
-      const State state = assigned_tree<State>(first);
-      Site site;
-      consider_trees(site, state, xs, arguments...);
-      const int count = common_length<ScanName>(site.trace(), leaf_nodes(site, xs));
-      return converted_tree<std::tuple<
-          State, typename MapTree<typename Along::Stack, std::tuple_element_t<1, typename P::Result>>::type>>(
-          site, record_scan<BodyOf<P>, leaf_count<State>, leaf_count<Xs>, Backward>(
-                    site.trace(), count, leaf_nodes(site, state, xs, arguments...)));
+      using S = Settled<Step, true, First, X, A...>;
+      if constexpr (!std::is_void_v<typename S::Diagnostic>) {
+        return refuse<typename S::Diagnostic>();
+      } else {
+        using State = typename S::State;
+        using P = ProgramOf<SameState<Step, true>, State, X, A...>;
+        const State state = assigned_tree<State>(first);
+        InsertionPoint point;
+        consider_trees(point, state, xs, arguments...);
+        const int count = common_length<ScanName>(point.trace(), leaf_nodes(point, xs));
+        return converted_tree<std::tuple<
+            State, typename MapTree<typename Along::Stack, std::tuple_element_t<1, typename P::Result>>::type>>(
+            point, record_scan<BodyOf<P>, leaf_count<State>, leaf_count<Xs>, Backward>(
+                       point.trace(), count, leaf_nodes(point, state, xs, arguments...)));
+      }
     }
   }
 };
@@ -159,8 +165,8 @@ template <class Step, Memory M> struct Repeating : BuiltIn {
   template <class N, class First, class... A>
   constexpr auto operator()(const N& n, const First& first, const A&... arguments) const {
     using S = Settled<Step, false, First, A...>;
-    if constexpr (!std::is_void_v<typename S::Objection>) {
-      return refuse<typename S::Objection>();
+    if constexpr (!std::is_void_v<typename S::Diagnostic>) {
+      return refuse<typename S::Diagnostic>();
     } else if constexpr (IsRefused<decltype(checked(n))>) {
       return checked(n);
     } else if constexpr (M == Memory::checkpoints) {
@@ -173,12 +179,12 @@ template <class Step, Memory M> struct Repeating : BuiltIn {
       using State = typename S::State;
       const auto count = checked(n);
       const State state = assigned_tree<State>(first);
-      Site site;
-      consider_trees(site, count, state, arguments...);
-      const int steps = node_at<Index>(site, count);
+      InsertionPoint point;
+      consider_trees(point, count, state, arguments...);
+      const int steps = node_at<Index>(point, count);
       return converted_tree<State>(
-          site, record_scan<BodyOf<ProgramOf<SameState<Step, false>, State, A...>>, leaf_count<State>, 0, false>(
-                    site.trace(), steps, leaf_nodes(site, state, arguments...)));
+          point, record_scan<BodyOf<ProgramOf<SameState<Step, false>, State, A...>>, leaf_count<State>, 0, false>(
+                     point.trace(), steps, leaf_nodes(point, state, arguments...)));
     }
   }
 };
@@ -188,13 +194,14 @@ template <class Step, Memory M> struct Repeating : BuiltIn {
 /// `{state, y} = step(state, x, args...)` for each x along axis 0 of `xs`. Returns `{state, ys}`.
 template <Direction D = Direction::forward, Transformable Step, class State, class Xs, class... Args>
 constexpr auto scan(const Step& /*step*/, const State& state, const Xs& xs, const Args&... args) {
-  return detail::Transformed<detail::Scanning<detail::BodyIn<Step>, D == Direction::backward>>{}(state, xs, args...);
+  return detail::Transformed<detail::Scanning<detail::FunctionIn<Step>, D == Direction::backward>>{}(state, xs,
+                                                                                                     args...);
 }
 
 /// `state = step(state, args...)`, n times.
 template <Memory M = Memory::every_step, Value N, Transformable Step, class State, class... Args>
 constexpr auto repeat(const N& n, const Step& /*step*/, const State& state, const Args&... args) {
-  return detail::Transformed<detail::Repeating<detail::BodyIn<Step>, M>>{}(n, state, args...);
+  return detail::Transformed<detail::Repeating<detail::FunctionIn<Step>, M>>{}(n, state, args...);
 }
 
 }  // namespace constgrad

@@ -25,10 +25,10 @@ template <Perturbation Side> constexpr auto composed(const auto& q, const auto& 
 
 template <class Q> constexpr auto zero_angles(const Q& q) {
   using T = ElementOf<decltype(q.w())>;
-  Site site;
-  consider_trees(site, q);
-  Trace& trace = site.trace();
-  return handle_at<T>(site, trace.filled(0, stored(dtype_of<T>), {trace.index(3)}), Form<Kind::matrix, 3>{});
+  InsertionPoint point;
+  consider_trees(point, q);
+  Trace& trace = point.trace();
+  return handle_at<T>(point, trace.filled(0, stored(dtype_of<T>), {trace.index(3)}), StaticShape<Kind::matrix, 3>{});
 }
 
 struct Unmoved {
@@ -127,9 +127,9 @@ template <int... I, Perturbation Side, bool WithValue> struct TangentJacobian<In
     template <class... A> using Hint = ValueAnd<WithValue, Natural>;
 
     template <class... In> constexpr auto operator()(const In&... in) const {
-      if constexpr (typedef typename Differentiation<F, Ints<I...>, In...>::Objection Objection;
-                    !std::is_void_v<Objection>) {
-        return refuse<Objection>();
+      using Diagnostic = typename ArgumentCheck<F, Ints<I...>, In...>::Diagnostic;
+      if constexpr (!std::is_void_v<Diagnostic>) {
+        return refuse<Diagnostic>();
       } else {
         using Both =
             typename Jacobian<Ints<I...>, Choice::cheaper, true>::template Of<InCharts<F, Side, sizeof...(In)>>;

@@ -1,6 +1,6 @@
 // Arithmetic on whole structures, for optimisers.
 #pragma once
-#include <constgrad/transforms/callable.hpp>
+#include <constgrad/compile/callable.hpp>
 
 namespace constgrad {
 namespace detail {
@@ -30,10 +30,13 @@ template <class F, class First, class... T> constexpr auto mapped_tree(F& f, con
         return Result{child(Ints<K>{})...};
       }
     }(Count<Branch<First>::Children::size>{});
-  } else if constexpr (typedef std::remove_cvref_t<decltype(f(first, trees...))> Result; EigenDense<Result>) {
-    return typename Storage<Result>::Plain(f(first, trees...));
   } else {
-    return f(first, trees...);
+    using Result = std::remove_cvref_t<decltype(f(first, trees...))>;
+    if constexpr (EigenDense<Result>) {
+      return typename Storage<Result>::Plain(f(first, trees...));
+    } else {
+      return f(first, trees...);
+    }
   }
 }
 
@@ -121,7 +124,7 @@ Eigen::VectorXd flatten(const T& /*tree*/) {
 }
 
 /// The inverse of `flatten`: a copy of `like`, with these entries.
-template <detail::PlainTree T, detail::Leaf Flat> auto unflatten(const T& like, const Flat& flat) {
+template <detail::PlainTree T, detail::PlainValue Flat> auto unflatten(const T& like, const Flat& flat) {
   const Index wanted = detail::entry_total(like), given = detail::entry_total(flat);
   if (wanted != given)
     detail::raise_misfit("unflatten", std::array{wanted}, std::array{given}, wanted, " is not ", given);

@@ -1,6 +1,6 @@
 // A function over a batch.
 #pragma once
-#include <constgrad/transforms/batch_op.hpp>
+#include <constgrad/control/batch_op.hpp>
 #include <constgrad/transforms/jvp.hpp>
 #include <constgrad/transforms/scan.hpp>
 
@@ -85,11 +85,11 @@ template <int Bound, Index... Axes> struct Mapping {
 
   template <class F> struct Of : BuiltIn {
     /// Only a plain argument shows whether it is an Eigen matrix.
-    template <class... A> static constexpr auto plain_verdict() {
+    template <class... A> static constexpr auto diagnose_plain() {
       constexpr bool vague = []<int... K>(Ints<K...>) {
         return ((is_eigen_matrix<A>() && axis(K, sizeof...(A)) != shared) || ...);
       }(Count<sizeof...(A)>{});
-      return Verdict<std::conditional_t<sizeof...(Axes) == 0 && vague, BatchAxes<A...>, void>>{};
+      return Diagnosed<std::conditional_t<sizeof...(Axes) == 0 && vague, BatchAxes<A...>, void>>{};
     }
 
     template <class... In> constexpr auto operator()(const In&... in) const {
@@ -116,9 +116,9 @@ template <int Bound, Index... Axes> struct Mapping {
       }
     };
 
-    template <int... Order, class... T> static constexpr auto body_verdict(Types<T...> /*arguments*/) {
+    template <int... Order, class... T> static constexpr auto diagnose_body(Types<T...> /*arguments*/) {
       return []<int... K>(Ints<K...>) {
-        return trace_verdict<F, Nth<Reordered<F, Order...>::find(K), T...>...>();
+        return diagnose_trace<F, Nth<Reordered<F, Order...>::find(K), T...>...>();
       }(Count<sizeof...(T)>{});
     }
 
@@ -129,21 +129,24 @@ template <int Bound, Index... Axes> struct Mapping {
         return Refused<G>{};
       } else if constexpr (!Along::valid) {
         return refuse<ShapeMisfit<VmapName, X...>>();
-      } else if constexpr (typedef typename decltype(body_verdict<Order...>(
-                               Types<typename MapTree<ToEntry, X>::type..., S...>{}))::type Objection;
-                           !std::is_void_v<Objection>) {
-        return refuse<Objection>();
       } else {
-        using P = ProgramOf<G, typename MapTree<ToEntry, X>::type..., S...>;
-        Site site;
-        consider_trees(site, xs, rest...);
-        const int count = common_length<VmapName>(site.trace(), leaf_nodes(site, xs));
-        const auto stacks = converted_tree<typename MapTree<typename Along::Stack, typename P::Result>::type>(
-            site, record_batch<BodyOf<P>, leaf_count<X...>, 0>(site.trace(), count, leaf_nodes(site, xs, rest...)));
-        if constexpr (Columns) {
-          return as_columns<typename P::Result>(stacks);
+        using Diagnostic =
+            typename decltype(diagnose_body<Order...>(Types<typename MapTree<ToEntry, X>::type..., S...>{}))::type;
+        if constexpr (!std::is_void_v<Diagnostic>) {
+          return refuse<Diagnostic>();
         } else {
-          return stacks;
+          using P = ProgramOf<G, typename MapTree<ToEntry, X>::type..., S...>;
+          InsertionPoint point;
+          consider_trees(point, xs, rest...);
+          const int count = common_length<VmapName>(point.trace(), leaf_nodes(point, xs));
+          const auto stacks = converted_tree<typename MapTree<typename Along::Stack, typename P::Result>::type>(
+              point,
+              record_batch<BodyOf<P>, leaf_count<X...>, 0>(point.trace(), count, leaf_nodes(point, xs, rest...)));
+          if constexpr (Columns) {
+            return as_columns<typename P::Result>(stacks);
+          } else {
+            return stacks;
+          }
         }
       }
     }

@@ -56,7 +56,7 @@ template <> struct Gradient<op::QR> {
     return [&]<int... Axis>(detail::Ints<Axis...>) {
       const auto corner = detail::apply_shaped<op::Slice, 0>(r, detail::shape_of(inside), Axis * 0 ...);
       const auto leading = adjoint(detail::TriangularSolution<upper>{}(corner, adjoint(c)));
-      return detail::embedded<detail::Call<op::Slice, 0>>(matmul(q, dr), leading, Axis * 0 ...);
+      return detail::add_to_slice<detail::Call<op::Slice, 0>>(matmul(q, dr), leading, Axis * 0 ...);
     }(detail::Count<detail::rank_of<decltype(a)>>{});
   }
 };

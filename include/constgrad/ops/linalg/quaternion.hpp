@@ -2,7 +2,7 @@
 #pragma once
 #include <constgrad/ops/linalg/rotation.hpp>
 #include <constgrad/ops/norm.hpp>
-#include <constgrad/trace/tree.hpp>
+#include <constgrad/trace/leaves.hpp>
 
 namespace constgrad {
 namespace detail {

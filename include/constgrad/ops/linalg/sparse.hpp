@@ -1,7 +1,7 @@
 // A constant Eigen sparse matrix as an argument, and its products with dense values. It is read in place.
 #pragma once
 #include <constgrad/ops/linalg/batch.hpp>
-#include <constgrad/trace/tree.hpp>
+#include <constgrad/trace/leaves.hpp>
 
 namespace constgrad {
 namespace op {
@@ -89,7 +89,7 @@ template <bool ByRows, bool Conjugate, class V, class I, class N> struct Sparse 
 
   template <Handle X> friend constexpr auto operator*(const Sparse& s, const X& x) {
     if constexpr (rank_of<X> > 0 && kind_of<X> != Kind::matrix) {
-      return refuse<MatrixTimesArray<Form<Kind::matrix, dyn, dyn>, FormOf<X>>>();
+      return refuse<MatrixTimesArray<StaticShape<Kind::matrix, dyn, dyn>, StaticShapeOf<X>>>();
     } else {
       return s.times(x);
     }

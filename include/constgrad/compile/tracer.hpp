@@ -1,0 +1,161 @@
+// Running a function on handles, to get its Program.
+#pragma once
+#include <bit>
+#include <constgrad/ops/join.hpp>
+#include <constgrad/ops/members.hpp>
+#include <constgrad/trace/structs.hpp>
+
+namespace constgrad::detail {
+
+struct Empty {};
+template <class F> struct EmptyBytes {
+  Empty bytes[sizeof(F)];
+};
+
+/// A closure that captures stateless lambdas has no default constructor. The cast is constant only if it holds no data.
+template <class F> constexpr F stateless() {
+  if constexpr (std::is_empty_v<F> && std::is_default_constructible_v<F>) {
+    return F{};
+  } else {
+    return std::bit_cast<F>(EmptyBytes<F>{});
+  }
+}
+
+template <class F>
+concept Stateless =
+    std::is_class_v<F> &&
+    ((std::is_empty_v<F> && std::is_default_constructible_v<F>) ||
+     (std::is_trivially_copyable_v<F> && requires { typename std::bool_constant<(stateless<F>(), true)>; }));
+
+/// The objection to something that has been refused already.
+struct AlreadyRefused {
+  static constexpr void say() {}
+};
+
+/// An objection is a refusal that has not been raised, or void. So a concept can ask for one without an error.
+template <class Diagnostic = void> using Diagnosed = std::type_identity<Diagnostic>;
+
+/// The diagnose of the first objection that is not void.
+template <class... Diagnostic> struct FirstOf : Diagnosed<> {};
+template <class First, class... Rest>
+struct FirstOf<First, Rest...> : std::conditional_t<std::is_void_v<First>, FirstOf<Rest...>, Diagnosed<First>> {};
+
+/// The library's own functions derive from this. Their results keep their structure exactly.
+struct BuiltIn {};
+
+template <class T> inline constexpr bool is_scalar_array = false;
+template <Traceable H, std::size_t N>
+inline constexpr bool is_scalar_array<std::array<H, N>> = N > 0 && rank_of<H> == 0;
+
+/// A user's result with its numbers as handles, and its arrays of scalars as columns.
+template <class T> constexpr auto returned(const T& result) {
+  if constexpr (is_scalar_array<T>) {
+    return TupleLike::unpack(result, [](const auto&... entry) { return constgrad::vector(entry...); });
+  } else if constexpr (IsBranch<T>) {
+    return Branch<T>::unpack(result, [](const auto&... child) {
+      return typename Branch<T>::template With<decltype(returned(child))...>{returned(child)...};
+    });
+  } else if constexpr (Traceable<T> && !OneNode<T>) {
+    return lift(result);
+  } else {
+    return result;
+  }
+}
+
+/// A new argument of `trace` for each leaf of the tree T.
+template <class T> constexpr T argument_tree(Trace& trace, int& position) {
+  return make_tree<T>([&]<class H>(std::type_identity<H>) {
+    return H(
+        Ref(&trace, trace.argument(position++, stored(dtype_of<ElementOf<H>>), StaticShapeOf<H>::extents, rank_of<H>)));
+  });
+}
+
+template <class F, class... In> struct Tracer {
+  static constexpr auto call(In... in) {
+    if constexpr (std::is_base_of_v<BuiltIn, F>) {
+      return F{}(in...);
+    } else {
+      return returned(stateless<F>()(in...));
+    }
+  }
+  using Result = decltype(call(std::declval<In>()...));
+
+  template <ProgramSizes Sizes> static constexpr auto build() {
+    Trace trace;
+    [[maybe_unused]] int position = 0;
+    const boost::hana::basic_tuple<In...> arguments{argument_tree<In>(trace, position)...};
+    const Result result = boost::hana::unpack(arguments, &call);
+    InsertionPoint point;
+    point.consider(Ref(&trace, 0));
+    trace.outputs = leaf_nodes(point, result);
+    return trace.store<Sizes>();
+  }
+};
+
+struct Measurement {
+  ProgramSizes room;  ///< that the Program fits in
+  bool too_large;
+};
+
+constexpr Measurement measurement(const auto& stored) {
+  const ProgramSizes needed = stored.sizes(), first = first_room({});
+  const bool fits = needed[0] <= first[0] && needed[1] <= first[1] && needed[2] <= first[2];
+  return {fits ? first : needed, stored.weight > node_limit};
+}
+
+template <Measurement M> struct Measured {
+  static constexpr ProgramSizes sizes = M.room;
+  static constexpr bool too_large = M.too_large;
+};
+
+// A function that is not constant fails here quietly, where calling it would give three errors and none of ours.
+template <class T> auto measure(int) -> Measured<measurement(T::template build<first_room({})>())>;
+template <class T> auto measure(long) -> Empty;
+
+/// The Program of F on handles of the types In. `TraceDiagnostic` must be void.
+template <class F, class... In> struct Traced {
+  using Result = typename Tracer<F, In...>::Result;
+#ifdef CONSTGRAD_SHOW_NOT_CONSTEXPR
+  using Measure = Measured<measurement(built<Tracer<F, In...>, first_room({})>)>;
+#else
+  using Measure = decltype(measure<Tracer<F, In...>>(0));
+#endif
+};
+
+template <class F, class... In> struct ProgramOf {
+  using Result = typename Traced<F, In...>::Result;
+  static constexpr Program program = built<Tracer<F, In...>, Traced<F, In...>::Measure::sizes>.view();
+};
+
+template <class F, class... In> constexpr auto diagnose_trace() {
+  if constexpr (any_refused(Leaves<In...>{})) {
+    return Diagnosed<AlreadyRefused>{};
+  } else if constexpr (std::is_class_v<F> && !Stateless<F>) {
+    return Diagnosed<Captures<F>>{};
+  } else if constexpr (!std::is_class_v<F> || !std::is_invocable_v<F, In&...>) {
+    return Diagnosed<NotGeneric<F, In...>>{};
+  } else if constexpr (!all_traceable(Leaves<std::remove_cvref_t<std::invoke_result_t<F, In&...>>>{})) {
+    return Diagnosed<UnsupportedValue<std::invoke_result_t<F, In&...>>>{};
+  } else if constexpr (any_refused(Leaves<typename Tracer<F, In...>::Result>{})) {
+    return Diagnosed<AlreadyRefused>{};
+  } else if constexpr (std::is_same_v<typename Traced<F, In...>::Measure, Empty>) {
+    return Diagnosed<NotConstexpr<F>>{};
+  } else if constexpr (Traced<F, In...>::Measure::too_large) {
+    return Diagnosed<TooManyNodes<F>>{};
+  } else {
+    return Diagnosed<>{};
+  }
+}
+
+template <class F, class... In> using TraceDiagnostic = typename decltype(diagnose_trace<F, In...>())::type;
+
+/// Calls F on trees of handles and numbers, by copying its Program. F is then traced once for each signature.
+template <class F, class... A> constexpr auto call_traced(const A&... arguments) {
+  using P = ProgramOf<F, Lifted<A>...>;
+  InsertionPoint point;
+  consider_trees(point, arguments...);
+  const List<int> ids = leaf_nodes(point, arguments...);
+  return tree_of<typename P::Result>(point, point.trace().call(P::program, ids.data));
+}
+
+}  // namespace constgrad::detail

@@ -1,0 +1,208 @@
+// A fused loop: many elementwise nodes, and the reductions and updates that consume them, in one pass over packs.
+#pragma once
+#include <constgrad/exec/frame.hpp>
+#include <constgrad/exec/loop_body.hpp>
+
+namespace constgrad::detail {
+
+/// Where one run of a loop finds its memory, by access, and its scalars, by their order in the body.
+template <int Rank, int Accesses, unsigned DTypes, int Uniforms> struct LoopArguments {
+  using Extents = std::array<Index, static_cast<std::size_t>(Rank)>;
+  Extents extents;
+  void* first[static_cast<unsigned>(Accesses) + 1];
+  Extents strides[static_cast<unsigned>(Accesses) + 1];
+  Banks<Lanes<void>, DTypes, Uniforms + 1> uniforms;
+  Unzeroed unzeroed;
+};
+
+/// The code of the loop at position N in the plan of P, and of every later loop with the same body.
+template <class P, int N> class LoopKernel {
+  using Body = LoopBody<P, N>;
+  using L = typename Body::L;
+  using State = typename Body::State;
+  using Slots = typename Body::Slots;
+  template <Step::Kind Kind> using All = typename Body::template All<Kind>;
+  template <int I> using Fold = typename Body::template Fold<I>;
+  template <int I> using Entry = TypeOf<Body::steps[I].dtype>;
+
+  static constexpr int rank = Body::loop.rank, width = L::width;
+  static constexpr std::size_t last = static_cast<std::size_t>(rank) - 1;
+  static constexpr Index fixed_length = Body::length.is_constant() ? Body::length.value : dyn;
+  /// A light body waits on the latency of its sums, so it is unrolled, and each copy has totals of its own.
+  static constexpr bool light = Body::loop.steps <= 12 && All<Step::reduce>::size() > 0 && width > 1 &&
+                                !Body::speculates && (fixed_length < 0 || fixed_length > 4 * width);
+
+  static consteval int access(int i) { return Body::steps[i].index; }
+
+ public:
+  using Arguments = LoopArguments<rank, Body::loop.accesses, Body::loop.dtypes, All<Step::uniform>::size()>;
+
+  CONSTGRAD_INLINE static void run(const Arguments& given) {
+    const Index n = fixed_length >= 0 && last > 0 ? fixed_length : given.extents[last];
+    Index rows = n > 0 ? 1 : 0;
+    for (std::size_t axis = 0; axis != last; ++axis) rows *= given.extents[axis];
+    State state;
+    set_constants(state, given, All<Step::literal>{}, All<Step::uniform>{}, Count<All<Step::uniform>::size()>{});
+    typename Arguments::Extents index{};
+    Unzeroed unzeroed = given.unzeroed;
+    if constexpr (!Body::tiled) zero_the_rest(unzeroed);
+    for (Index row = 0; row < rows; ++row) {
+      begin_row(state, given, index, IntsOf<&Body::touching>{}, IntsOf<&Body::invariant>{});
+      run_row(state, n, unzeroed, All<Step::reduce>{});
+      for (std::size_t axis = last; axis-- != 0 && ++index[axis] == given.extents[axis];) index[axis] = 0;
+    }
+    zero_the_rest(unzeroed);
+  }
+
+  [[gnu::noinline]] CONSTGRAD_DEVICE static void run_out_of_line(const Arguments& given) { run(Arguments(given)); }
+
+ private:
+  CONSTGRAD_INLINE static void zero_the_rest([[maybe_unused]] Unzeroed& unzeroed) {
+    if constexpr (Body::loop.zeroes >= 0)
+      unzeroed.zero_up_to(static_cast<Entry<Body::template OfKind<Step::accumulate>::steps[0]>*>(unzeroed.end));
+  }
+
+  template <int... C, int... U, int... K>
+  CONSTGRAD_INLINE static void set_constants([[maybe_unused]] State& state, [[maybe_unused]] const Arguments& given,
+                                             Ints<C...> /*literals*/, Ints<U...> /*uniforms*/, Ints<K...> /*order*/) {
+    [[maybe_unused]] auto uniforms = given.uniforms;
+    [[maybe_unused]] const Done set[] = {
+        (state.registers.template at<Body::steps[C].dtype>(C) = L::repeat(literal_of<Entry<C>>(Body::steps[C])),
+         Done{})...,
+        (state.registers.template at<Body::steps[U].dtype>(U) =
+             L::repeat(uniforms.template at<Body::steps[U].dtype>(K)),
+         Done{})...,
+        Done{}};
+  }
+
+  template <class T>
+  CONSTGRAD_INLINE static T* row_of(const Arguments& given, int access, const typename Arguments::Extents& index) {
+    T* row = static_cast<T*>(given.first[access]);
+    for (std::size_t axis = 0; axis != last; ++axis) row += index[axis] * given.strides[access][axis];
+    return row;
+  }
+
+  template <int... I, int... S>
+  CONSTGRAD_INLINE static void begin_row(State& state, const Arguments& given, const typename Arguments::Extents& index,
+                                         Ints<I...> /*touching*/, Ints<S...> /*invariant*/) {
+    [[maybe_unused]] const Done set[] = {
+        (state.row[I] = row_of<Entry<I>>(given, access(I), index), state.stride[I] = given.strides[access(I)][last],
+         Done{})...,
+        (state.registers.template at<Body::steps[S].dtype>(S) = L::repeat(*static_cast<Entry<S>*>(state.row[S])),
+         Done{})...,
+        Done{}};
+  }
+
+  template <int... R>
+  CONSTGRAD_INLINE static void run_row(State& state, Index n, [[maybe_unused]] Unzeroed& unzeroed,
+                                       Ints<R...> reductions) {
+    Slots totals;
+    [[maybe_unused]] const Done cleared[] = {Fold<R>::clear(totals, R)..., Done{}};
+    if constexpr (Body::tiled) {
+      run_tiles(state, totals, n, unzeroed, IntsOf<&Body::touching>{}, All<Step::accumulate>{},
+                Count<All<Step::accumulate>::size()>{});
+    } else {
+      run_packs(state, totals, n, reductions);
+    }
+    [[maybe_unused]] const Done finished[] = {Fold<R>::finish(state, totals, R)..., Done{}};
+  }
+
+  template <int... R>
+  CONSTGRAD_INLINE static void run_packs(State& state, Slots& totals, Index n, Ints<R...> /*reductions*/) {
+    Index i = 0;
+    if constexpr (light) {
+      Slots second, third, fourth;
+      [[maybe_unused]] const Done cleared[] = {
+          (Fold<R>::clear(second, R), Fold<R>::clear(third, R), Fold<R>::clear(fourth, R))..., Done{}};
+      for (; i <= n - Index{4} * width; i += Index{4} * width) {
+        Body::run_full(state, totals, i), Body::run_full(state, second, i + width);
+        Body::run_full(state, third, i + Index{2} * width), Body::run_full(state, fourth, i + Index{3} * width);
+      }
+      [[maybe_unused]] const Done merged[] = {
+          (Fold<R>::merge(totals, second, R), Fold<R>::merge(third, fourth, R), Fold<R>::merge(totals, third, R))...,
+          Done{}};
+    }
+    for (; i < n; i += width) {
+      if constexpr (!light)
+        while (i <= n - width && Body::run_full(state, totals, i)) i += width;
+      if constexpr (width > 1 || Body::speculates)
+        if (i < n) Body::run(state, totals, i, n - i < width ? static_cast<int>(n - i) : width);
+    }
+  }
+
+  template <int I> using Walk = Strided<L, Body::steps[I].dtype, Body::stride(I)>;
+
+  template <int... I, int... A, int... K>
+  CONSTGRAD_INLINE static void run_tiles(State& whole, Slots& totals, Index n, [[maybe_unused]] Unzeroed& unzeroed,
+                                         Ints<I...> /*touching*/, Ints<A...> /*accumulations*/, Ints<K...> /*order*/) {
+    using boost::hana::at_c;
+    constexpr Index length = Tile<L, Body::lane>::length;
+    boost::hana::basic_tuple<Tile<L, Body::steps[A].dtype>...> tiles;
+    for (Index start = 0; start < n; start += length) {
+      const Index count = n - start < length ? n - start : length;
+      void* const rows[] = {whole.row[I]...};
+      void* const windows[] = {Walk<A>::entry(whole, A, start)...};
+      [[maybe_unused]] const Done moved[] = {(whole.row[I] = Walk<I>::entry(whole, I, start), Done{})...,
+                                             (whole.row[A] = at_c<K>(tiles).terms, Done{})...};
+      // Reads and writes take turns, so without this the memory would be idle half of the time.
+      for (std::uintptr_t byte = 0; byte < sizeof(at_c<0>(tiles)); byte += 64)
+        prefetch(windows[0], prefetch_distance + byte),
+            prefetch(whole.row[Body::touching[0]], prefetch_distance + byte);
+      run_packs(whole, totals, count, All<Step::reduce>{});
+      int next = 0;
+      [[maybe_unused]] const Done restored[] = {(whole.row[I] = rows[next++], Done{})...};
+      if constexpr (Body::loop.zeroes >= 0) {
+        (at_c<K>(tiles).add_to(static_cast<Entry<A>*>(windows[K]), count, unzeroed), ...);
+      } else {
+        [[maybe_unused]] const Done added[] = {
+            (at_c<K>(tiles).add_to(static_cast<Entry<A>*>(windows[K]), Walk<A>::stride(whole, A), count), Done{})...};
+      }
+    }
+  }
+};
+
+/// The loop at position N in the plan of P, on a Frame.
+template <class P, int N> class LoopRunner {
+  static constexpr Loop loop = P::plan.loops[N];
+  static constexpr const Step* steps = P::plan.bodies.data + loop.first_step;
+  using Uniforms = typename LoopBody<P, loop.code>::template All<Step::uniform>;
+
+  template <class F, int... A, int... U, int... K>
+  CONSTGRAD_INLINE static auto gather(F& frame, Ints<A...> /*accesses*/, Ints<U...> /*uniforms*/,
+                                      Ints<K...> /*order*/) {
+    constexpr int first = loop.first_access;
+    typename Kernel::Arguments given{
+        frame.template terms<loop.extents>(Count<loop.rank>{}),
+        {const_cast<TypeOf<P::plan.accesses[first + A].dtype>*>(frame.template address<first + A>())...},
+        {frame.template terms<P::plan.accesses[first + A].strides>(Count<loop.rank>{})...},
+        {},
+        {}};
+    if constexpr (loop.zeroes >= 0) {
+      auto* const zeros = frame.template address<P::plan.loops[loop.zeroes].first_access>();
+      given.unzeroed = {zeros, zeros + frame.template term<P::plan.terms[P::plan.loops[loop.zeroes].extents]>()};
+    }
+    [[maybe_unused]] const Done set[] = {(given.uniforms.template at<steps[U].dtype>(K) =
+                                              frame.template scalar<steps[U].dtype>(constant_of<steps[U].index>),
+                                          Done{})...,
+                                         Done{}};
+    return given;
+  }
+
+ public:
+  using Kernel = LoopKernel<P, loop.code>;
+
+  template <class F> CONSTGRAD_INLINE static auto arguments(F& frame) {
+    return gather(frame, Count<loop.accesses>{}, Uniforms{}, Count<Uniforms::size()>{});
+  }
+
+  /// A tiny loop is inlined, so that the compiler unrolls it into the scalar code around it.
+  template <class F> CONSTGRAD_INLINE static void run(F& frame) {
+    if constexpr (loop.tiny) {
+      Kernel::run(arguments(frame));
+    } else {
+      Kernel::run_out_of_line(arguments(frame));
+    }
+  }
+};
+
+}  // namespace constgrad::detail

@@ -1,0 +1,121 @@
+// The body of a fused loop: which of its steps run when, and in what form.
+#pragma once
+#include <bit>
+#include <constgrad/exec/loop_steps.hpp>
+#include <constgrad/plan/interleaving.hpp>
+
+namespace constgrad::detail {
+
+/// The dtype whose packs a loop runs on, or that of NoValue if it is better off one entry at a time.
+constexpr DType lane_dtype(unsigned dtypes, IndexExpr length) {
+  const auto holds = [&](DType dtype) { return (dtypes >> dtype & 1U) != 0; };
+  const bool wide = holds(dtype_of<double>);
+  const int width = wide ? simd::lanes<double> : holds(dtype_of<float>) ? simd::lanes<float> : 1;
+  const bool ragged = length.is_constant() && length.value < 2 * width && length.value % width != 0;
+  const bool scalar =
+      holds(dtype_of<std::complex<double>>) || holds(dtype_of<std::complex<float>>) || holds(dtype_of<long double>);
+  return width == 1 || ragged || scalar ? dtype_of<NoValue> : wide ? dtype_of<double> : dtype_of<float>;
+}
+
+/// The loop at position N in the plan of P.
+template <class P, int N> struct LoopBody {
+  static constexpr Loop loop = P::plan.loops[N];
+  static constexpr const Step* steps = P::plan.bodies.data + loop.first_step;
+  static constexpr IndexExpr length = P::plan.terms[loop.extents + loop.rank - 1];
+  static constexpr DType lane = lane_dtype(loop.dtypes, length);
+  using L = Lanes<std::conditional_t<lane == dtype_of<NoValue>, void, TypeOf<lane>>>;
+  // A round size lets more loops share their steps.
+  using State = LoopState<L, loop.dtypes, static_cast<int>(std::bit_ceil(static_cast<unsigned>(loop.steps) | 15U))>;
+  using Slots = typename State::Slots;
+
+  /// The stride of step i along a row.
+  static constexpr Index stride(int i) {
+    if (!steps[i].touches_memory()) return 0;
+    const IndexExpr term = P::plan.terms[P::plan.accesses[loop.first_access + steps[i].index].strides + loop.rank - 1];
+    return term.is_constant() ? term.value : unknown_stride;
+  }
+
+  static constexpr List<int> select(auto wanted) {
+    List<int> chosen;
+    for (int i = 0; i < loop.steps; ++i)
+      if (wanted(steps[i], i)) chosen.push(i);
+    return chosen;
+  }
+  using StepList = FixedList<int, loop.steps>;
+  template <Step::Kind Kind> struct OfKind {
+    static constexpr StepList steps = select([](const Step& s, int) { return s.kind == Kind; });
+  };
+  template <Step::Kind Kind> using All = IntsOf<&OfKind<Kind>::steps>;
+
+  static constexpr StepList touching = select([](const Step& s, int) { return s.touches_memory(); });
+  static constexpr StepList invariant =
+      select([](const Step& s, int i) { return s.kind == Step::load && stride(i) == 0; });
+  static constexpr bool tiled = L::width > 1 && OfKind<Step::accumulate>::steps.size > 1;
+  static constexpr bool speculates = loop.probes != dtype_of<NoValue> && (loop.probes == lane || L::width == 1);
+
+  template <int I> using Fold = Folding<L, steps[I].op, steps[I].dtype, stride(I)>;
+
+  /// `count` entries from the i-th, for any count.
+  CONSTGRAD_INLINE static void run(State& state, Slots& totals, Index i, int count) {
+    run_steps<false>(state, totals, i, count, IntsOf<&repeatable>{});
+    run_steps<false>(state, totals, i, count, IntsOf<&adding>{});
+  }
+
+  /// A full pack. Returns false if it needs the guards after all, having done nothing that `run` will not do again.
+  CONSTGRAD_INLINE static bool run_full(State& state, Slots& totals, Index i) {
+    run_steps<speculates>(state, totals, i, L::width, IntsOf<&repeatable_in_blocks>{});
+    if constexpr (speculates)
+      if (any_nan<L, loop.probes, &probed>(state.registers, Count<(probed.size + 1) / 2>{})) [[unlikely]]
+        return false;
+    return run_steps<false>(state, totals, i, L::width, IntsOf<&adding>{}), true;
+  }
+
+ private:
+  static constexpr List<int> select_repeatable() {
+    return select([](const Step& s, int i) {
+      return s.kind == Step::compute || s.kind == Step::store || (s.kind == Step::load && stride(i) != 0);
+    });
+  }
+  static constexpr StepList repeatable = select_repeatable();
+  static constexpr StepList adding =
+      select([](const Step& s, int) { return s.kind == Step::accumulate || s.kind == Step::reduce; });
+  static constexpr StepList probed = select([](const Step& s, int) { return s.probed; });
+  static constexpr FixedList<int, 2 * loop.accesses> blocks = interleaved_blocks(P::plan, loop, lane, L::width);
+  static constexpr StepList repeatable_in_blocks =
+      with_blocks(select_repeatable(), steps, blocks.data, blocks.size, L::width);
+
+  /// Step i, or the first of the block ~i.
+  static constexpr int leader(int i) { return i < 0 ? blocks[~i * L::width] : i; }
+  static consteval SlotList slots(int i) { return steps[leader(i)].slots; }
+
+  template <int First, int... K>
+  static auto block_of(Ints<K...>)
+      -> BlockMoving<L, steps[blocks[First]].kind == Step::load, lane, stride(blocks[First]),
+                     Ints<slot_in(steps[blocks[First + K]].slots, steps[blocks[First]].kind == Step::load ? 0 : 1)...>>;
+
+  /// `Of<I, Relax>` is the code of step I. A block of fields counts as a step of the kind `loop`.
+  template <Step::Kind Kind, bool Wide, class = void> struct Pick {
+    // While tiled, an accumulation's row is its tile.
+    template <int I, bool>
+    using Of = std::conditional_t<Kind == Step::accumulate && tiled, Moving<L, Step::store, steps[I].dtype, 1>,
+                                  Moving<L, Kind, steps[I].dtype, stride(I)>>;
+  };
+  template <class V> struct Pick<Step::reduce, false, V> {
+    template <int I, bool> using Of = Fold<I>;
+  };
+  template <bool Wide, class V> struct Pick<Step::compute, Wide, V> : PickComputing<L, P, LoopBody, Wide> {};
+  template <class V> struct Pick<Step::loop, false, V> {
+    template <int I, bool> using Of = decltype(block_of<~I * L::width>(Count<L::width>{}));
+  };
+
+  template <bool Relax, int... I>
+  CONSTGRAD_INLINE static void run_steps([[maybe_unused]] State& state, [[maybe_unused]] Slots& totals,
+                                         [[maybe_unused]] Index i, [[maybe_unused]] int count, Ints<I...> /*steps*/) {
+    [[maybe_unused]] const Done done[] = {
+        Pick<(I < 0 ? Step::loop : steps[leader(I)].kind), steps[leader(I)].is_wide()>::template Of<I, Relax>::run(
+            state, totals, slots(I), i, count)...,
+        Done{}};
+  }
+};
+
+}  // namespace constgrad::detail

@@ -1,0 +1,248 @@
+// Runs a Plan. Each step is its own instantiation, so the whole becomes straight-line code.
+#pragma once
+#include <constgrad/exec/boundary.hpp>
+#include <constgrad/exec/parallel.hpp>
+#include <constgrad/plan/planner.hpp>
+
+namespace constgrad::detail {
+
+/// A dense view as the object that a user's op is given: an Eigen map up to rank 2, and a TensorMap above.
+template <class T, Layout L, Index... E> CONSTGRAD_INLINE auto as_map(const View<T, L, E...>& view) {
+  if constexpr (sizeof...(E) == 1) {
+    return view.vector();
+  } else if constexpr (sizeof...(E) == 2) {
+    return View<T, Layout{0, true}, E...>::dense(view.data, view.extents).matrix();
+  } else {
+    return std::apply([&](auto... extents) { return TensorMap<T, E...>(view.data, extents...); }, view.extents);
+  }
+}
+
+template <class P, class Sources, class Sinks, int ThreadCount> class Runner {
+  using F = Frame<P, Sources>;
+  static constexpr int output_count = decltype(boost::hana::length(std::declval<Sinks>()))::value;
+  template <int K> static constexpr Operand output = P::plan.operands[P::plan.facts.outputs + K];
+
+  /// The buffer that may be the storage of output K itself, or -1.
+  template <int K>
+  static constexpr int output_buffer = [] {
+    for (int buffer = 0; buffer < P::plan.buffers.size; ++buffer)
+      if (P::plan.buffers[buffer].output == K) return buffer;
+    return -1;
+  }();
+
+  template <int N> static constexpr bool is_parallel() {
+    if constexpr (ThreadCount != unthreaded) return ParallelLoop<P, N>::is_possible();
+    return false;
+  }
+
+  struct Outputs {
+    const Sinks& sinks;
+    bool in_place[output_count + 1]{};
+  };
+
+  template <class, class, class, bool> friend struct PickComputing;
+  static constexpr const Step* steps = P::plan.steps.data;
+  template <int S> using OpAt = typename CallAt<steps[S].op>::Op;
+
+  /// A step that is not a compute step.
+  template <int S, Step::Kind Kind = steps[S].kind, DType D = steps[S].dtype, int Slot = steps[S].slot,
+            int At = steps[S].index>
+  struct Other {
+    CONSTGRAD_INLINE static constexpr Done run([[maybe_unused]] F& frame, [[maybe_unused]] Outputs& outputs,
+                                               SlotList /*slots*/) {
+      if constexpr (Kind == Step::literal) {
+        frame.template scalar<D>(Slot) = literal_of<TypeOf<D>>(steps[S]);
+      } else if constexpr (Kind == Step::argument) {
+        frame.template scalar<D>(Slot) = boost::hana::at_c<At>(frame.sources).value;
+      } else if constexpr (Kind == Step::extent) {
+        frame.template scalar<D>(Slot) = boost::hana::at_c<At / max_rank>(frame.sources).extents[At % max_rank];
+      } else if constexpr (Kind == Step::load) {
+        frame.template scalar<D>(Slot) = *frame.template address<At>();
+      } else if constexpr (Kind == Step::check) {
+        check<S, steps[S].first, At>(frame, Count<At>{}, Count<steps[S].count - 3 - At>{});
+      } else if constexpr (Kind == Step::measure) {
+        checked_size(OpAt<S>::name, frame.template terms<steps[S].first>(Count<steps[S].count>{}), At);
+      } else if constexpr (Kind == Step::kernel) {
+        kernel<S, steps[S].first, At>(frame, Count<steps[S].count>{});
+      } else if constexpr (Kind == Step::allocate) {
+        allocate<At>(frame);
+      } else if constexpr (Kind == Step::bind) {
+        bind(frame, outputs, Count<output_count>{});
+      } else if constexpr (Kind == Step::fill) {
+        const auto view = frame.template view<At, false>();
+        for (Index i = 0, size = view.size(); i < size; ++i) view.data[i] = OpAt<S>::template identity<TypeOf<D>>();
+      } else if constexpr (is_parallel<At>()) {
+        ParallelLoop<P, At>::run(ThreadCount, frame);
+      } else {
+        LoopRunner<P, At>::run(frame);
+      }
+      return {};
+    }
+  };
+
+  struct Nothing {
+    CONSTGRAD_INLINE static constexpr Done run(F& /*frame*/, Outputs& /*outputs*/, SlotList /*slots*/) { return {}; }
+  };
+
+  /// `Of<S, Relax>` is the code of step S.
+  template <Step::Kind Kind, bool Wide, class = void> struct Pick {
+    template <int S, bool> using Of = std::conditional_t<Kind == Step::nothing, Nothing, Other<S>>;
+  };
+  template <bool Wide, class V> struct Pick<Step::compute, Wide, V> : PickComputing<Lanes<void>, P, Runner, Wide> {};
+
+  static consteval SlotList slots(int s) { return steps[s].slots; }
+
+  template <int At> CONSTGRAD_INLINE static constexpr Index integer(F& frame) {
+    constexpr int slot = P::plan.operands[At].slot;
+    return frame.template scalar<dtype_of<Index>>(slot);
+  }
+
+  template <int S, int First, int Rank, int... A, int... B>
+  CONSTGRAD_INLINE static constexpr void check(F& frame, Ints<A...> /*left*/, Ints<B...> /*right*/) {
+    using O = OpAt<S>;
+    const Index a = integer<First>(frame), b = integer<First + 1>(frame), c = integer<First + 2>(frame);
+    if (!O::holds(a, b, c)) [[unlikely]]
+      O::fail(a, b, c, std::array<Index, sizeof...(A)>{integer<First + 3 + A>(frame)...},
+              std::array<Index, sizeof...(B)>{integer<First + 3 + Rank + B>(frame)...});
+  }
+
+  template <int At, bool ReadOnly, Needs N> CONSTGRAD_INLINE static constexpr decltype(auto) operand(F& frame) {
+    constexpr Operand o = P::plan.operands[At];
+    if constexpr (o.access < 0 && ReadOnly) {
+      return TypeOf<o.dtype>(frame.template scalar<o.dtype>(o.slot));
+    } else if constexpr (o.access < 0) {
+      return frame.template scalar<o.dtype>(o.slot);
+    } else if constexpr (N == Needs::dense) {
+      return as_map(frame.template view<o.access, ReadOnly>());
+    } else {
+      return frame.template view<o.access, ReadOnly>();
+    }
+  }
+
+  template <int S, int First, int Results, int... K>
+  CONSTGRAD_INLINE static constexpr void kernel(F& frame, Ints<K...> /*operands*/) {
+    using C = CallAt<steps[S].op>;
+    if constexpr (C::Op::takes_threads && ThreadCount != unthreaded) {
+      C::eval(Threads{ThreadCount}, operand<First + K, (K >= Results), C::Op::needs>(frame)...);
+    } else if constexpr (C::Op::uses_workspace) {
+      C::eval(frame.scratch.workspace(), operand<First + K, (K >= Results), C::Op::needs>(frame)...);
+    } else {
+      C::eval(operand<First + K, (K >= Results), C::Op::needs>(frame)...);
+    }
+  }
+
+  template <int B> CONSTGRAD_INLINE static void allocate(F& frame) {
+    constexpr Buffer b = P::plan.buffers[B];
+    if constexpr (b.stack >= 0) {
+      frame.buffers[B] = frame.stack->bytes + b.stack;
+    } else {
+      frame.buffers[B] = frame.scratch.template take<TypeOf<b.dtype>>(frame.template extents<b.access>());
+    }
+  }
+
+  /// Checks every output and takes every temporary, and only then resizes one.
+  template <int... K>
+  CONSTGRAD_INLINE static constexpr void bind([[maybe_unused]] F& frame, [[maybe_unused]] Outputs& outputs,
+                                              Ints<K...> /*outputs*/) {
+    [[maybe_unused]] const bool reserved[] = {reserve<K>(frame, outputs)..., true};
+    [[maybe_unused]] const bool opened[] = {open<K>(frame, outputs)..., true};
+  }
+
+  template <int K>
+  CONSTGRAD_INLINE static constexpr bool reserve([[maybe_unused]] F& frame, [[maybe_unused]] Outputs& outputs) {
+    if constexpr (output<K>.access >= 0) {
+      const auto& sink = boost::hana::at_c<K>(outputs.sinks);
+      sink.check(frame.template extents<output<K>.access>());
+      if constexpr (output_buffer<K> >= 0) {
+        outputs.in_place[K] = sink.takes_in_place(frame.sources);
+        if (!outputs.in_place[K]) allocate<output_buffer<K>>(frame);
+      }
+    }
+    return true;
+  }
+
+  template <int K>
+  CONSTGRAD_INLINE static constexpr bool open([[maybe_unused]] F& frame, [[maybe_unused]] Outputs& outputs) {
+    if constexpr (output_buffer<K> >= 0) {
+      if (outputs.in_place[K])
+        frame.buffers[output_buffer<K>] =
+            boost::hana::at_c<K>(outputs.sinks).prepare(frame.template extents<output<K>.access>());
+    }
+    return true;
+  }
+
+  template <int K> CONSTGRAD_INLINE static constexpr bool finish(F& frame, Outputs& outputs) {
+    if (!outputs.in_place[K])
+      boost::hana::at_c<K>(outputs.sinks).write(operand<P::plan.facts.outputs + K, true, Needs::anything>(frame));
+    return true;
+  }
+
+  static constexpr bool speculates = P::plan.facts.probes != dtype_of<NoValue>;
+  static constexpr FixedList<int, speculates ? P::plan.steps.size : 0> probed = [] {
+    List<int> chosen;
+    for (int s = 0; speculates && s < P::plan.steps.size; ++s)
+      if (steps[s].probed) chosen.push(steps[s].slot);
+    return chosen;
+  }();
+
+  /// Returns false if it was told to Relax, but needs the guards after all. The arguments are then as they were.
+  template <bool Relax, int... S, int... K>
+  CONSTGRAD_INLINE static constexpr bool attempt(Workspace& workspace, const Sinks& sinks, const Sources& sources,
+                                                 Ints<S...> /*steps*/, Ints<K...> /*outputs*/) {
+    typename F::Memory memory;
+    const Scratch scratch(workspace);
+    F frame(scratch, sources, memory);
+    Outputs outputs{sinks};
+    // An array initialiser runs in order, and unlike recursion or a fold it meets no compiler limit.
+    [[maybe_unused]] const Done done[] = {
+        Pick<steps[S].kind, steps[S].is_wide()>::template Of<S, Relax>::run(frame, outputs, slots(S))...};
+    if constexpr (Relax)
+      if (any_nan<Lanes<void>, P::plan.facts.probes, &probed>(frame.registers, Count<(probed.size + 1) / 2>{}))
+          [[unlikely]]
+        return false;
+    [[maybe_unused]] const bool finished[] = {finish<K>(frame, outputs)..., true};
+    return true;
+  }
+
+  // By value, so that only this path needs them in memory.
+  CONSTGRAD_COLD CONSTGRAD_DEVICE static constexpr void run_guarded(Sinks sinks, Sources sources) {
+    Workspace workspace;
+    attempt<false>(workspace, sinks, sources, Count<P::plan.steps.size>{}, Count<output_count>{});
+  }
+
+  // The compiler would optimise a large body again in each caller that it is inlined into.
+  [[gnu::noinline]] CONSTGRAD_DEVICE static constexpr bool attempt_out_of_line(Workspace& workspace, const Sinks& sinks,
+                                                                               const Sources& sources) {
+    return attempt<speculates>(workspace, sinks, sources, Count<P::plan.steps.size>{}, Count<output_count>{});
+  }
+
+ public:
+  CONSTGRAD_INLINE static constexpr void run(Workspace& workspace, const Sinks& sinks, const Sources& sources) {
+    [[maybe_unused]] bool done = false;
+    if (!speculates || !CONSTGRAD_WHILE_COMPILING) {
+      if constexpr (P::plan.facts.large) {
+        done = attempt_out_of_line(workspace, sinks, sources);
+      } else {
+        done = attempt<speculates>(workspace, sinks, sources, Count<P::plan.steps.size>{}, Count<output_count>{});
+      }
+    }
+    if constexpr (speculates)
+      if (!done) run_guarded(sinks, sources);
+  }
+};
+
+template <StaticProgram H, bool Fusion, class Sinks, class Sources> struct PlanLookup;
+template <StaticProgram H, bool Fusion, class... Out, class... In>
+struct PlanLookup<H, Fusion, boost::hana::basic_tuple<Out...>, boost::hana::basic_tuple<In...>> {
+  using type = Planned<H, Layouts<In::layout...>, Ints<Out::inner...>, Fusion>;
+};
+template <StaticProgram H, bool Fusion, class Sinks, class Sources>
+using PlanOf = typename PlanLookup<H, Fusion, Sinks, Sources>::type;
+
+/// Evaluates the optimised Program of H, from a tuple of sources into a tuple of Sinks.
+template <StaticProgram H, bool Fusion, int ThreadCount = unthreaded, class Sinks, class Sources>
+CONSTGRAD_INLINE constexpr void run(Workspace& workspace, const Sinks& sinks, const Sources& sources) {
+  Runner<PlanOf<H, Fusion, Sinks, Sources>, Sources, Sinks, ThreadCount>::run(workspace, sinks, sources);
+}
+
+}  // namespace constgrad::detail

@@ -1,0 +1,251 @@
+// The op protocol, and how a Program names an op by an address.
+#pragma once
+#include <concepts>
+#include <constgrad/core/config.hpp>
+#include <constgrad/core/extents.hpp>
+#include <constgrad/ir/strides.hpp>
+#include <string_view>
+
+namespace constgrad {
+
+/// An op's flags and axes. An op that declares `attributed` gets them first in each of its functions and rules.
+template <Index... Values> struct Attributes {
+  static constexpr int size = sizeof...(Values);
+  static constexpr Index values[sizeof...(Values) + 1] = {Values..., 0};
+};
+
+namespace detail {
+
+class Trace;
+
+/// How an op is evaluated. The evaluator acts on this alone.
+enum class Category {
+  terminal,     ///< arguments, constants, shapes, and the results of an op that has several
+  check,        ///< raises an error, and is never pruned
+  elementwise,  ///< `eval(x...)` on entries
+  view,         ///< `view(ViewContext)`: its first operand under other strides
+  reduction,    ///< `combine`s its first operand's entries over the axes that its result lacks, or has as 1
+  update,       ///< adds its second operand to a `view` of its first
+  opaque,       ///< `eval(results..., operands...)` on whole values
+};
+
+/// The few ops that the engine and the passes must recognise.
+enum class Role {
+  none,
+  argument,
+  extent,
+  literal,
+  shape_of,
+  result,
+  match,
+  identity,
+  cast,
+  broadcast,
+  reshape,
+  add,
+  sub,
+  mul,
+  div,
+  neg,
+  square,
+  pow,
+  sqrt,
+  pow_slope,
+  pow_curvature_lost,
+  mul_no_nan,
+  mul_either_zero,
+  div_guarded,
+  where,
+  min,
+  max,
+  sum,
+  add_to_slice,
+  compare,
+  extent_arithmetic,
+  matmul,
+  custom,
+  batch,
+  gather,
+  address,
+  forward_loop,
+  backward_loop,
+  from_elements,
+  uninitialised,
+  report,
+  norm,
+  norm_pullback
+};
+
+/// How an opaque op wants its operands laid out. Any that is not gets copied.
+enum class Needs {
+  dense,        ///< column-major up to rank 2, and row-major above
+  unit_stride,  ///< along one of the last two axes, as BLAS does
+  anything,
+};
+
+/// The defaults of the protocol.
+struct OpDefaults {
+  static constexpr Role role = Role::none;
+  static constexpr Needs needs = Needs::dense;
+  static constexpr int results = 1;
+  static constexpr int body_size = 0;  ///< of a loop, in nodes
+  static constexpr bool attributed = false;
+  static constexpr bool packed = false;    ///< `eval` also takes SIMD packs
+  static constexpr bool floating = false;  ///< integer operands become floating first
+  static constexpr bool logical = false;   ///< bool operands stay bool, and do not become int
+  static constexpr bool commutes = false;
+  static constexpr bool holomorphic = false;     ///< `partials` also holds for complex dtypes
+  static constexpr bool can_fail = false;        ///< `eval` may raise an error, so it runs before any output is written
+  static constexpr bool guarded = false;         ///< a zero cotangent beats an infinite partial, marked or not
+  static constexpr bool masks = false;           ///< the cotangents that `vjp` returns are marked
+  static constexpr bool overwrites = false;      ///< of an update: the view is known to hold zeros
+  static constexpr bool selective = false;       ///< the rules first get an Activity, which says what is asked of them
+  static constexpr bool has_body = false;        ///< its Gradient has an `Diagnostic` to differentiating that body
+  static constexpr bool takes_threads = false;   ///< `eval` has a form that first gets a Threads
+  static constexpr bool uses_workspace = false;  ///< `eval` first gets the Workspace
+  static constexpr bool promotes_scalars = false;  ///< narrow integer scalars become int first
+  /// It is the slope of a norm, or its body has one. See autodiff/strict_slopes.hpp.
+  static constexpr bool holds_norm_slope = false;
+  /// For its results, `vjp` gets a pair: their values, and masks that are 0 at the entries that nothing reads.
+  static constexpr bool takes_usage = false;
+};
+
+/// Marks a norm, hypot or abs. See ops/even_powers.hpp.
+struct Magnitude {};
+
+/// The attribute of a norm's slope: at the origin it is 0 by convention, or else NaN.
+enum : Index { zero_at_origin, strict_at_origin };
+
+template <Category C> struct OpOf : OpDefaults {
+  static constexpr Category category = C;
+};
+
+}  // namespace detail
+
+/// Base of an op that maps entries to entries. It gives `name` and `eval(x...)`.
+struct ElementwiseOp : detail::OpOf<detail::Category::elementwise> {};
+
+/// Base of an op on whole values. It gives `name`, `shape(shapes...)` and `eval(results..., operands...)`.
+struct OpaqueOp : detail::OpOf<detail::Category::opaque> {};
+
+template <class O>
+concept Operation = std::derived_from<O, detail::OpDefaults> && requires {
+  { O::name } -> std::convertible_to<std::string_view>;
+};
+
+namespace detail {
+
+/// An op with its attributes.
+template <class O, Index... A> struct Call {
+  using Op = O;
+  using Attrs = Attributes<A...>;
+
+#define CONSTGRAD_WITH_ATTRIBUTES(function)                                                           \
+  template <class... X, class P = O>                                                                  \
+    requires(O::attributed)                                                                           \
+  CONSTGRAD_INLINE static constexpr auto function(X&&... x) -> decltype(P::function(Attrs{}, x...)) { \
+    return O::function(Attrs{}, x...);                                                                \
+  }                                                                                                   \
+  template <class... X, class P = O>                                                                  \
+    requires(!O::attributed)                                                                          \
+  CONSTGRAD_INLINE static constexpr auto function(X&&... x) -> decltype(P::function(x...)) {          \
+    return O::function(x...);                                                                         \
+  }
+  CONSTGRAD_WITH_ATTRIBUTES(eval)
+  CONSTGRAD_WITH_ATTRIBUTES(shape)
+  CONSTGRAD_WITH_ATTRIBUTES(view)
+#undef CONSTGRAD_WITH_ATTRIBUTES
+};
+
+/// What constant evaluation can know of a Call.
+struct OpInfo {
+  std::string_view name;
+  unsigned hash;
+  Category category;
+  Role role;
+  Needs needs;
+  int results, body_size;
+  bool commutes, can_fail, overwrites, selective, has_square;
+  bool has_unguarded;    ///< `unguarded(a, b)` equals `eval` wherever it is not NaN, but for the sign of zero
+  bool has_sincos_pair;  ///< `sincos_pair(x)` gives its own value and that of the other op with this flag
+  bool is_magnitude;
+  bool passes_magnitude;  ///< it scales, chooses or rearranges its operands' entries
+  bool holds_norm_slope, takes_usage;
+  const char* family;  ///< the same for every Call of one op
+  const Index* attributes;
+  int attribute_count;
+  bool (*view)(const ViewContext&);          ///< false if the operand must be made row-major first
+  bool (*holds)(Index a, Index b, Index c);  ///< of a check
+  int (*square)(Trace&, int node);           ///< the node's square as a smooth expression, or -1
+  int (*smoothed)(Trace&, int product);      ///< of a magnitude: a smooth form of a product that may hold it twice
+};
+
+template <class O> inline constexpr char family_key = 0;
+
+template <class C> struct Hooks {
+  static constexpr bool view(const ViewContext& viewing) {
+    if constexpr (C::Op::category == Category::view || C::Op::category == Category::update) return C::view(viewing);
+    return false;
+  }
+  static constexpr bool holds([[maybe_unused]] Index a, [[maybe_unused]] Index b, [[maybe_unused]] Index c) {
+    if constexpr (C::Op::category == Category::check) return C::Op::holds(a, b, c);
+    return true;
+  }
+  static constexpr bool has_square = requires(Trace& trace) { C::Op::square(trace, 0); };
+  static constexpr bool has_unguarded = requires { C::Op::unguarded(0.0, 0.0); };
+  static constexpr bool has_sincos_pair = requires { C::Op::sincos_pair(0.0); };
+  static constexpr int square([[maybe_unused]] Trace& trace, [[maybe_unused]] int node) {
+    if constexpr (has_square) return C::Op::square(trace, node);
+    return -1;
+  }
+  static constexpr bool is_magnitude = std::is_base_of_v<Magnitude, typename C::Op>;
+  static constexpr int smoothed([[maybe_unused]] Trace& trace, int product) {
+    if constexpr (is_magnitude) return C::Op::smoothed(trace, product);
+    return product;
+  }
+};
+
+constexpr bool passes_magnitude(Category category, Role role) {
+  return category == Category::view || role == Role::gather || role == Role::cast || role == Role::mul ||
+         role == Role::div || role == Role::neg || role == Role::where || role == Role::min || role == Role::max;
+}
+
+constexpr unsigned hash_of(std::string_view name, const Index* attributes, int count) {
+  unsigned hash = 0;
+  for (const char letter : name) hash = hash * 131U + static_cast<unsigned>(letter);
+  for (int i = 0; i < count; ++i) hash = hash * 131U + static_cast<unsigned>(attributes[i]);
+  return hash;
+}
+
+template <class C, class O = typename C::Op, class A = typename C::Attrs>
+inline constexpr OpInfo info_key{O::name,
+                                 hash_of(O::name, A::values, A::size),
+                                 O::category,
+                                 O::role,
+                                 O::needs,
+                                 O::results,
+                                 O::body_size,
+                                 O::commutes,
+                                 O::can_fail,
+                                 O::overwrites,
+                                 O::selective,
+                                 Hooks<C>::has_square,
+                                 Hooks<C>::has_unguarded,
+                                 Hooks<C>::has_sincos_pair,
+                                 Hooks<C>::is_magnitude,
+                                 passes_magnitude(O::category, O::role),
+                                 O::holds_norm_slope,
+                                 O::takes_usage,
+                                 &family_key<O>,
+                                 A::values,
+                                 A::size,
+                                 &Hooks<C>::view,
+                                 &Hooks<C>::holds,
+                                 &Hooks<C>::square,
+                                 &Hooks<C>::smoothed};
+
+/// Under GCC's -fsanitize=undefined, only equal addresses compare as a constant.
+template <class T> constexpr bool same(const T* a, const T* b) { return __builtin_constant_p(a == b) && a == b; }
+
+}  // namespace detail
+}  // namespace constgrad

@@ -1,0 +1,294 @@
+// An operation on Vars is a call of a compiled function, and its entry is the pullback that the engine derives.
+// Both run on the Vars' values. If those are Vars themselves, that records them on the outer tape.
+#pragma once
+#include <constgrad/tape/entries.hpp>
+#include <constgrad/transforms/grad.hpp>
+
+namespace constgrad::detail {
+
+/// The positions of the flags that are set.
+template <class Mask> struct SetFlags;
+template <int... On> struct SetFlags<Ints<On...>> {
+  static constexpr int count = (0 + ... + (On != 0 ? 1 : 0));
+  static constexpr int position(int rank) {
+    int at = 0;
+    while (!Flags<Ints<On...>>::values[at] || rank-- > 0) ++at;
+    return at;
+  }
+  static constexpr int before(int at) {
+    int rank = 0;
+    while (at-- > 0) rank += Flags<Ints<On...>>::values[at] ? 1 : 0;
+    return rank;
+  }
+  template <int... K> static auto list(Ints<K...>) -> Ints<position(K)...>;
+  using type = decltype(list(Count<count>{}));
+};
+
+/// The leaves of a result, with all that is `aux` as void.
+template <class R> struct Differentiated {
+  using type = Types<R>;
+};
+template <class Children> struct DifferentiatedChildren;
+template <class... C> struct DifferentiatedChildren<Types<C...>> : Concatenated<typename Differentiated<C>::type...> {};
+template <IsBranch R> struct Differentiated<R> : DifferentiatedChildren<typename Branch<R>::Children> {};
+template <class R> struct Differentiated<Aux<R>> {
+  template <class... L> static auto hide(Types<L...>) -> Types<Repeat<void, L>...>;
+  using type = decltype(hide(Leaves<R>{}));
+};
+
+template <class H> inline constexpr bool carries = !is_frozen<H> && is_floating_v<ElementOf<H>>;
+template <> inline constexpr bool carries<void> = false;
+template <class... H> auto carrier_flags(Types<H...>) -> Ints<carries<H>...>;
+
+/// A flag for each leaf of the result R that becomes a Var.
+template <class R> using Carriers = decltype(carrier_flags(typename Differentiated<R>::type{}));
+
+template <class... H> auto plain_types(Types<H...>) -> Types<PlainOf<H>...>;
+
+/// Fn on the handles In, which are leaves, to be differentiated in those that Wanted flags.
+template <class Fn, class Wanted, class... In> struct Linearised {
+  using P = ProgramOf<Fn, In...>;
+  using Outputs = Carriers<typename P::Result>;
+  using D = ActivityAnalysis<Mode::reverse, P, Wanted, Outputs>;
+
+  template <int... K> static auto cotangents(Ints<K...>) -> std::tuple<Nth<K, In...>...>;
+  using Cotangents = decltype(cotangents(typename SetFlags<Wanted>::type{}));
+
+  /// From the cotangents of the Outputs and then the arguments, to the Wanted cotangents.
+  template <bool WithValue> struct Pull : BuiltIn {
+    constexpr auto operator()(const auto&... all) const {
+      InsertionPoint point;
+      consider_trees(point, all...);
+      const List<int> given = leaf_nodes(point, all...);
+      const int* const arguments = given.data + SetFlags<Outputs>::count;
+      Sweep sweep(point.trace(), D::derivation, arguments);
+      List<Differential> seeds(P::program.output_count);
+      for (int k = 0, next = 0; k < seeds.size; ++k)
+        if (Flags<Outputs>::values[k]) seeds[k] = outside_seed<VjpName>(point.trace(), given[next++], sweep.output(k));
+      List<int> ids;
+      if (WithValue) ids = sweep.values();
+      const List<Differential> flows = sweep.reverse(seeds, sizeof...(In));
+      for (int k = 0; k < flows.size; ++k)
+        if (Flags<Wanted>::values[k]) ids.push(flows[k].id >= 0 ? flows[k].id : point.trace().zeros_like(arguments[k]));
+      return tree_of<std::conditional_t<WithValue, std::tuple<typename P::Result, Cotangents>, Cotangents>>(point, ids);
+    }
+  };
+
+  /// Whether every rule on the way gives partials. Any other may be a watch, or not be linear in its cotangent.
+  static constexpr bool has_partials() {
+    return !any_rule([](const Rule& rule) { return rule.kind != Rule::partials; });
+  }
+
+  static constexpr bool may_mask() {
+    return any_rule([](const Rule& rule) {
+      for (int k = 0; k < rule.entry_count; ++k)
+        if (rule.entries[k].kind == Entry::masking) return true;
+      return false;
+    });
+  }
+
+  static constexpr bool passes_to(int argument) {
+    for (int id = 0; id < P::program.size; ++id)
+      if (P::program.role(id) == Role::argument && P::program.position(id) == argument) return D::derivation.active[id];
+    return false;
+  }
+
+ private:
+  static constexpr bool any_rule(const auto& test) {
+    const ActiveProgram& d = D::derivation;
+    for (int id = 0; id < d.program.size; ++id)
+      if (d.active[id] && d.rule_of[id] >= 0 && test(*d.rules[d.rule_of[id]])) return true;
+    return false;
+  }
+};
+
+/// Fn on plain values and Vars X, for results of the plain types Out. Returns them in a flat tuple.
+template <class Fn, Options O, class Outs, int Depth, class... X> struct Recorded;
+
+template <class Fn, Options O, class Outs, class... X> CONSTGRAD_HOST_INLINE auto record(const X&... x) {
+  return Recorded<Fn, O, Outs, deepest(Types<X...>{}), X...>::call(x...);
+}
+
+template <class Fn, Options O, class... Out, class... X> struct Recorded<Fn, O, Types<Out...>, 0, X...> {
+  CONSTGRAD_HOST_INLINE static auto call(const X&... x) {
+    std::tuple<Out...> results;
+    Workspace workspace;
+    Invocation<Fn, O, X...>::template run<true>(workspace, results, x...);
+    return results;
+  }
+};
+
+template <class Fn, Options O, class... Out, int Depth, class... X> struct Recorded<Fn, O, Types<Out...>, Depth, X...> {
+  /// A shallower Var is a constant to this depth's tape.
+  template <class Y> CONSTGRAD_HOST_INLINE static const auto& peel(const Y& y) {
+    if constexpr (depth_of<Y> == Depth) {
+      return y.value();
+    } else {
+      return y;
+    }
+  }
+  template <class Y> using Peeled = std::remove_cvref_t<decltype(peel(std::declval<Y>()))>;
+
+  using Wanted = Ints<(depth_of<X> == Depth)...>;
+  using L = Linearised<Fn, Wanted, HandlesOf<X>...>;
+  using Inputs = typename SetFlags<Wanted>::type;
+  using Outputs = SetFlags<typename L::Outputs>;
+  static constexpr std::size_t input_count = SetFlags<Wanted>::count;
+
+  template <int K> static constexpr bool is_output = Flags<typename L::Outputs>::values[K];
+  template <int... K> static auto results(Ints<K...>) -> std::tuple<Wrapped<Out, is_output<K> ? Depth : 0>...>;
+  using Results = decltype(results(Count<sizeof...(Out)>{}));
+
+  CONSTGRAD_HOST_INLINE static auto call(const X&... x) {
+    if constexpr (Outputs::count == 0) {
+      return record<Fn, O, Types<Out...>>(detail::base(x)...);
+    } else {
+      using Diagnostic = typename L::D::template Diagnostic<>;
+      if constexpr (!std::is_void_v<Diagnostic>) {
+        return refuse<Diagnostic>(), Results{};
+      } else if constexpr (is_narrow()) {
+        return with_partials(Inputs{}, Count<input_count>{}, x...);
+      } else {
+        return with_entry(Inputs{}, typename Outputs::type{}, Count<sizeof...(Out)>{}, x...);
+      }
+    }
+  }
+
+ private:
+  static constexpr bool is_narrow() {
+    if constexpr (!O.checked && sizeof...(Out) == 1 && (Narrow<Out> && ...) &&
+                  ((!OnTape<X> || Narrow<Peeled<X>>) && ...))
+      return L::has_partials();
+    return false;
+  }
+
+  template <int K> CONSTGRAD_HOST_INLINE static const Link& link_of(const X&... x) {
+    return VarAccess::link(std::get<K>(std::tie(x...)));
+  }
+
+  using Both = typename L::template Pull<true>;
+
+  /// The value, and the partials times the seed.
+  template <int... K> CONSTGRAD_HOST_INLINE static auto pulled(Nth<0, Out...> seed, const X&... x) {
+    return record<Both, O, Types<Out..., BaseOf<Nth<K, X...>>...>>(seed, peel(x)...);
+  }
+
+  template <int K, int Rank> static constexpr Edge edge() {
+    const Program& program = Invocation<Both, O, Out..., Peeled<X>...>::template Final<>::program;
+    const int id = program.outputs[1 + Rank];
+    if (!L::passes_to(K)) return Edge::none;
+    return program.role(id) == Role::argument && program.position(id) == 0 ? Edge::unit : Edge::scaled;
+  }
+
+  template <int... K, int... Rank>
+  CONSTGRAD_HOST_INLINE static Results with_partials(Ints<K...> /*inputs*/, Ints<Rank...> /*ranks*/, const X&... x) {
+    using Z = Nth<0, Out...>;
+    if constexpr (L::P::program.size > 16) {
+      const Link links[] = {link_of<K>(x...)...};
+      if (Recording::of(links, input_count) == nullptr) {
+        const Z value = std::get<0>(record<Fn, O, Types<Out...>>(peel(x)...));
+        return {VarAccess::make(value, Recording::unrecorded(links, input_count))};
+      }
+    }
+    const auto both = pulled<K...>(Z(1.0F), x...);
+    const std::array partials{to_double(std::get<1 + Rank>(both))...};
+    if constexpr (L::may_mask()) {
+      // A zero that a mask made must also stop an infinite cotangent. Any other zero must not.
+      if (((partials[Rank] == 0) || ...)) {
+        const auto probe = pulled<K...>(Z(std::numeric_limits<float>::quiet_NaN()), x...);
+        const Edge edges[] = {(to_double(std::get<1 + Rank>(probe)) == 0 ? Edge::none : Edge::scaled)...};
+        const Link links[] = {link_of<K>(x...)...};
+        return {VarAccess::make(std::get<0>(both), Recording::record(links, edges, partials.data(), input_count))};
+      }
+    }
+    return {VarAccess::make(std::get<0>(both), Recording::record<edge<K, Rank>()...>(partials, link_of<K>(x...)...))};
+  }
+
+  template <class Y> static auto kept(const Y& y) {
+    if constexpr (is_var<Y>) {
+      return y;
+    } else {
+      return owning_copy(y);
+    }
+  }
+
+  template <class In, class Res> class Pullback;
+  template <int... K, int... R> class Pullback<Ints<K...>, Ints<R...>> final : public TapeEntry {
+    template <int At> using Cotangent = Wrapped<Nth<At, Out...>, Depth - 1>;
+
+   public:
+    explicit Pullback([[maybe_unused]] const auto& values, const X&... x)
+        : arguments_(kept(x)...), extents_(extents_of(std::get<R>(values))...) {}
+
+    void pull(Adjoints& adjoints) const override {
+      auto cotangents = std::apply(
+          [&](const auto&... x) {
+            return record<typename L::template Pull<false>, O, Types<BaseOf<Nth<K, X...>>...>>(
+                seed<R, Outputs::before(R)>(adjoints)..., peel(x)...);
+          },
+          arguments_);
+      std::size_t k = 0;
+      std::apply([&](auto&... each) { (adjoints.add(inputs[k++], std::move(each)), ...); }, cotangents);
+    }
+
+   private:
+    template <int At, int Rank> Cotangent<At> seed(Adjoints& adjoints) const {
+      return adjoints.take<Cotangent<At>>(first + Rank,
+                                          [&] { return filled<Cotangent<At>>(std::get<Rank>(extents_), 0); });
+    }
+
+    std::tuple<decltype(kept(std::declval<X>()))...> arguments_;
+    std::tuple<ExtentsOf<Nth<R, Out...>>...> extents_;
+  };
+
+  template <int K, class T> static auto wrap(T& value, [[maybe_unused]] Link first) {
+    if constexpr (is_output<K>) {
+      constexpr auto rank = static_cast<Slot>(Outputs::before(K));
+      return VarAccess::make(Wrapped<BaseOf<T>, Depth - 1>(std::move(value)),
+                             {first.recording, first.is_constant() ? 0 : first.slot + rank});
+    } else {
+      return std::move(value);
+    }
+  }
+
+  template <int... K, class Res, int... Each>
+  static auto with_entry(Ints<K...> /*inputs*/, Res /*outputs*/, Ints<Each...> /*results*/, const X&... x) {
+    const Link links[] = {link_of<K>(x...)...};
+    Recording* const recording = Recording::of(links, input_count);
+    auto values = record<Fn, O, Types<Out...>>(peel(x)...);
+    Link first = Recording::unrecorded(links, input_count);
+    if (recording != nullptr)
+      first =
+          recording->record(std::make_unique<Pullback<Inputs, Res>>(values, x...), links, input_count, Outputs::count);
+    return Results{wrap<Each>(std::get<Each>(values), first)...};
+  }
+};
+
+/// Fn's one result, in the plain type Base.
+template <class Fn, class Base, class... X> auto record_as(const X&... x) {
+  return std::get<0>(record<Fn, Options{}, Types<Base>>(x...));
+}
+
+template <class Element> struct Casting : BuiltIn {
+  constexpr auto operator()(const auto& x) const { return constgrad::cast<Element>(x); }
+};
+
+template <class To, class From> To cast_cotangent(From x) {
+  if constexpr (std::is_same_v<To, From>) {
+    return x;
+  } else {
+    return record_as<Casting<BaseElement<To>>, BaseOf<To>>(x);
+  }
+}
+
+template <class T> void add_into(T& total, const T& more) {
+  if constexpr (is_var<T>) {
+    total = record_as<ApplyOp<Call<op::Add>>, BaseOf<T>>(total, more);
+  } else {
+    const auto to = Storage<T>::view(total);
+    const auto* const from = Storage<T>::view(more).data;
+    for (Index i = 0, size = to.size(); i < size; ++i) to.data[i] += from[i];
+  }
+}
+
+}  // namespace constgrad::detail
