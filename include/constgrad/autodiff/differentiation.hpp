@@ -1,7 +1,8 @@
-// What every derivative transform shares: choosing the arguments, objecting, and seeding a sweep.
+// What every derivative transform shares: choosing the arguments, and the diagnostics for them.
 #pragma once
+#include <constgrad/autodiff/activity_analysis.hpp>
 #include <constgrad/autodiff/sweep.hpp>
-#include <constgrad/transforms/bind.hpp>
+#include <constgrad/compile/invocation.hpp>
 
 namespace constgrad::detail {
 
@@ -61,7 +62,7 @@ template <int Skip, int... I, class... A> struct LikeArguments<Skip, Ints<I...>,
 template <class F, class Chosen, class... In> struct ArgumentCheck;
 
 template <class F, int... I, class... In> struct ArgumentCheck<F, Ints<I...>, In...> {
-  /// Objections to the arguments, and to F itself.
+  /// Of the arguments, and of F itself.
   static constexpr auto diagnose() {
     if constexpr (!valid_positions<I...>(sizeof...(In))) {
       return Diagnosed<BadPosition<Ints<I...>, In...>>{};
@@ -84,7 +85,7 @@ template <class F, int... I, class... In> struct ArgumentCheck<F, Ints<I...>, In
   using Diagnostic = typename decltype(diagnose())::type;
 };
 
-/// The same, once there is no objection to F.
+/// The same, once the ArgumentCheck has passed.
 template <class F, class Chosen, class... In> struct Differentiation;
 
 template <class F, int... I, class... In> struct Differentiation<F, Ints<I...>, In...> {
@@ -115,7 +116,7 @@ template <class F, int... I, class... In> struct Differentiation<F, Ints<I...>, 
 
   using ArgumentFlags = decltype(argument_flags(Leaves<In...>{}, Count<argument_leaves>{}));
   using OutputFlags = decltype(output_flags(Leaves<typename P::Result>{}, Count<P::program.output_count>{}));
-  template <Mode M> using InMode = ActivityAnalysis<M, P, ArgumentFlags, OutputFlags>;
+  template <Mode M> using Analysis = ActivityAnalysis<M, P, ArgumentFlags, OutputFlags>;
 
   template <bool WithValue, class D>
   static constexpr auto result(const InsertionPoint& point, const Sweep& sweep, const D& derivative) {
@@ -126,17 +127,14 @@ template <class F, int... I, class... In> struct Differentiation<F, Ints<I...>, 
     }
   }
 
-  /// The chosen arguments' cotangents. One that is zero by structure becomes zeros only now.
-  static constexpr Derivative cotangents(InsertionPoint& point, const List<Differential>& flows,
-                                         const List<int>& arguments) {
-    List<int> ids;
-    for (const int leaf : chosen)
-      ids.push(flows[leaf].id >= 0 ? flows[leaf].id : point.trace().zeros_like(arguments[leaf]));
-    return tree_of<Derivative>(point, ids);
+  static constexpr List<int> chosen_leaves() {
+    List<int> leaves;
+    for (const int leaf : chosen) leaves.push(leaf);
+    return leaves;
   }
 };
 
-/// The objection, if any, to `Given` as a derivative of the tree `For`.
+/// The diagnostic of `Given` as a derivative of the tree `For`.
 template <class Name, class... Given, class... For>
 constexpr auto diagnose_seed(Types<Given...> /*given*/, Types<For...> /*primal*/) {
   if constexpr (sizeof...(Given) != sizeof...(For)) {
@@ -152,13 +150,7 @@ constexpr auto diagnose_seed(Types<Given...> /*given*/, Types<For...> /*primal*/
 template <class Name, class Given, class For>
 using SeedDiagnostic = typename decltype(diagnose_seed<Name>(Leaves<Given>{}, Leaves<For>{}))::type;
 
-/// A derivative from outside, for the node `primal`. It is marked, as its zeros may be masks.
-template <class Name> constexpr Differential outside_seed(Trace& trace, int given, int primal) {
-  require_same_shape<Name>(trace, given, primal);
-  return {trace.convert(given, trace.dtype(primal)), true};
-}
-
-/// The objection to F, or else `Demands::diagnose<S>()`: what one transform asks of the Differentiation S.
+/// The diagnostic of F, or else `Demands::diagnose<S>()`: what one transform asks of the Differentiation S.
 template <class Demands, class F, class Chosen, class... In> constexpr auto diagnose_derivative() {
   if constexpr (std::is_void_v<typename ArgumentCheck<F, Chosen, In...>::Diagnostic>) {
     return Demands::template diagnose<Differentiation<F, Chosen, In...>>();
@@ -171,7 +163,7 @@ using DerivativeDiagnostic = typename decltype(diagnose_derivative<Demands, F, C
 
 /// Demands a rule for each op on the way, in the mode M.
 template <Mode M> struct HasRules {
-  template <class S> using Diagnostic = typename S::template InMode<M>::template Diagnostic<>;
+  template <class S> using Diagnostic = typename S::template Analysis<M>::template Diagnostic<>;
   template <class S> static constexpr auto diagnose() { return Diagnosed<Diagnostic<S>>{}; }
 };
 

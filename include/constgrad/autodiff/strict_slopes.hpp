@@ -8,41 +8,31 @@
 //
 // The gradient that the slope is a factor of keeps its value (see NormPullback). So a norm whose operand is 0 for every
 // value of the arguments, as on the diagonal of a kernel matrix, adds no NaN.
-//
-// Only ops change, so the ids of the nodes, and all that is indexed by them, stay valid.
 #pragma once
 #include <constgrad/autodiff/rule.hpp>
+#include <constgrad/ir/built_program.hpp>
 
 namespace constgrad::detail {
 
-constexpr int count_norm_slopes(const Program& program) {
-  int count = 0;
-  for (int id = 0; id < program.size; ++id) count += program.nodes[id].op->holds_norm_slope ? 1 : 0;
-  return count;
+constexpr bool has_norm_slope(const Program& program) {
+  return nodes_flagged(program, &OpInfo::holds_norm_slope).size > 0;
 }
 
 /// What is made strict. A rule's own NormPullback must let the NaN through.
 enum class Strict { function, rule };
 
-template <StaticProgram H, Strict What> struct WithStrictSlopes;
+template <Strict What> struct MakeSlopesStrict;
 
-/// The Program of H with every slope of a norm strict, also in the bodies of its ops.
-template <class H, Strict What>
-using StrictSlopes = std::conditional_t<count_norm_slopes(H::program) == 0, H, WithStrictSlopes<H, What>>;
+/// P with every slope of a norm strict, also in the bodies of its ops.
+template <class P, Strict What>
+using StrictSlopes = std::conditional_t<has_norm_slope(P::program), WithOpsSwapped<P, MakeSlopesStrict<What>>, P>;
 
-template <StaticProgram H, Strict What> struct WithStrictSlopes {
+template <Strict What> struct MakeSlopesStrict {
+  static constexpr bool OpInfo::* flag = &OpInfo::holds_norm_slope;
   template <class Body> using StrictBody = StrictSlopes<Body, What>;
 
-  static constexpr int count = count_norm_slopes(H::program);
-  static constexpr auto slopes = [] {
-    FixedList<int, count> ids;
-    for (int id = 0; id < H::program.size; ++id)
-      if (H::program.nodes[id].op->holds_norm_slope) ids.data[ids.size++] = id;
-    return ids;
-  }();
-
-  template <class C, class O = typename C::Op> static constexpr const OpInfo* strict_op() {
-    if constexpr (O::has_body) {
+  template <class C, class O = typename C::Op> static constexpr const OpInfo* op_for() {
+    if constexpr (O::runs_bodies) {
       return op_info<typename O::template WithBodies<StrictBody>>;
     } else if constexpr (O::role == Role::norm_pullback && What == Strict::rule) {
       return info_of<C>;
@@ -50,21 +40,6 @@ template <StaticProgram H, Strict What> struct WithStrictSlopes {
       return op_info<O, strict_at_origin>;
     }
   }
-
-  template <int... Id> static constexpr auto swapped(Ints<Id...> /*slopes*/) {
-    const OpInfo* const ops[] = {strict_op<CallAt<H::program.nodes[Id].op>>()...};
-    FixedList<Node, H::program.size> all;
-    std::copy_n(H::program.nodes, H::program.size, all.data);
-    for (int k = 0; k < count; ++k) all.data[slopes[k]].op = ops[k];
-    return all;
-  }
-
-  static constexpr auto nodes = swapped(IntsOf<&slopes>{});
-  static constexpr Program program = [] {
-    Program copy = H::program;
-    copy.nodes = nodes.data;
-    return copy;
-  }();
 };
 
 /// The rule `R::rule`, with strict slopes.
@@ -76,7 +51,7 @@ template <class R> struct StrictRule {
 
   static constexpr ActiveProgram transpose = [] {
     ActiveProgram copy{};
-    if (R::rule.kind == Rule::transposed) copy = *R::rule.transpose;
+    if constexpr (R::rule.kind == Rule::transposed) copy = *R::rule.transpose;
     copy.program = program;
     return copy;
   }();

@@ -1,312 +1,358 @@
-// Reverse and forward mode: a ActiveProgram's rules, applied node by node.
+// Reverse and forward mode by source transformation. A Sweep inlines the Program once, and can then run through it any
+// number of times, backward or forward, inlining each active node's rule.
+//
+//   t0 = sin(x)           reverse, from dt1:       dt0 = dt1 * x                  forward, from dx:
+//   t1 = t0 * x                                    dx = dt1 * t0                    dt0 = cos(x) * dx
+//   return t1                                      dx = dx + cos(x) * dt0           dt1 = x * dt0 + t0 * dx
 #pragma once
-#include <constgrad/autodiff/activity.hpp>
+#include <constgrad/autodiff/rule.hpp>
+#include <constgrad/core/errors.hpp>
+#include <constgrad/ops/abs.hpp>
+#include <constgrad/ops/sum.hpp>
 
 namespace constgrad::detail {
 
-/// A cotangent or a tangent. One that is zero by structure has no node.
-/// A marked one may hold zeros that a mask put there, which must stay zero through infinite and NaN partials.
+/// A tangent or a cotangent.
 struct Differential {
-  int id = -1;
-  bool marked = false;
+  int id = absent;  ///< one that is zero by structure has no node
+  /// A mask may have put zeros in it, which must stay zero through infinite and NaN partials. Its products are guarded.
+  bool may_be_masked = false;
 };
 
+/// Only here does a zero get a node, shaped like the node `like`.
+constexpr int or_zeros(Builder& builder, Differential given, int like) {
+  return given.id != absent ? given.id : builder.zeros_like(like);
+}
+
+/// What a run-time error names, if a rule returns the wrong shape.
 struct GradientRule {
   static constexpr std::string_view name = "gradient rule";
 };
 
-/// Requires that the two nodes have equal extents, on behalf of O.
-template <class O> constexpr void require_same_shape(Trace& trace, int a, int b) {
-  for (int axis = 0; axis < trace.rank(a); ++axis)
-    if (trace.extent(a, axis) != trace.extent(b, axis))
-      trace.require(check_ops<O>[0], {trace.extent(a, axis), trace.extent(b, axis), trace.index(0),
-                                      trace.shape_node_of(a), trace.shape_node_of(b)});
-}
-
-/// Not constexpr. A diagnose should have stopped the sweep, and if none did, this does: the result would be a silent
+/// Not constexpr. A diagnostic should have stopped the sweep. If none did, this does: the result would be a silent
 /// zero.
-void derivative_without_a_rule();
+[[noreturn]] inline void derivative_without_a_rule(std::string_view op) { raise<Error>(op, "it has no gradient rule"); }
 
-/// One replay of a Program in a trace, which any number of sweeps may follow.
 class Sweep {
  public:
-  constexpr Sweep(Trace& trace, const ActiveProgram& derivation, const int* arguments)
-      : trace_(trace),
-        d_(derivation),
-        given_(arguments),
-        primal_(trace.splice(d_.program, arguments, d_.program.live_nodes())),
-        arguments_(8),
-        map_(32) {}
+  /// `arguments` has a node of `builder` for each argument of the Program, and must outlive the Sweep.
+  constexpr Sweep(Builder& builder, const ActiveProgram& source, const int* arguments)
+      : builder_(builder),
+        source_(source),
+        program_(source.program),
+        arguments_(arguments),
+        primal_(builder.inline_nodes(program_, arguments, program_.live_nodes())) {}
 
   /// An output as the rules read it. Only `values` is for the caller.
-  constexpr int output(int k) const { return primal_[d_.program.outputs[k]]; }
+  constexpr int output(int k) const { return primal_[program_.outputs[k]]; }
 
   constexpr List<int> values() const {
-    if (!same(d_.program.nodes, d_.original.nodes)) return trace_.call(d_.original, given_);
-    List<int> all(d_.program.output_count);
+    if (!same(program_.nodes, source_.original.nodes)) return builder_.call(source_.original, arguments_);
+    List<int> all(program_.output_count);
     for (int k = 0; k < all.size; ++k) all[k] = output(k);
     return all;
   }
 
-  /// From a cotangent for each output, to one for each of `count` arguments.
-  constexpr List<Differential> reverse(const List<Differential>& seeds, int count) {
-    const bool outer = std::exchange(trace_.in_gradient, true);
-    const Program& program = d_.program;
-    List<Differential> flows(program.size), result(count);
+  /// From a cotangent for each of the first outputs, to one for each of `argument_count` arguments.
+  constexpr List<Differential> reverse(const List<Differential>& seeds, int argument_count) {
+    const GradientScope scope(builder_);
+    List<Differential> cotangents(program_.size), result(argument_count);
     for (int k = 0; k < seeds.size; ++k)
-      if (d_.active[program.outputs[k]]) accumulate(flows[program.outputs[k]], seeds[k]);
-    for (int id = program.size; id-- > 0;) {
-      if (!d_.active[id]) continue;
-      if (trace_.rule_of = program.nodes[id].op; d_.rule_of[id] < 0) {
-        if (program.role(id) == Role::argument) result[program.position(id)] = flows[id];
-      } else if (const Rule& rule = *d_.rules[d_.rule_of[id]]; rule.kind == Rule::partials) {
-        pull_partials(id, rule, flows.data);
-      } else {
-        pull_vjp(id, rule, flows.data);
+      if (source_.active[program_.outputs[k]]) accumulate(cotangents[program_.outputs[k]], seeds[k]);
+    for (int id = program_.size; id-- > 0;) {
+      if (!source_.active[id]) continue;
+      builder_.current_rule = program_.nodes[id].op;
+      if (source_.rule_index[id] != absent) {
+        pull_back(id, cotangents.data);
+      } else if (program_.role(id) == Role::argument) {
+        result[program_.position(id)] = cotangents[id];
       }
     }
-    return trace_.in_gradient = outer, result;
+    return result;
   }
 
   /// From a tangent for each argument, to one for each output.
   constexpr List<Differential> forward(const List<Differential>& seeds) {
-    const bool outer = std::exchange(trace_.in_gradient, true);
-    const Program& program = d_.program;
-    List<Differential> flows(program.size), result(program.output_count);
-    for (int id = 0; id < program.size; ++id) {
-      if (!d_.active[id]) continue;
-      if (trace_.rule_of = program.nodes[id].op; d_.rule_of[id] < 0) {
-        if (program.role(id) == Role::argument) flows[id] = seeds[program.position(id)];
-      } else if (const Rule& rule = *d_.rules[d_.rule_of[id]]; rule.kind == Rule::partials) {
-        push_partials(id, rule, flows.data);
-      } else {
-        push_whole(id, rule, flows.data);
+    const GradientScope scope(builder_);
+    List<Differential> tangents(program_.size), result(program_.output_count);
+    for (int id = 0; id < program_.size; ++id) {
+      if (!source_.active[id]) continue;
+      builder_.current_rule = program_.nodes[id].op;
+      if (source_.rule_index[id] != absent) {
+        push_forward(id, tangents.data);
+      } else if (program_.role(id) == Role::argument) {
+        tangents[id] = seeds[program_.position(id)];
       }
     }
-    for (int k = 0; k < result.size; ++k) result[k] = flows[program.outputs[k]];
-    return trace_.in_gradient = outer, result;
+    for (int k = 0; k < result.size; ++k) result[k] = tangents[program_.outputs[k]];
+    return result;
+  }
+
+  /// The vector-Jacobian product, as a node for each of the `wanted` arguments.
+  constexpr List<int> vjp(const List<Differential>& seeds, const List<int>& wanted) {
+    const List<Differential> cotangents = reverse(seeds, program_.argument_count());
+    List<int> ids;
+    for (const int k : wanted) ids.push(or_zeros(builder_, cotangents[k], arguments_[k]));
+    return ids;
+  }
+
+  /// The Jacobian-vector product, as a node for each of the `wanted` outputs.
+  constexpr List<int> jvp(const List<Differential>& seeds, const List<int>& wanted) {
+    const List<Differential> tangents = forward(seeds);
+    List<int> ids;
+    for (const int k : wanted) ids.push(or_zeros(builder_, tangents[k], output(k)));
+    return ids;
   }
 
  private:
-  constexpr void accumulate(Differential& total, Differential more) {
-    if (more.id >= 0)
-      total = {total.id < 0 ? more.id : trace_.emit<op::Add>(total.id, more.id), total.marked || more.marked};
-  }
+  // The functions on elementwise nodes run for most nodes of a long program, so they call little.
 
-  /// A derivative in the dtype and shape of the node `like`.
-  constexpr Differential fitted(Differential flow, int like) {
-    const int rank = trace_.nodes.data[like].rank;
-    if (trace_.nodes.data[flow.id].rank > rank) flow.id = trace_.with_shape<op::Sum>(flow.id, {});
-    if (trace_.nodes.data[flow.id].dtype != trace_.nodes.data[like].dtype)
-      flow.id = trace_.convert(flow.id, trace_.dtype(like));
-    if (trace_.nodes.data[flow.id].rank < rank)
-      flow.id = trace_.with_shape<op::Broadcast>(flow.id, trace_.extents(like));
-    return flow;
-  }
-
-  constexpr Differential checked(Differential flow, int like) {
-    flow = fitted(flow, like);
-    return require_same_shape<GradientRule>(trace_, flow.id, like), flow;
-  }
-
-  /// An output of the partials of the node `id`.
-  constexpr int partial(int id, const Rule& rule, int output) {
-    const Node& node = d_.program.nodes[id];
-    const Program& program = rule.program;
-    const int last = program.outputs[output];
-    if (program.nodes[last].op->role == Role::argument) {
-      const int position = static_cast<int>(program.nodes[last].literal);
-      return primal_.data[position == 0 ? id : d_.program.links[node.inputs + position - 1]];
+  constexpr void pull_back(int id, Differential* cotangents) {
+    const Node& node = program_.nodes[id];
+    const Rule& rule = *source_.rules[source_.rule_index[id]];
+    if (rule.kind != Rule::partials) return run_rule(id, program_.results_of(id), program_.inputs_of(id), cotangents);
+    for (int k = is_self_product(node) ? 1 : 0; k < node.arity && cotangents[id].id != absent; ++k) {
+      const int operand = program_.links[node.first_input + k];
+      if (source_.active[operand] && rule.outputs[k].kind != RuleOutput::zero)
+        accumulate(cotangents[operand],
+                   fitted(scaled(id, rule, rule.outputs[k], cotangents[id], Mode::reverse), primal_.data[operand]));
     }
-    arguments_.reserve(node.arity + 1), map_.reserve(program.size), arguments_.data[0] = primal_.data[id];
-    for (int i = 0; i < node.arity; ++i) arguments_.data[i + 1] = primal_.data[d_.program.links[node.inputs + i]];
-    const bool* const needed = rule.needed_by(output);
-    for (int at = 0; at <= last; ++at)
-      map_.data[at] = needed[at] ? trace_.call_node(program, at, map_.data, arguments_.data) : -1;
-    return map_.data[last];
   }
+
+  constexpr void push_forward(int id, Differential* tangents) {
+    const Node& node = program_.nodes[id];
+    const Rule& rule = *source_.rules[source_.rule_index[id]];
+    if (rule.kind == Rule::transposed) return push_through_vjp(id, tangents);
+    if (rule.kind != Rule::partials) return run_rule(id, program_.inputs_of(id), program_.results_of(id), tangents);
+    for (int k = is_self_product(node) ? 1 : 0; k < node.arity; ++k) {
+      const Differential& tangent = tangents[program_.links[node.first_input + k]];
+      if (tangent.id != absent && rule.outputs[k].kind != RuleOutput::zero)
+        accumulate(tangents[id], scaled(id, rule, rule.outputs[k], tangent, Mode::forward));
+    }
+    if (tangents[id].id != absent) tangents[id] = fitted(tangents[id], primal_.data[id]);
+  }
+
+  constexpr void accumulate(Differential& total, Differential more) {
+    if (more.id != absent)
+      total = {total.id == absent ? more.id : builder_.emit<op::Add>(total.id, more.id),
+               total.may_be_masked || more.may_be_masked};
+  }
+
+  /// The differential in the dtype and shape of the node `like`. A scalar operand of an array op gets a sum.
+  constexpr Differential fitted(Differential given, int like) {
+    const int rank = builder_.nodes.data[like].rank;
+    if (builder_.nodes.data[given.id].rank > rank) given.id = builder_.with_shape<op::Sum>(given.id, {});
+    if (builder_.nodes.data[given.id].dtype != builder_.nodes.data[like].dtype)
+      given.id = builder_.convert(given.id, builder_.dtype(like));
+    if (builder_.nodes.data[given.id].rank < rank)
+      given.id = builder_.with_shape<op::Broadcast>(given.id, builder_.extents(like));
+    return given;
+  }
+
+  // Elementwise rules: partial derivatives.
 
   /// x * x has one partial, 2 x, which saves an addition in each sweep.
-  constexpr bool is_self_product(int id) const {
-    const Node& node = d_.program.nodes[id];
-    return node.op->role == Role::mul && d_.program.links[node.inputs] == d_.program.links[node.inputs + 1];
+  constexpr bool is_self_product(const Node& node) const {
+    return node.op->role == Role::mul && program_.links[node.first_input] == program_.links[node.first_input + 1];
   }
 
-  /// `flow` times the partial in `entry`, which reverse mode conjugates.
-  constexpr Differential scaled(int id, const Rule& rule, const Entry& entry, Differential flow, Mode mode) {
-    if (entry.has_two_factors) return scaled_twice(id, rule, entry, flow, mode);
-    const bool masks = entry.kind == Entry::masking, guards = flow.marked || rule.guarded;
-    const Node& last = rule.program.nodes[rule.program.outputs[entry.output]];
-    if (last.op->role == Role::literal && (last.literal == 1 || last.literal == -1))
-      return {last.literal == 1 ? flow.id : trace_.emit<op::Neg>(flow.id), flow.marked};
-    const DType dtype = trace_.nodes.data[flow.id].dtype;
-    int factor = partial(id, rule, entry.output);
-    if (masks && last.dtype == dtype_of<bool>)
-      return {trace_.emit<op::Where>(factor, flow.id, trace_.literal(0, dtype)), true};
-    if (mode == Mode::reverse && is_complex(last.dtype)) factor = trace_.emit<op::Conj>(factor);
-    factor = trace_.convert(factor, dtype);
-    if (is_self_product(id)) factor = trace_.emit<op::Add>(factor, factor);
-    if (masks)
-      return {guards ? trace_.emit<MulEitherZero>(flow.id, factor) : trace_.emit<op::MulNoNan>(flow.id, factor), true};
-    const int product = guards ? trace_.emit<op::MulNoNan>(factor, flow.id) : trace_.emit<op::Mul>(factor, flow.id);
-    if (mode == Mode::forward || !last.op->holds_norm_slope) return {product, flow.marked};
+  /// Inlines one output of the partials of the node `id`.
+  constexpr int partial(int id, const Rule& rule, int output) {
+    const Node& node = program_.nodes[id];
+    const int last = rule.program.outputs[output];
+    if (node.arity >= rule_arguments_.size) rule_arguments_ = List<int>(node.arity + 1);
+    rule_arguments_.data[0] = primal_.data[id];
+    for (int k = 0; k < node.arity; ++k)
+      rule_arguments_.data[k + 1] = primal_.data[program_.links[node.first_input + k]];
+    if (rule.program.nodes[last].op->role == Role::argument) return rule_arguments_.data[rule.program.position(last)];
+
+    if (last >= rule_ids_.size) rule_ids_ = List<int>(rule.program.size);
+    const bool* const needed = rule.needed_by(output);
+    for (int at = 0; at <= last; ++at)
+      rule_ids_.data[at] =
+          needed[at] ? builder_.inline_node(rule.program, at, rule_ids_.data, rule_arguments_.data) : absent;
+    return rule_ids_.data[last];
+  }
+
+  /// The differential times the partial `slope`, which reverse mode conjugates.
+  constexpr Differential scaled(int id, const Rule& rule, const RuleOutput& slope, Differential given, Mode mode) {
+    if (slope.has_two_factors) return scaled_twice(id, rule, slope, given, mode);
+    const Node& last = rule.program.nodes[rule.program.outputs[slope.output]];
+    if (last.op->role == Role::literal && (last.payload == 1 || last.payload == -1))
+      return {last.payload == 1 ? given.id : builder_.emit<op::Neg>(given.id), given.may_be_masked};
+
+    const DType dtype = builder_.nodes.data[given.id].dtype;
+    int factor = partial(id, rule, slope.output);
+    if (slope.kind == RuleOutput::masking && last.dtype == dtype_of<bool>)
+      return {builder_.emit<op::Where>(factor, given.id, builder_.literal(0, dtype)), true};
+    if (mode == Mode::reverse && is_complex(last.dtype)) factor = builder_.emit<op::Conj>(factor);
+    if (builder_.nodes.data[factor].dtype != dtype) factor = builder_.convert(factor, dtype);
+    if (is_self_product(program_.nodes[id])) factor = builder_.emit<op::Add>(factor, factor);
+
+    // MulNoNan is 0 wherever its second operand is.
+    const bool is_guarded = given.may_be_masked || rule.guarded;
+    if (slope.kind == RuleOutput::masking)
+      return {
+          is_guarded ? builder_.emit<MulEitherZero>(given.id, factor) : builder_.emit<op::MulNoNan>(given.id, factor),
+          true};
+    const int product =
+        is_guarded ? builder_.emit<op::MulNoNan>(factor, given.id) : builder_.emit<op::Mul>(factor, given.id);
+    if (mode == Mode::forward || !last.op->holds_norm_slope) return {product, given.may_be_masked};
     // As `norm_pullback` does in a vjp rule.
     int operands[] = {product, primal_[id]};
-    return {trace_.elementwise(op_info<NormPullback, zero_at_origin>, dtype, operands, 2), flow.marked};
+    return {builder_.elementwise(op_info<NormPullback, zero_at_origin>, dtype, operands, 2), given.may_be_masked};
   }
 
-  constexpr Differential scaled_twice(int id, const Rule& rule, const Entry& entry, Differential flow, Mode mode) {
-    const Entry inner{Entry::value, false, entry.output - 1};
-    const Entry outer{entry.kind, false, entry.output};
-    const bool forward = mode == Mode::forward;
-    const Differential halfway = scaled(id, rule, forward ? inner : outer, flow, mode);
-    return scaled(id, rule, forward ? outer : inner, halfway, mode);
+  constexpr Differential scaled_twice(int id, const Rule& rule, const RuleOutput& slope, Differential given,
+                                      Mode mode) {
+    const RuleOutput inner{RuleOutput::value, false, slope.output - 1};
+    const RuleOutput outer{slope.kind, false, slope.output};
+    const bool is_forward = mode == Mode::forward;
+    const Differential halfway = scaled(id, rule, is_forward ? inner : outer, given, mode);
+    return scaled(id, rule, is_forward ? outer : inner, halfway, mode);
   }
 
-  constexpr void pull_partials(int id, const Rule& rule, Differential* flows) {
-    const Node& node = d_.program.nodes[id];
-    for (int k = is_self_product(id) ? 1 : 0, from = 0; k < node.arity && flows[id].id >= 0; ++k)
-      if (from = d_.program.links[node.inputs + k]; d_.active[from] && rule.entries[k].kind != Entry::zero)
-        accumulate(flows[from],
-                   fitted(scaled(id, rule, rule.entries[k], flows[id], Mode::reverse), primal_.data[from]));
+  // Rules on whole values: vjp and jvp.
+
+  constexpr int zeros(int like) { return builder_.role(like) == Role::shape_of ? like : builder_.zeros_like(like); }
+  constexpr int ones(int like) { return builder_.filled(1, builder_.dtype(like), builder_.extents(like)); }
+
+  constexpr void append_primals(List<int>& arguments, const List<int>& ids) const {
+    for (int k = 0; k < ids.size; ++k) arguments.push(primal_.data[ids.data[k]]);
   }
 
-  constexpr void push_partials(int id, const Rule& rule, Differential* flows) {
-    const Node& node = d_.program.nodes[id];
-    for (int k = is_self_product(id) ? 1 : 0, from = 0; k < node.arity; ++k)
-      if (from = d_.program.links[node.inputs + k]; flows[from].id >= 0 && rule.entries[k].kind != Entry::zero)
-        accumulate(flows[id], scaled(id, rule, rule.entries[k], flows[from], Mode::forward));
-    if (flows[id].id >= 0) flows[id] = fitted(flows[id], primal_.data[id]);
+  /// Inlines the node's rule, from the differentials of `sources` to those of the active `targets`.
+  constexpr void run_rule(int id, const List<int>& sources, const List<int>& targets, Differential* all) {
+    const Rule& rule = source_.rule(id);
+    if (rule.kind == Rule::none) derivative_without_a_rule(program_.nodes[id].op->name);
+    bool is_nonzero = false, may_be_masked = false;
+    for (const int each : sources) {
+      is_nonzero = is_nonzero || all[each].id != absent;
+      may_be_masked = may_be_masked || all[each].may_be_masked;
+    }
+    if (!is_nonzero) return;
+
+    List<int> arguments;
+    for (const int each : sources) arguments.push(all[each].id != absent ? all[each].id : zeros(primal_[each]));
+    append_primals(arguments, program_.results_of(id));
+    if (program_.nodes[id].op->takes_usage) arguments.append(usage(id));
+    append_primals(arguments, program_.inputs_of(id));
+
+    List<int> output_of_target(targets.size, absent);
+    for (int k = 0; k < targets.size; ++k)
+      if (source_.active[targets.data[k]]) output_of_target.data[k] = rule.output_for(k).output;
+    const List<int> new_id = inline_rule(rule, output_of_target, arguments, may_be_masked ? sources.size : 0);
+
+    for (int k = 0; k < targets.size; ++k) {
+      if (output_of_target.data[k] == absent) continue;
+      const int like = primal_.data[targets.data[k]];
+      const Differential result =
+          fitted({new_id.data[rule.program.outputs[output_of_target.data[k]]], may_be_masked || rule.masks}, like);
+      builder_.require_same_shape<GradientRule>(result.id, like);
+      accumulate(all[targets.data[k]], result);
+    }
   }
 
-  /// The arguments of a vjp or jvp rule. Returns false if every one of `seeds`, which are its first, is zero.
-  constexpr bool gather(int id, const List<int>& seeds, const Differential* flows, List<int>& arguments, bool& marked) {
-    bool some = false;
-    for (const int seed : seeds) some = some || flows[seed].id >= 0, marked = marked || flows[seed].marked;
-    if (!some) return false;
-    for (const int seed : seeds) arguments.push(flows[seed].id >= 0 ? flows[seed].id : zeros(primal_[seed]));
-    for (const int result : results_of(id)) arguments.push(primal_[result]);
-    if (d_.program.nodes[id].op->takes_usage)
-      for (const int mask : usage(id)) arguments.push(mask);
-    for (const int input : inputs_of(id)) arguments.push(primal_[input]);
-    return true;
+  /// Inlines what these outputs of the rule need. Products are guarded if they are of one of its first `masked_count`
+  /// arguments.
+  constexpr List<int> inline_rule(const Rule& rule, const List<int>& outputs, const List<int>& arguments,
+                                  int masked_count) {
+    const Program& body = rule.program;
+    List<bool> live(body.size), is_masked(body.size);
+    for (const int each : outputs) {
+      if (each == absent) continue;
+      const bool* const needed = rule.needed_by(each);
+      for (int at = 0; at < body.size; ++at) live.data[at] = live.data[at] || needed[at];
+    }
+    List<int> new_id(body.size);
+    for (int at = 0; at < body.size; ++at) {
+      if (!live.data[at]) continue;
+      const Node& node = body.nodes[at];
+      bool& masked = is_masked.data[at];
+      masked = node.op->role == Role::argument && node.position() < masked_count;
+      for (int k = 0; masked_count > 0 && k < node.arity; ++k)
+        masked = masked || is_masked.data[body.links[node.first_input + k]];
+      new_id.data[at] = masked && node.arity == 2 ? guarded_copy(body, at, new_id, is_masked)
+                                                  : builder_.inline_node(body, at, new_id.data, arguments.data);
+    }
+    return new_id;
   }
 
-  constexpr int zeros(int like) { return trace_.role(like) == Role::shape_of ? like : trace_.zeros_like(like); }
-
-  constexpr int ones(int like) { return trace_.filled(1, trace_.dtype(like), trace_.extents(like)); }
+  /// Copies a binary node of a rule, so that the zeros of its one masked operand survive it.
+  constexpr int guarded_copy(const Program& body, int at, const List<int>& new_id, const List<bool>& is_masked) {
+    const int a = body.input(at, 0), b = body.input(at, 1);
+    const Role role = is_masked[a] != is_masked[b] && is_floating(body.nodes[at].dtype) ? body.role(at) : Role::none;
+    if (role == Role::mul && is_masked[a]) return builder_.emit<op::MulNoNan>(new_id[b], new_id[a]);
+    if (role == Role::mul) return builder_.emit<op::MulNoNan>(new_id[a], new_id[b]);
+    if (role == Role::div && is_masked[a]) return builder_.emit<DivGuarded>(new_id[a], new_id[b]);
+    if (role == Role::mul_no_nan && is_masked[a]) return builder_.emit<MulEitherZero>(new_id[a], new_id[b]);
+    return builder_.copy(body, at, new_id.data);
+  }
 
   /// For each result of the op at `id`, a mask that is 0 at the entries that nothing reads. A cotangent cannot tell
   /// that, as it may be 0 by chance. So ones are pulled back through the views and gathers of those results.
   constexpr List<int> usage(int id) {
-    const Program& program = d_.program;
-    List<bool> is_part(program.size);
-    List<Differential> masks(program.size);
+    List<bool> is_part(program_.size);
+    List<Differential> masks(program_.size);
     const auto read_whole = [&](int node) {
       if (is_part[node]) masks[node] = {ones(primal_[node])};
     };
-    for (const int result : results_of(id)) is_part[result] = true;
-    for (int at = id + 1; at < program.size; ++at) {
-      if (!d_.active[at] || is_part[at]) continue;
-      const bool rearranges = program.nodes[at].op->category == Category::view || program.role(at) == Role::gather;
-      is_part[at] = rearranges && is_part[program.input(at, 0)];
-      for (int k = 0; k < program.nodes[at].arity && !is_part[at]; ++k) read_whole(program.input(at, k));
+    for (const int result : program_.results_of(id)) is_part[result] = true;
+    for (int at = id + 1; at < program_.size; ++at) {
+      if (!source_.active[at] || is_part[at]) continue;
+      const bool rearranges = program_.nodes[at].op->category == Category::view || program_.role(at) == Role::gather;
+      is_part[at] = rearranges && is_part[program_.input(at, 0)];
+      for (int k = 0; k < program_.nodes[at].arity && !is_part[at]; ++k) read_whole(program_.input(at, k));
     }
-    for (int k = 0; k < program.output_count; ++k)
-      if (d_.active[program.outputs[k]]) read_whole(program.outputs[k]);
-    for (int at = program.size - 1; at > id; --at)
-      if (is_part[at] && d_.rule_of[at] >= 0) pull_vjp(at, *d_.rules[d_.rule_of[at]], masks.data);
+    for (int k = 0; k < program_.output_count; ++k)
+      if (source_.active[program_.outputs[k]]) read_whole(program_.outputs[k]);
+    for (int at = program_.size - 1; at > id; --at)
+      if (is_part[at] && source_.rule_index[at] != absent) pull_back(at, masks.data);
 
     List<int> all;
-    for (const int result : results_of(id)) all.push(masks[result].id >= 0 ? masks[result].id : zeros(primal_[result]));
+    for (const int result : program_.results_of(id))
+      all.push(masks[result].id != absent ? masks[result].id : zeros(primal_[result]));
     return all;
   }
 
-  constexpr List<int> results_of(int id) const {
-    List<int> results(d_.program.nodes[id].op->results);
-    for (int k = 0; k < results.size; ++k) results[k] = d_.program.result(id, k);
-    return results;
-  }
-
-  constexpr List<int> inputs_of(int id) const {
-    List<int> inputs(d_.program.nodes[id].arity);
-    for (int k = 0; k < inputs.size; ++k) inputs[k] = d_.program.input(id, k);
-    return inputs;
-  }
-
-  /// Runs a rule from the flows of `seeds` to those of `targets`. Only the entries of active targets are copied.
-  constexpr void run_rule(int id, const Rule& rule, const List<int>& seeds, const List<int>& targets,
-                          Differential* flows) {
-    if (rule.kind == Rule::none) derivative_without_a_rule();
-    List<int> arguments;
-    bool marked = false;
-    if (!gather(id, seeds, flows, arguments, marked)) return;
-    const Program& program = rule.program;
-    List<bool> live(program.size), guarded(program.size);
-    for (int k = 0; k < targets.size; ++k)
-      if (d_.active[targets[k]] && rule.entry(k).output >= 0)
-        for (int at = 0; at < program.size; ++at)
-          live.data[at] = live.data[at] || rule.needed_by(rule.entries[k].output)[at];
-    List<int> map(program.size);
-    for (int at = 0; at < program.size; ++at) {
-      if (!live[at]) continue;
-      guarded[at] = marked && program.role(at) == Role::argument && program.position(at) < seeds.size;
-      for (int k = 0; k < program.nodes[at].arity; ++k) guarded[at] = guarded[at] || guarded[program.input(at, k)];
-      map[at] = guarded[at] && program.nodes[at].arity == 2 ? guard(program, at, map.data, guarded.data)
-                                                            : trace_.call_node(program, at, map.data, arguments.data);
-    }
-    for (int k = 0; k < targets.size; ++k)
-      if (d_.active[targets[k]] && rule.entry(k).output >= 0)
-        accumulate(flows[targets[k]],
-                   checked({map[program.outputs[rule.entries[k].output]], marked || rule.masks}, primal_[targets[k]]));
-  }
-
-  /// Copies a binary node of a rule, so that the zeros of a marked flow survive it.
-  constexpr int guard(const Program& program, int at, const int* map, const bool* guarded) {
-    const int a = program.input(at, 0), b = program.input(at, 1);
-    if (guarded[a] != guarded[b] && is_floating(program.nodes[at].dtype)) {
-      if (program.role(at) == Role::mul)
-        return trace_.emit<op::MulNoNan>(map[guarded[a] ? b : a], map[guarded[a] ? a : b]);
-      if (program.role(at) == Role::div && guarded[a]) return trace_.emit<DivGuarded>(map[a], map[b]);
-      if (program.role(at) == Role::mul_no_nan && guarded[a]) return trace_.emit<MulEitherZero>(map[a], map[b]);
-    }
-    return trace_.copy(program, at, map);
-  }
-
-  constexpr void pull_vjp(int id, const Rule& rule, Differential* flows) {
-    run_rule(id, rule, results_of(id), inputs_of(id), flows);
-  }
-
   /// Without a jvp rule, the tangents go backward through the vjp rule, which is linear in its cotangents.
-  constexpr void push_whole(int id, const Rule& rule, Differential* flows) {
-    const List<int> results = results_of(id), inputs = inputs_of(id);
-    if (rule.kind != Rule::transposed) return run_rule(id, rule, inputs, results, flows);
+  constexpr void push_through_vjp(int id, Differential* tangents) {
+    const Rule& rule = source_.rule(id);
+    const List<int> results = program_.results_of(id), inputs = program_.inputs_of(id);
     List<int> arguments;
     for (const int result : results) arguments.push(zeros(primal_[result]));
-    for (const int result : results) arguments.push(primal_[result]);
+    append_primals(arguments, results);
     // Every tangent is asked for. One that does not exist is NaN, which does no harm unless it is read.
-    if (d_.program.nodes[id].op->takes_usage)
+    if (program_.nodes[id].op->takes_usage)
       for (const int result : results) arguments.push(ones(primal_[result]));
-    for (const int input : inputs) arguments.push(primal_[input]);
-    Sweep transposed(trace_, *rule.transpose, arguments.data);
+    append_primals(arguments, inputs);
+
+    Sweep transposed(builder_, *rule.transpose, arguments.data);
     List<Differential> seeds(rule.program.output_count);
     for (int k = 0; k < inputs.size; ++k) {
-      const int output = rule.entry(k).output;
-      if (output < 0 || flows[inputs[k]].id < 0) continue;
+      const int output = rule.output_for(k).output;
       // A scalar operand of an elementwise op has the op's shape in its rule.
-      seeds[output] = fitted(flows[inputs[k]], transposed.output(output));
+      if (output != absent && tangents[inputs[k]].id != absent)
+        seeds[output] = fitted(tangents[inputs[k]], transposed.output(output));
     }
-    const List<Differential> tangents = transposed.reverse(seeds, results.size);
+    const List<Differential> pushed = transposed.reverse(seeds, results.size);
     for (int k = 0; k < results.size; ++k)
-      if (tangents[k].id >= 0)
-        flows[results[k]] = fitted({tangents[k].id, tangents[k].marked || rule.masks}, primal_[results[k]]);
+      if (pushed[k].id != absent)
+        tangents[results[k]] = fitted({pushed[k].id, pushed[k].may_be_masked || rule.masks}, primal_[results[k]]);
   }
 
-  Trace& trace_;
-  const ActiveProgram& d_;
-  const int* given_;
-  List<int> primal_;
-  List<int> arguments_, map_;  ///< scratch for copying partials
+  Builder& builder_;
+  const ActiveProgram& source_;
+  Program program_;
+  const int* arguments_;
+  List<int> primal_;                     ///< by node of the Program: its value in the builder
+  List<int> rule_arguments_, rule_ids_;  ///< scratch for inlining partials
 };
+
+/// A differential that comes from outside, for the node `primal`. Its zeros may be masks. An error names the op O.
+template <class O> constexpr Differential outside_seed(Builder& builder, int given, int primal) {
+  builder.require_same_shape<O>(given, primal);
+  return {builder.convert(given, builder.dtype(primal)), true};
+}
 
 }  // namespace constgrad::detail

@@ -1,4 +1,4 @@
-// One call on plain values: its diagnose, the plain type of its result, and the run.
+// One call on plain values: its diagnostic, the plain type of its result, and the run.
 #pragma once
 #include <constgrad/compile/tracer.hpp>
 #include <constgrad/exec/run.hpp>
@@ -6,8 +6,9 @@
 
 namespace constgrad::detail {
 
-// A handle does not know what it came from, so a Fn may hint at the plain types of its results. A hint is Natural,
-// Like<an argument's type>, or a std::tuple of hints. It also gives a refused call something that can be unpacked.
+// A handle does not know what it came from, so a function may hint at the plain types of its results. A hint is
+// Natural, Like<an argument's type>, or a std::tuple of hints. It also gives a refused call something that can be
+// unpacked.
 struct Natural {};
 template <class Argument> struct Like {};
 
@@ -40,7 +41,7 @@ struct ToRefused {
   template <class H> using Of = Refused<H>;
 };
 
-/// Raises the objection to Fn on the handles In. The placeholder has as much of the result's structure as is known.
+/// Raises the diagnostic of Fn on the handles In. The placeholder has as much of the result's structure as is known.
 template <class Diagnostic, class Hint, class Fn = void, class... In> constexpr auto refuse_call() {
   if constexpr (std::is_same_v<Diagnostic, AlreadyRefused> && !any_refused(Leaves<In...>{})) {
     return typename Hinted<Hint, typename MapTree<ToRefused, typename Tracer<Fn, In...>::Result>::type>::type{};
@@ -104,7 +105,7 @@ template <class S, class H> constexpr bool can_hold() {
 }
 
 template <class... S, class... H>
-constexpr bool can_hold(Diagnosed<boost::hana::basic_tuple<S...>> /*sinks*/, Types<H...> /*results*/) {
+constexpr bool can_hold(std::type_identity<boost::hana::basic_tuple<S...>> /*sinks*/, Types<H...> /*results*/) {
   if constexpr (sizeof...(S) == sizeof...(H)) return (can_hold<S, H>() && ...);
   return false;
 }
@@ -126,7 +127,7 @@ struct Options {
   bool checked = false;
 };
 
-/// A Fn may object to what only the plain types of its arguments show.
+/// A function may have a diagnostic for what only the plain types of its arguments show.
 template <class Fn, class... A> struct PlainDiagnosed : Diagnosed<> {};
 template <class Fn, class... A>
   requires requires { Fn::template diagnose_plain<A...>(); }
@@ -163,11 +164,11 @@ template <class Fn, Options O, class... A> struct Invocation {
   CONSTGRAD_INLINE static constexpr auto run(Workspace& workspace, Out& out, const A&... arguments) {
     using Sinks = decltype(map_leaves(MakeSink<Fresh>{}, out));
     using Sources = decltype(map_leaves(std::declval<MakeSource>(), arguments...));
-    if constexpr (!can_hold(Diagnosed<Sinks>{}, Leaves<typename Source<Out>::Result>{})) {
+    if constexpr (!can_hold(std::type_identity<Sinks>{}, Leaves<typename Source<Out>::Result>{})) {
       refuse<OutputMisfit<Out, PlainOf<typename Source<Out>::Result>>>();
     } else {
       using Plan = PlanOf<Final<Out>, O.passes.fusion, Sinks, Sources>;
-      if constexpr (Plan::plan.facts.misfit) {
+      if constexpr (Plan::plan.facts.always_fails) {
         refuse<ConstantMisfit<NameOf<typename CallAt<Plan::plan.facts.failed_check>::Op::Culprit>>>();
       } else if constexpr (O.checked) {
         Checked<Invocation<Fn, O | CheckNumerics{false}, A...>>::template run<Fresh>(workspace, out, arguments...);

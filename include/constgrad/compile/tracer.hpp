@@ -1,9 +1,13 @@
 // Running a function on handles, to get its Program.
 #pragma once
 #include <bit>
+#include <constgrad/compile/diagnostic.hpp>
 #include <constgrad/ops/join.hpp>
 #include <constgrad/ops/members.hpp>
 #include <constgrad/trace/structs.hpp>
+#ifdef CONSTGRAD_VERIFY
+#include <constgrad/ir/verify.hpp>
+#endif
 
 namespace constgrad::detail {
 
@@ -27,19 +31,6 @@ concept Stateless =
     ((std::is_empty_v<F> && std::is_default_constructible_v<F>) ||
      (std::is_trivially_copyable_v<F> && requires { typename std::bool_constant<(stateless<F>(), true)>; }));
 
-/// The objection to something that has been refused already.
-struct AlreadyRefused {
-  static constexpr void say() {}
-};
-
-/// An objection is a refusal that has not been raised, or void. So a concept can ask for one without an error.
-template <class Diagnostic = void> using Diagnosed = std::type_identity<Diagnostic>;
-
-/// The diagnose of the first objection that is not void.
-template <class... Diagnostic> struct FirstOf : Diagnosed<> {};
-template <class First, class... Rest>
-struct FirstOf<First, Rest...> : std::conditional_t<std::is_void_v<First>, FirstOf<Rest...>, Diagnosed<First>> {};
-
 /// The library's own functions derive from this. Their results keep their structure exactly.
 struct BuiltIn {};
 
@@ -52,9 +43,7 @@ template <class T> constexpr auto returned(const T& result) {
   if constexpr (is_scalar_array<T>) {
     return TupleLike::unpack(result, [](const auto&... entry) { return constgrad::vector(entry...); });
   } else if constexpr (IsBranch<T>) {
-    return Branch<T>::unpack(result, [](const auto&... child) {
-      return typename Branch<T>::template With<decltype(returned(child))...>{returned(child)...};
-    });
+    return map_children(result, [](const auto& child) { return returned(child); });
   } else if constexpr (Traceable<T> && !OneNode<T>) {
     return lift(result);
   } else {
@@ -80,13 +69,12 @@ template <class F, class... In> struct Tracer {
   }
   using Result = decltype(call(std::declval<In>()...));
 
-  template <ProgramSizes Sizes> static constexpr auto build() {
+  template <ProgramSizes Sizes> static constexpr auto run() {
     Trace trace;
     [[maybe_unused]] int position = 0;
     const boost::hana::basic_tuple<In...> arguments{argument_tree<In>(trace, position)...};
     const Result result = boost::hana::unpack(arguments, &call);
-    InsertionPoint point;
-    point.consider(Ref(&trace, 0));
+    InsertionPoint point(trace);
     trace.outputs = leaf_nodes(point, result);
     return trace.store<Sizes>();
   }
@@ -109,14 +97,14 @@ template <Measurement M> struct Measured {
 };
 
 // A function that is not constant fails here quietly, where calling it would give three errors and none of ours.
-template <class T> auto measure(int) -> Measured<measurement(T::template build<first_room({})>())>;
+template <class T> auto measure(int) -> Measured<measurement(T::template run<first_room({})>())>;
 template <class T> auto measure(long) -> Empty;
 
 /// The Program of F on handles of the types In. `TraceDiagnostic` must be void.
 template <class F, class... In> struct Traced {
   using Result = typename Tracer<F, In...>::Result;
 #ifdef CONSTGRAD_SHOW_NOT_CONSTEXPR
-  using Measure = Measured<measurement(built<Tracer<F, In...>, first_room({})>)>;
+  using Measure = Measured<measurement(result_of_task<Tracer<F, In...>, first_room({})>)>;
 #else
   using Measure = decltype(measure<Tracer<F, In...>>(0));
 #endif
@@ -124,7 +112,11 @@ template <class F, class... In> struct Traced {
 
 template <class F, class... In> struct ProgramOf {
   using Result = typename Traced<F, In...>::Result;
-  static constexpr Program program = built<Tracer<F, In...>, Traced<F, In...>::Measure::sizes>.view();
+  static constexpr Program program = result_of_task<Tracer<F, In...>, Traced<F, In...>::Measure::sizes>.view();
+
+#ifdef CONSTGRAD_VERIFY
+  static_assert(!verify(program), "constgrad: tracing left a Program that breaks an invariant of ir/verify.hpp.");
+#endif
 };
 
 template <class F, class... In> constexpr auto diagnose_trace() {
@@ -152,8 +144,7 @@ template <class F, class... In> using TraceDiagnostic = typename decltype(diagno
 /// Calls F on trees of handles and numbers, by copying its Program. F is then traced once for each signature.
 template <class F, class... A> constexpr auto call_traced(const A&... arguments) {
   using P = ProgramOf<F, Lifted<A>...>;
-  InsertionPoint point;
-  consider_trees(point, arguments...);
+  InsertionPoint point(arguments...);
   const List<int> ids = leaf_nodes(point, arguments...);
   return tree_of<typename P::Result>(point, point.trace().call(P::program, ids.data));
 }

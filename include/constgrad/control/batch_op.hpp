@@ -12,8 +12,8 @@ template <StaticProgram Body, int Sequences, int Summed> struct Batch : BodyOp {
   static constexpr std::string_view name = "Batch";
   static constexpr Role role = Role::batch;
   static constexpr int results = Body::program.output_count, sequences = Sequences, summed = Summed;
-  static constexpr Program body() { return Optimised<Body, Passes{}>::program; }
-  static constexpr bool holds_norm_slope = count_norm_slopes(Body::program) > 0;
+  static constexpr Program body() { return Optimised<Body>::program; }
+  static constexpr bool holds_norm_slope = has_norm_slope(Body::program);
   template <template <class> class Map> using WithBodies = Batch<Map<Body>, Sequences, Summed>;
 
   template <class... X> CONSTGRAD_DEVICE static void eval(Workspace& workspace, X&... x) {
@@ -22,15 +22,14 @@ template <StaticProgram Body, int Sequences, int Summed> struct Batch : BodyOp {
   }
 
  private:
-  /// The body, with the sums so far as a loop's state.
+  /// The body, with the sums so far as a loop's carries.
   struct Adding {
-    static constexpr void make(Trace& trace) {
-      Parameters next{trace, Body::program};
-      List<int> totals, in;
+    static constexpr void make(Builder& builder) {
+      BodyArguments next{builder, Body::program};
+      List<int> totals;
       for (int k = 0; k < Summed; ++k) totals.push(next.like_output(k));
-      next.take(0, argument_count(Body::program), in);
-      trace.outputs = trace.call(Body::program, in.data);
-      for (int k = 0; k < Summed; ++k) trace.outputs[k] = trace.emit<op::Add>(totals[k], trace.outputs[k]);
+      builder.outputs = builder.call(Body::program, next.for_all_arguments().data);
+      for (int k = 0; k < Summed; ++k) builder.outputs[k] = builder.emit<op::Add>(totals[k], builder.outputs[k]);
     }
   };
 
@@ -38,7 +37,8 @@ template <StaticProgram Body, int Sequences, int Summed> struct Batch : BodyOp {
     if constexpr (Scalar<Z>) {
       return Z(0);
     } else {
-      return std::fill_n(z.data, z.size(), typename Z::Scalar(0)), z;
+      std::fill_n(z.data, z.size(), typename Z::Scalar(0));
+      return z;
     }
   }
 
@@ -47,89 +47,82 @@ template <StaticProgram Body, int Sequences, int Summed> struct Batch : BodyOp {
                                     Ints<First, X...> /*operands*/) {
     using boost::hana::at_c;
     [&](auto... start) {
-      Scan<BuiltProgram<Adding>, Summed, Sequences, false>::eval(workspace, *at_c<S>(all)..., *at_c<Summed + Y>(all)...,
-                                                                 *at_c<results>(all), start...,
-                                                                 *at_c<results + X>(all)...);
+      Scan<BodyUnder<BuiltProgram<Adding>, passes_of<Body>>, Summed, Sequences, false>::eval(
+          workspace, *at_c<S>(all)..., *at_c<Summed + Y>(all)..., *at_c<results>(all), start...,
+          *at_c<results + X>(all)...);
     }(cleared(*at_c<S>(all))...);
   }
 };
 
 template <StaticProgram Body, int Sequences, int Summed>
-constexpr List<int> record_batch(Trace& trace, int count, const List<int>& operands) {
+constexpr List<int> record_batch(Builder& builder, int count, const List<int>& operands) {
   if constexpr (Body::program.output_count == 0) {
     return {};
   } else {
-    List<List<int>> extents = step_extents(trace, Body::program, operands, 0, Sequences);
+    List<List<int>> extents = step_extents(builder, Body::program, operands, 0, Sequences);
     for (int k = Summed; k < extents.size; ++k) extents[k] = prepended(count, extents[k]);
-    return record_with_body(trace, op_info<Batch<Body, Sequences, Summed>>, Body::program, prepended(count, operands),
+    return record_with_body(builder, op_info<Batch<Body, Sequences, Summed>>, Body::program, prepended(count, operands),
                             extents);
   }
 }
 
-/// The bodies of a Batch's derivatives. What was shared gets a sum, and the cotangent of a sum is shared.
-template <StaticProgram Body, int Sequences, int Summed, class Asked> struct BatchDerivative {
-  using Steps = ScanDerivative<Body, 0, Sequences, Asked>;
-  static constexpr int arguments = Steps::arguments, outputs = Steps::outputs;
-  static constexpr int wanted_sums = Steps::count(0, Summed, &Steps::wanted);
+/// What was shared gets a sum, and the cotangent of a sum is shared.
+template <StaticProgram Body, int Sequences, int Summed, class Asked> struct BatchVjp {
+  using Active = BodyActivity<Body, 0, Asked>;
+  static constexpr int summed = Active::varied(Sequences, Active::argument_count).size;
 
-  /// Sequences: the entries, and the stacks' cotangents. Shared: the shared values, and the sums' cotangents.
-  struct Pull {
-    static constexpr void make(Trace& trace) {
-      Parameters next{trace, Body::program};
-      List<Differential> seeds(outputs);
-      List<int> in;
-      const auto take_seeds = [&](int first, int last) {
-        for (int k = first; k < last; ++k)
-          if (Steps::wanted(k)) seeds[k] = {next.like_output(k), true};
-      };
-      next.take(0, Sequences, in), take_seeds(Summed, outputs);
-      next.take(Sequences, arguments, in), take_seeds(0, Summed);
-      const List<Differential> flows =
-          Sweep(trace, Steps::template InMode<Mode::reverse>::derivation, in.data).reverse(seeds, arguments);
-      for (int i = 0, k = 0; i < arguments; ++i)
-        if (k = (i + Sequences) % arguments; Steps::varied(k)) trace.outputs.push(or_zeros(trace, flows[k], in[k]));
-    }
-  };
+  static constexpr BodySignature signature() {
+    constexpr int end = Active::argument_count;
+    BodySignature batch;
+    batch.sequences.add_primals(0, Sequences).add(Port::cotangent, Active::wanted(Summed, Active::output_count));
+    batch.constants.add_primals(Sequences, end).add(Port::cotangent, Active::wanted(0, Summed));
+    batch.derivatives = Active::varied(Sequences, end);
+    batch.derivatives.append(Active::varied(0, Sequences));
+    return batch;
+  }
 };
+
+/// That of a loop with no carry. The tangent of a sum is a sum.
+template <StaticProgram Body, int Sequences, int Summed, class Asked>
+struct BatchJvp : ScanJvp<Body, 0, Sequences, Asked> {
+  static constexpr int summed = BodyActivity<Body, 0, Asked>::wanted(0, Summed).size;
+};
+
+/// Records the batch of a BatchVjp or a BatchJvp, and returns the derivatives.
+template <Mode M, class Derivative>
+constexpr List<int> record_batch_derivative(Builder& builder, int count, const List<int>& primals,
+                                            const List<int>& seeds) {
+  constexpr int sequences = Derivative::signature().sequences.size;
+  const BodySignature signature = Derivative::signature();
+  const List<int> operands = signature.operands(builder, primals, seeds);
+  return signature.sorted_derivatives(
+      record_batch<DerivativeBody<M, Derivative>, sequences, Derivative::summed>(builder, count, operands));
+}
 
 }  // namespace detail
 
 template <class Body, int Sequences, int Summed> struct Gradient<detail::Batch<Body, Sequences, Summed>> {
-  template <class Asked> using Parts = detail::BatchDerivative<Body, Sequences, Summed, Asked>;
   template <detail::Mode M, class Asked>
-  using Diagnostic = typename Parts<Asked>::Steps::template InMode<M>::template Diagnostic<>;
+  using Diagnostic = typename detail::BodyActivity<Body, 0, Asked>::template Diagnostic<M>;
 
   template <class Asked, class N, class... X>
   static constexpr auto vjp(Asked /*asked*/, auto g, auto /*z*/, N n, X... x) {
-    using D = typename Parts<Asked>::Steps;
-    detail::InsertionPoint point;
-    detail::consider_trees(point, g, n, x...);
-    const detail::List<int> in = detail::leaf_nodes(point, x...), cotangents = detail::leaf_nodes(point, g);
-    detail::List<int> operands, ids;
-    const auto append = [&](int first, int last, int first_seed, int last_seed) {
-      for (int k = first; k < last; ++k) operands.push(in[k]);
-      for (int k = first_seed; k < last_seed; ++k)
-        if (D::wanted(k)) operands.push(cotangents[k]);
-    };
-    append(0, Sequences, Summed, D::outputs), append(Sequences, D::arguments, 0, Summed);
-    const detail::List<int> out =
-        detail::record_batch<detail::BuiltProgram<typename Parts<Asked>::Pull>,
-                             Sequences + D::wanted_outputs - Parts<Asked>::wanted_sums, D::varied_constants>(
-            point.trace(), detail::node_at<Index>(point, n), operands);
-    for (int k = 0; k < out.size; ++k) ids.push(out[(k + D::varied_constants) % out.size]);
-    return std::tuple_cat(std::tuple{zero}, detail::flagged_entries<typename D::Arguments, X...>(point, ids));
+    using namespace detail;  // NOLINT(google-build-using-namespace)
+    using Derivative = BatchVjp<Body, Sequences, Summed, Asked>;
+    InsertionPoint point(g, n, x...);
+    const List<int> cotangents = record_batch_derivative<Mode::reverse, Derivative>(
+        point.trace(), node_at<Index>(point, n), leaf_nodes(point, x...), leaf_nodes(point, g));
+    return vjp_result<typename Derivative::Active, X...>(point, cotangents);
   }
 
   template <class Asked, class Z, class N, class... X>
   static constexpr auto jvp(Asked /*asked*/, auto t, Z /*z*/, N n, X... x) {
-    using D = typename Parts<Asked>::Steps;
-    detail::InsertionPoint point;
-    detail::consider_trees(point, t, n, x...);
-    const detail::List<int> ids = detail::record_batch<detail::BuiltProgram<typename D::Push>,
-                                                       Sequences + D::varied_sequences, Parts<Asked>::wanted_sums>(
-        point.trace(), detail::node_at<Index>(point, n),
-        D::push_operands(detail::leaf_nodes(point, x...), detail::leaf_nodes(point, t)));
-    return D::template tangents<Z>(point, ids);
+    using namespace detail;  // NOLINT(google-build-using-namespace)
+    using Derivative = BatchJvp<Body, Sequences, Summed, Asked>;
+    InsertionPoint point(t, n, x...);
+    const List<int> tangents = record_batch_derivative<Mode::forward, Derivative>(
+        point.trace(), node_at<Index>(point, n), leaf_nodes(point, x...), argument_tangents(point, t));
+    return jvp_result<typename Derivative::Active, Z>(point, tangents);
   }
 };
 

@@ -1,6 +1,13 @@
 // The one loop op, behind `scan`, `repeat`, an unbatched `vmap` and run-time Jacobians. Its derivatives are loops too.
+//
+//   value:     for i:           (carry, y[i]) = body(carry, x[i], c)
+//
+//   jvp:       for i:           (carry, d_carry, d_y[i]) = jvp(body)(carry, x[i], c; d_carry, d_x[i], d_c)
+//
+//   vjp:       for i:           saved[i] = carry;  carry = body(carry, x[i], c)
+//              for i backward:  (d_carry, d_x[i], more) = vjp(body)(saved[i], x[i], c; d_carry, d_y[i]);  d_c += more
 #pragma once
-#include <constgrad/control/body.hpp>
+#include <constgrad/control/derivative_body.hpp>
 
 namespace constgrad {
 namespace detail {
@@ -19,28 +26,30 @@ CONSTGRAD_INLINE constexpr decltype(auto) slice_of(const View<T, L, First, E...>
   }
 }
 
-/// Operands: the number of steps, the state, the sequences, and the constants.
-/// The body maps (state, an entry of each sequence, constants) to (state, outputs). Results: the last state, and the
-/// outputs stacked on axis 0.
-template <StaticProgram Body, int States, int Sequences, bool Backward> struct Scan : BodyOp {
+/// Operands: the number of steps, the carries, the sequences, and the constants.
+/// The body maps (carries, an entry of each sequence, constants) to (carries, outputs). Results: the last carries, and
+/// the outputs stacked on axis 0.
+template <StaticProgram Body, int Carries, int Sequences, bool Backward> struct Scan : BodyOp {
   static constexpr std::string_view name = "Scan";
   static constexpr Role role = Backward ? Role::backward_loop : Role::forward_loop;
-  static constexpr int results = Body::program.output_count, states = States, sequences = Sequences;
+  static constexpr int results = Body::program.output_count, carries = Carries, sequences = Sequences;
   static constexpr int body_size = Body::program.size;
   static constexpr Program body() { return Body::program; }
-  static constexpr bool holds_norm_slope = count_norm_slopes(Body::program) > 0;
-  template <template <class> class Map> using WithBodies = Scan<Map<Body>, States, Sequences, Backward>;
-  template <class Maker, int S, int X> using With = Scan<BuiltProgram<Maker>, S, X, Backward>;
+  static constexpr Passes passes = passes_of<Body>;
+  static constexpr bool holds_norm_slope = has_norm_slope(Body::program);
+  template <template <class> class Map> using WithBodies = Scan<Map<Body>, Carries, Sequences, Backward>;
+  template <class Other, int OtherCarries, int OtherSequences>
+  using With = Scan<Other, OtherCarries, OtherSequences, Backward>;
 
   template <class... X> CONSTGRAD_INLINE static void eval(Workspace& workspace, X&... x) {
-    loop(workspace, boost::hana::basic_tuple<X*...>{&x...}, Count<States>{}, Count<results - States>{},
-         Count<Sequences>{}, Count<int{sizeof...(X)} - results - 1 - States - Sequences>{});
+    loop(workspace, boost::hana::basic_tuple<X*...>{&x...}, Count<Carries>{}, Count<results - Carries>{},
+         Count<Sequences>{}, Count<int{sizeof...(X)} - results - 1 - Carries - Sequences>{});
   }
 
  private:
   template <class All, int... S, int... Y, int... X, int... C>
-  CONSTGRAD_INLINE static void loop(Workspace& workspace, const All& all, Ints<S...> /*states*/, Ints<Y...> /*outputs*/,
-                                    Ints<X...> /*sequences*/, Ints<C...> /*constants*/) {
+  CONSTGRAD_INLINE static void loop(Workspace& workspace, const All& all, Ints<S...> /*carries*/,
+                                    Ints<Y...> /*outputs*/, Ints<X...> /*sequences*/, Ints<C...> /*constants*/) {
     using boost::hana::at_c;
     constexpr int first = results + 1;
     const Index count = *at_c<results>(all);
@@ -48,10 +57,10 @@ template <StaticProgram Body, int States, int Sequences, bool Backward> struct S
     for (Index step = 0; step < count; ++step) {
       [[maybe_unused]] const Index i = Backward ? count - 1 - step : step;
       const auto sources =
-          tuple_of(body_source(*at_c<S>(all))..., body_source(slice_of(*at_c<first + States + X>(all), i))...,
-                   body_source(*at_c<first + States + Sequences + C>(all))...);
-      // The state is both read and written, which the body treats as any other alias.
-      run_step(workspace, sources, *at_c<S>(all)..., slice_of(*at_c<States + Y>(all), i)...);
+          tuple_of(body_source(*at_c<S>(all))..., body_source(slice_of(*at_c<first + Carries + X>(all), i))...,
+                   body_source(*at_c<first + Carries + Sequences + C>(all))...);
+      // A carry is both read and written, which the body treats as any other alias.
+      run_step(workspace, sources, *at_c<S>(all)..., slice_of(*at_c<Carries + Y>(all), i)...);
     }
   }
 
@@ -62,200 +71,114 @@ template <StaticProgram Body, int States, int Sequences, bool Backward> struct S
 };
 
 /// The extents of one step's outputs. The operands from `first` up to `last` are sequences.
-constexpr List<List<int>> step_extents(Trace& trace, const Program& body, List<int> operands, int first, int last) {
+constexpr List<List<int>> step_extents(Builder& builder, const Program& body, List<int> operands, int first, int last) {
   for (int k = first; k < last; ++k) {
-    List<int> entry;
-    for (int axis = 1; axis < trace.rank(operands[k]); ++axis) entry.push(trace.extent(operands[k], axis));
-    operands[k] = trace.filled(0, trace.dtype(operands[k]), entry);
+    const List<int> extents = builder.extents(operands[k]);
+    operands[k] = builder.filled(0, builder.dtype(operands[k]), extents.slice(1, extents.size));
   }
-  return output_extents(trace, body, operands.data);
+  return output_extents(builder, body, operands.data);
 }
 
 /// Records a Scan on `operands`, which leave out the number of steps. Returns its results.
-template <StaticProgram Body, int States, int Sequences, bool Backward>
-constexpr List<int> record_scan(Trace& trace, int count, const List<int>& operands) {
+template <StaticProgram Body, int Carries, int Sequences, bool Backward>
+constexpr List<int> record_scan(Builder& builder, int count, const List<int>& operands) {
   if constexpr (Body::program.output_count == 0) {
     return {};
   } else {
-    List<List<int>> extents = step_extents(trace, Body::program, operands, States, States + Sequences);
-    for (int k = 0; k < States; ++k) extents[k] = trace.extents(operands[k]);
-    for (int k = States; k < extents.size; ++k) extents[k] = prepended(count, extents[k]);
-    return record_with_body(trace, op_info<Scan<Body, States, Sequences, Backward>>, Body::program,
+    List<List<int>> extents = step_extents(builder, Body::program, operands, Carries, Carries + Sequences);
+    for (int k = 0; k < Carries; ++k) extents[k] = builder.extents(operands[k]);
+    for (int k = Carries; k < extents.size; ++k) extents[k] = prepended(count, extents[k]);
+    return record_with_body(builder, op_info<Scan<Body, Carries, Sequences, Backward>>, Body::program,
                             prepended(count, operands), extents);
   }
 }
 
-/// Flags every state that a flagged argument reaches after any number of steps.
-template <StaticProgram Body, int States, class Arguments> struct Contagion {
-  static constexpr bool reached(int k) {
-    return Flags<Arguments>::values[k] ||
-           (k < States && is_floating(Body::program.nodes[Body::program.outputs[k]].dtype) &&
-            ActivityAnalysis<Mode::reverse, Body, Arguments, Ints<>>::varies(k));
+/// The loop that keeps the residuals: (carries, entries, constants) to (carries, the carries before the step).
+template <StaticProgram Body, int Carries> struct ResidualMaker {
+  static constexpr void make(Builder& builder) {
+    const List<int> arguments = BodyArguments{builder, Body::program}.for_all_arguments();
+    builder.outputs = builder.call(Body::program, arguments.data).slice(0, Carries);
+    builder.outputs.append(arguments.slice(0, Carries));
   }
-  using Next = FlagsFrom<Flags<Arguments>::size, &reached>;
-  using type = typename std::conditional_t<std::is_same_v<Next, Arguments>, std::type_identity<Arguments>,
-                                           Contagion<Body, States, Next>>::type;
 };
 
-/// The bodies of a Scan's derivatives, for what is Asked of it.
-template <StaticProgram Body, int States, int Sequences, class Asked> struct ScanDerivative {
-  static constexpr int arguments = argument_count(Body::program), outputs = Body::program.output_count;
-  static constexpr int constants = States + Sequences;  ///< the first of them
-  static constexpr int groups[4] = {0, States, constants, arguments};
+template <StaticProgram Body, int Carries, int Sequences, class Asked> struct ScanVjp {
+  using Active = BodyActivity<Body, Carries, Asked>;
 
-  static constexpr bool given(int k) { return Asked::inputs[k + 1]; }
-  using Arguments = typename Contagion<Body, States, FlagsFrom<arguments, &given>>::type;
-  static constexpr bool varied(int k) { return Flags<Arguments>::values[k]; }
-  /// The outputs that carry a derivative.
-  static constexpr bool wanted(int k) { return k < States ? varied(k) : Asked::results[k]; }
-  /// An integer state is watched too, so that a cast to it is refused.
-  static constexpr bool watched(int k) {
-    return wanted(k) || (k < States && !is_floating(Body::program.nodes[Body::program.outputs[k]].dtype));
+  static constexpr BodySignature signature() {
+    constexpr int first_constant = Carries + Sequences, end = Active::argument_count;
+    BodySignature loop;
+    loop.carries.add(Port::carry_cotangent, Active::varied(0, Carries));
+    loop.carries.add(Port::running_total, Active::varied(first_constant, end));
+    // The saved carries are sequences here.
+    loop.sequences.add_primals(0, first_constant).add(Port::cotangent, Active::wanted(Carries, Active::output_count));
+    loop.constants.add_primals(first_constant, end);
+    for (const Port carry : loop.carries) loop.derivatives.push(carry.k);
+    loop.derivatives.append(Active::varied(Carries, first_constant));
+    return loop;
   }
-  template <Mode M> using InMode = ActivityAnalysis<M, Body, Arguments, FlagsFrom<outputs, &watched>>;
-
-  static constexpr int count(int first, int last, bool (*flag)(int)) {
-    int total = 0;
-    for (int k = first; k < last; ++k) total += flag(k) ? 1 : 0;
-    return total;
-  }
-  static constexpr int varied_states = count(0, States, &varied), varied_sequences = count(States, constants, &varied),
-                       varied_constants = count(constants, arguments, &varied),
-                       wanted_outputs = count(States, outputs, &wanted);
-
-  /// (state, entries, constants) to (state, the state before the step).
-  struct History {
-    static constexpr void make(Trace& trace) {
-      List<int> in;
-      Parameters{trace, Body::program}.take(0, arguments, in);
-      const List<int> out = trace.call(Body::program, in.data);
-      for (int k = 0; k < States; ++k) trace.outputs.push(out[k]);
-      for (int k = 0; k < States; ++k) trace.outputs.push(in[k]);
-    }
-  };
-
-  /// State: the cotangents of the state, and the constants' so far. Sequences: the history, the entries, and the
-  /// outputs' cotangents. Outputs: the entries' cotangents.
-  struct Pull {
-    static constexpr void make(Trace& trace) {
-      Parameters next{trace, Body::program};
-      List<Differential> seeds(outputs), totals(arguments);
-      List<int> in;
-      for (int k = 0; k < States; ++k)
-        if (varied(k)) seeds[k] = {next.like_argument(k), true};
-      for (int k = constants; k < arguments; ++k)
-        if (varied(k)) totals[k].id = next.like_argument(k);
-      next.take(0, constants, in);
-      for (int k = States; k < outputs; ++k)
-        if (wanted(k)) seeds[k] = {next.like_output(k), true};
-      next.take(constants, arguments, in);
-
-      const List<Differential> flows =
-          Sweep(trace, InMode<Mode::reverse>::derivation, in.data).reverse(seeds, arguments);
-      trace.in_gradient = true;
-      for (int k = 0; k < States; ++k)
-        if (varied(k)) trace.outputs.push(or_zeros(trace, flows[k], in[k]));
-      for (int k = constants; k < arguments; ++k)
-        if (varied(k))
-          trace.outputs.push(flows[k].id < 0 ? totals[k].id : trace.emit<op::Add>(totals[k].id, flows[k].id));
-      for (int k = States; k < constants; ++k)
-        if (varied(k)) trace.outputs.push(or_zeros(trace, flows[k], in[k]));
-    }
-  };
-
-  /// The operands of Push. The first tangent is that of the number of steps.
-  static constexpr List<int> push_operands(const List<int>& in, const List<int>& given_tangents) {
-    List<int> operands;
-    for (int group = 0; group < 3; ++group) {
-      for (int k = groups[group]; k < groups[group + 1]; ++k) operands.push(in[k]);
-      for (int k = groups[group]; k < groups[group + 1]; ++k)
-        if (varied(k)) operands.push(given_tangents[k + 1]);
-    }
-    return operands;
-  }
-
-  /// A jvp rule's result, from the tangents of the wanted outputs.
-  template <class Z> static constexpr auto tangents(InsertionPoint& point, const List<int>& ids) {
-    return [&]<class... R>(Types<R...>) {
-      return flagged_entries<FlagsFrom<outputs, &wanted>, R...>(point, ids);
-    }(Leaves<Z>{});
-  }
-
-  /// The state, the entries and the constants, each followed by their tangents. Outputs: the outputs' tangents.
-  struct Push {
-    static constexpr void make(Trace& trace) {
-      Parameters next{trace, Body::program};
-      List<Differential> seeds(arguments);
-      List<int> in;
-      for (int group = 0; group < 3; ++group) {
-        next.take(groups[group], groups[group + 1], in);
-        for (int k = groups[group]; k < groups[group + 1]; ++k)
-          if (varied(k)) seeds[k] = {next.like_argument(k), true};
-      }
-      Sweep sweep(trace, InMode<Mode::forward>::derivation, in.data);
-      const List<Differential> flows = sweep.forward(seeds);
-      for (int k = 0; k < States; ++k) trace.outputs.push(sweep.output(k));
-      for (int k = 0; k < outputs; ++k)
-        if (wanted(k)) trace.outputs.push(or_zeros(trace, flows[k], sweep.output(k)));
-    }
-  };
 };
+
+/// Each group of operands is followed by its tangents.
+template <StaticProgram Body, int Carries, int Sequences, class Asked> struct ScanJvp {
+  using Active = BodyActivity<Body, Carries, Asked>;
+
+  static constexpr BodySignature signature() {
+    constexpr int first_constant = Carries + Sequences, end = Active::argument_count;
+    BodySignature loop;
+    loop.carries.add_primals(0, Carries).add(Port::tangent, Active::varied(0, Carries));
+    loop.sequences.add_primals(Carries, first_constant).add(Port::tangent, Active::varied(Carries, first_constant));
+    loop.constants.add_primals(first_constant, end).add(Port::tangent, Active::varied(first_constant, end));
+    loop.primal_outputs = Carries;
+    loop.derivatives = Active::wanted(0, Active::output_count);
+    return loop;
+  }
+};
+
+/// Records the loop of a ScanVjp or a ScanJvp, and returns the derivatives.
+template <Mode M, class Derivative, bool Backward>
+constexpr List<int> record_scan_derivative(Builder& builder, int count, const List<int>& primals,
+                                           const List<int>& seeds) {
+  constexpr int carries = Derivative::signature().carries.size, sequences = Derivative::signature().sequences.size;
+  const BodySignature signature = Derivative::signature();
+  const List<int> operands = signature.operands(builder, primals, seeds);
+  return signature.sorted_derivatives(
+      record_scan<DerivativeBody<M, Derivative>, carries, sequences, Backward>(builder, count, operands));
+}
 
 }  // namespace detail
 
-template <class Body, int States, int Sequences, bool Backward>
-struct Gradient<detail::Scan<Body, States, Sequences, Backward>> {
-  template <class Asked> using Parts = detail::ScanDerivative<Body, States, Sequences, Asked>;
+template <class Body, int Carries, int Sequences, bool Backward>
+struct Gradient<detail::Scan<Body, Carries, Sequences, Backward>> {
   template <detail::Mode M, class Asked>
-  using Diagnostic = typename Parts<Asked>::template InMode<M>::template Diagnostic<>;
+  using Diagnostic = typename detail::BodyActivity<Body, Carries, Asked>::template Diagnostic<M>;
 
-  // The loop runs again to keep each state, and then backward through them.
   template <class Asked, class N, class... X>
   static constexpr auto vjp(Asked /*asked*/, auto g, auto /*z*/, N n, X... x) {
     using namespace detail;  // NOLINT(google-build-using-namespace)
-    using D = Parts<Asked>;
-    InsertionPoint point;
-    consider_trees(point, g, n, x...);
+    using Derivative = ScanVjp<Body, Carries, Sequences, Asked>;
+    InsertionPoint point(g, n, x...);
     const int count = node_at<Index>(point, n);
-    const List<int> in = leaf_nodes(point, x...), cotangents = leaf_nodes(point, g);
-    List<int> history, operands;
-    if constexpr (States > 0)
-      history = record_scan<BuiltProgram<typename D::History>, States, Sequences, Backward>(point.trace(), count, in);
-
-    for (int k = 0; k < States; ++k)
-      if (D::varied(k)) operands.push(cotangents[k]);
-    for (int k = D::constants; k < D::arguments; ++k)
-      if (D::varied(k)) operands.push(point.trace().zeros_like(in[k]));
-    for (int k = 0; k < D::constants; ++k) operands.push(k < States ? history[States + k] : in[k]);
-    for (int k = States; k < D::outputs; ++k)
-      if (D::wanted(k)) operands.push(cotangents[k]);
-    for (int k = D::constants; k < D::arguments; ++k) operands.push(in[k]);
-
-    constexpr int carried = D::varied_states + D::varied_constants;
-    const List<int> out =
-        record_scan<BuiltProgram<typename D::Pull>, carried, D::constants + D::wanted_outputs, !Backward>(
-            point.trace(), count, operands);
-    List<int> ids;
-    for (int k = 0; k < D::varied_states; ++k) ids.push(out[k]);
-    for (int k = carried; k < out.size; ++k) ids.push(out[k]);
-    for (int k = D::varied_states; k < carried; ++k) ids.push(out[k]);
-    return std::tuple_cat(std::tuple{zero}, flagged_entries<typename D::Arguments, X...>(point, ids));
+    List<int> primals = leaf_nodes(point, x...);
+    if constexpr (Carries > 0) {
+      using Saving = BuiltProgram<ResidualMaker<Body, Carries>>;
+      const List<int> results = record_scan<Saving, Carries, Sequences, Backward>(point.trace(), count, primals);
+      for (int k = 0; k < Carries; ++k) primals[k] = results[Carries + k];
+    }
+    const List<int> cotangents = record_scan_derivative<Mode::reverse, Derivative, !Backward>(
+        point.trace(), count, primals, leaf_nodes(point, g));
+    return vjp_result<typename Derivative::Active, X...>(point, cotangents);
   }
 
-  // Transposing the vjp would keep every state. This keeps none.
+  // Transposing the vjp would keep every carry. This keeps none.
   template <class Asked, class Z, class N, class... X>
   static constexpr auto jvp(Asked /*asked*/, auto t, Z /*z*/, N n, X... x) {
     using namespace detail;  // NOLINT(google-build-using-namespace)
-    using D = Parts<Asked>;
-    InsertionPoint point;
-    consider_trees(point, t, n, x...);
-    const List<int> operands = D::push_operands(leaf_nodes(point, x...), leaf_nodes(point, t));
-    List<int> ids;
-    const List<int> out =
-        record_scan<BuiltProgram<typename D::Push>, States + D::varied_states, Sequences + D::varied_sequences,
-                    Backward>(point.trace(), node_at<Index>(point, n), operands);
-    for (int k = States; k < out.size; ++k) ids.push(out[k]);
-    return D::template tangents<Z>(point, ids);
+    using Derivative = ScanJvp<Body, Carries, Sequences, Asked>;
+    InsertionPoint point(t, n, x...);
+    const List<int> tangents = record_scan_derivative<Mode::forward, Derivative, Backward>(
+        point.trace(), node_at<Index>(point, n), leaf_nodes(point, x...), argument_tangents(point, t));
+    return jvp_result<typename Derivative::Active, Z>(point, tangents);
   }
 };
 

@@ -84,7 +84,10 @@ template <DType D> using TypeOf = typename DTypeAt<D>::type;
 constexpr Family family(DType d) { return dtype_facts[static_cast<std::size_t>(d)].family; }
 constexpr std::string_view dtype_name(DType d) { return dtype_facts[static_cast<std::size_t>(d)].name; }
 constexpr int dtype_bytes(DType d) { return dtype_facts[static_cast<std::size_t>(d)].bytes; }
-constexpr bool is_floating(DType d) { return family(d) >= Family::real; }
+constexpr bool is_floating(DType d) {
+  const Family sort = family(d);
+  return sort == Family::real || sort == Family::complex;
+}
 constexpr bool is_complex(DType d) { return family(d) == Family::complex; }
 constexpr bool is_weak(DType d) { return d == dtype_of<Weak> || d == dtype_of<WeakComplex>; }
 constexpr bool is_half(DType d) { return d == dtype_of<Eigen::half> || d == dtype_of<Eigen::bfloat16>; }

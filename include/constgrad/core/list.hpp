@@ -1,11 +1,17 @@
 // Arrays for constant evaluation. std::vector takes several times as many of the compiler's steps.
+//
+// Clang allows a constant evaluation a million statements, and `list[i]` is two of them. So a function that runs for
+// each node of a Program indexes `list.data`, and any other function indexes the list.
 #pragma once
 #include <initializer_list>
 #include <utility>
 
 namespace constgrad::detail {
 
-/// A growing array. Its members are public so that hot loops can index `data` without a call.
+/// In place of a position in a list, such as a node's id: there is no such entry.
+inline constexpr int absent = -1;
+
+/// A growing array.
 /// GCC 12 destroys the result of `a ? b : c` twice in a constant evaluation, so choose between Lists with `if`.
 template <class T> struct List {
   constexpr List() = default;
@@ -14,19 +20,24 @@ template <class T> struct List {
   constexpr List(int count, const T& value) : List(count) {
     for (int i = 0; i < count; ++i) data[i] = value;
   }
-  constexpr List(std::initializer_list<T> values) {
-    for (const T& value : values) push(value);
+  constexpr List(std::initializer_list<T> values) : List(static_cast<int>(values.size())) {
+    const T* const first = values.begin();
+    for (int i = 0; i < size; ++i) data[i] = first[i];
   }
   constexpr List(const List& other)
       : data(other.size == 0 ? nullptr : new T[static_cast<unsigned>(other.size)]{}), size(other.size), capacity(size) {
     for (int i = 0; i < size; ++i) data[i] = other.data[i];
   }
   constexpr List(List&& other) noexcept : data(other.data), size(other.size), capacity(other.capacity) {
-    other.data = nullptr, other.size = other.capacity = 0;
+    other.data = nullptr;
+    other.size = other.capacity = 0;
   }
   constexpr List& operator=(List other) noexcept {
-    T* const old = data;
-    data = other.data, size = other.size, capacity = other.capacity, other.data = old;
+    delete[] data;
+    data = other.data;
+    size = other.size;
+    capacity = other.capacity;
+    other.data = nullptr;
     return *this;
   }
   constexpr ~List() { delete[] data; }
@@ -36,13 +47,33 @@ template <class T> struct List {
     T* const larger = new T[static_cast<unsigned>(count)]{};
     for (int i = 0; i < size; ++i) larger[i] = static_cast<T&&>(data[i]);
     delete[] data;
-    data = larger, capacity = count;
+    data = larger;
+    capacity = count;
   }
 
-  /// Returns the new entry's position.
-  constexpr int push(T value) {
+  constexpr void push(T value) {
     if (size == capacity) reserve(4 * capacity + 4);
-    return data[size] = static_cast<T&&>(value), size++;
+    data[size++] = static_cast<T&&>(value);
+  }
+
+  /// Like `push`, but returns the new entry's position.
+  constexpr int insert(T value) {
+    if (size == capacity) reserve(4 * capacity + 4);
+    data[size] = static_cast<T&&>(value);
+    return size++;
+  }
+
+  constexpr void append(const List& more) {
+    for (int i = 0; i < more.size; ++i) push(more.data[i]);
+  }
+
+  constexpr void clear() { size = 0; }
+
+  /// The entries from `first` up to, but not including, `last`.
+  constexpr List slice(int first, int last) const {
+    List part(last - first);
+    for (int i = 0; i < part.size; ++i) part.data[i] = data[first + i];
+    return part;
   }
 
   constexpr T& operator[](int i) { return data[i]; }
@@ -57,6 +88,19 @@ template <class T> struct List {
   int capacity = 0;
 };
 
+constexpr List<int> prepended(int first, const List<int>& rest) {
+  List<int> all{first};
+  all.append(rest);
+  return all;
+}
+
+/// `first`, `first + 1`, and so on.
+constexpr List<int> consecutive(int first, int count) {
+  List<int> all(count);
+  for (int i = 0; i < count; ++i) all.data[i] = first + i;
+  return all;
+}
+
 /// A List that outlives its constant evaluation. It is empty if the List did not fit, but `size` is still the List's.
 template <class T, int Capacity> struct FixedList {
   constexpr FixedList() = default;
@@ -70,21 +114,22 @@ template <class T, int Capacity> struct FixedList {
   int size = 0;
 };
 
-/// `Builder::build<Sizes>()` at sizes that fit. It runs once if `Guess` is enough, and otherwise twice.
-template <class Builder, auto Sizes> inline constexpr auto built = Builder::template build<Sizes>();
+/// What `Task::run<Sizes>()` returns, as a constant. That is a struct of FixedLists, with these capacities.
+template <class Task, auto Sizes> inline constexpr auto result_of_task = Task::template run<Sizes>();
 
-template <class Builder, auto Guess> constexpr auto sizes_to_build() {
-  constexpr auto needed = built<Builder, Guess>.sizes();
+/// Capacities that the result fits in. So a task runs once if `Guess` is enough, and otherwise twice.
+template <class Task, auto Guess> constexpr auto sizes_that_fit() {
+  constexpr auto needed = result_of_task<Task, Guess>.sizes();
   for (unsigned i = 0; i < needed.size(); ++i)
     if (needed[i] > Guess[i]) return needed;
   return Guess;
 }
 
-/// The position of the first that is true, or -1.
+/// The position of the first that is true, or `absent`.
 constexpr int first_true(std::initializer_list<bool> flags) {
   for (const bool& flag : flags)
     if (flag) return static_cast<int>(&flag - flags.begin());
-  return -1;
+  return absent;
 }
 
 template <class... T> struct Types {

@@ -9,7 +9,8 @@
 namespace constgrad {
 namespace detail {
 
-enum class Binding { loosest, comparison, sum, product, sign, power, tightest };
+/// Precedence: a higher number binds more tightly.
+enum class Binding { loosest = 0, comparison = 1, sum = 2, product = 3, sign = 4, power = 5, tightest = 6 };
 
 /// How an op is written. `$k` and a letter is operand k, bracketed unless it binds as tightly as a sum (s), a
 /// product (p), a factor (f) or a name (n). Ops that only guard a singular point read as the plain formula.
@@ -59,38 +60,42 @@ inline constexpr Notation notations[] = {
 template <class = void> class Explanation {
  public:
   explicit Explanation(const Listing& listing)
-      : listing_(listing), p_(listing.program), named_(named_nodes(p_, 8)), names_(static_cast<std::size_t>(p_.size)) {
+      : listing_(listing),
+        program_(listing.program),
+        named_(named_nodes(program_, 8)),
+        names_(static_cast<std::size_t>(program_.size)) {
     // A result has a line of its own, so depth alone does not earn it a name.
-    const List<bool> reused = named_nodes(p_, p_.size);
-    for (int k = 0; k < p_.output_count; ++k) named_[p_.outputs[k]] = reused[p_.outputs[k]];
-    for (int id = 0; id < p_.size; ++id) named_[id] = named_[id] || !listing.at(id).bodies.empty();
+    const List<bool> reused = named_nodes(program_, program_.size);
+    for (int k = 0; k < program_.output_count; ++k) named_[program_.outputs[k]] = reused[program_.outputs[k]];
+    for (int id = 0; id < program_.size; ++id) named_[id] = named_[id] || !listing.at(id).bodies.empty();
   }
 
   /// A body follows its loop or its branch, indented, with names of its own.
   std::string text(const std::string& indent = "") {
     std::string lines;
     int temporaries = 0;
-    for (int id = 0; id < p_.size; ++id) {
-      if (p_.role(id) == Role::argument) lines += indent + formula(id) + ": " + type(id) + "\n";
-      if (!named_[id] || p_.nodes[id].op->category == Category::check) continue;
+    for (int id = 0; id < program_.size; ++id) {
+      if (program_.role(id) == Role::argument) lines += indent + formula(id) + ": " + type(id) + "\n";
+      if (!named_[id] || program_.nodes[id].op->category == Category::check) continue;
       const std::string name = "t" + std::to_string(temporaries++);
-      lines += indent + name + (p_.nodes[id].op->results == 1 ? ": " + type(id) : "") + " = " + formula(id) + "\n";
+      lines +=
+          indent + name + (program_.nodes[id].op->results == 1 ? ": " + type(id) : "") + " = " + formula(id) + "\n";
       names_[static_cast<std::size_t>(id)] = name;
       const auto& bodies = listing_.at(id).bodies;
       for (std::size_t k = 0; k < bodies.size(); ++k)
         lines += indent + "  " + body_name(id, k) + ":\n" + Explanation(bodies[k]).text(indent + "    ");
     }
-    for (int k = 0; k < p_.output_count; ++k)
-      lines +=
-          indent + "result" + std::to_string(k) + ": " + type(p_.outputs[k]) + " = " + formula(p_.outputs[k]) + "\n";
+    for (int k = 0; k < program_.output_count; ++k)
+      lines += indent + "result" + std::to_string(k) + ": " + type(program_.outputs[k]) + " = " +
+               formula(program_.outputs[k]) + "\n";
     return lines;
   }
 
   std::string type(int id) const {
-    std::string result(dtype_name(p_.nodes[id].dtype));
-    for (int axis = 0; axis < p_.nodes[id].rank; ++axis)
-      result += (axis == 0 ? "[" : ", ") + formula(p_.extent(id, axis));
-    return p_.nodes[id].rank == 0 ? result : result + "]";
+    std::string result(dtype_name(program_.nodes[id].dtype));
+    for (int axis = 0; axis < program_.nodes[id].rank; ++axis)
+      result += (axis == 0 ? "[" : ", ") + formula(program_.extent(id, axis));
+    return program_.nodes[id].rank == 0 ? result : result + "]";
   }
 
   std::string body_name(int id, std::size_t k) const {
@@ -103,21 +108,22 @@ template <class = void> class Explanation {
     const auto wrap = [&](Binding binding, const std::string& inner) {
       return binding < needed ? "(" + inner + ")" : inner;
     };
-    const Node& node = p_.nodes[id];
+    const Node& node = program_.nodes[id];
     for (const Notation& notation : notations)
       if (notation.family == node.op->family) return wrap(notation.binding, filled_in(id, notation.pattern));
     if (node.op->family == &family_key<op::Slice>) return slice(id);
-    if (node.op->role == Role::reshape && (is_column_of(id, p_.input(id, 0)) || is_column_of(p_.input(id, 0), id)))
+    if (node.op->role == Role::reshape &&
+        (is_column_of(id, program_.input(id, 0)) || is_column_of(program_.input(id, 0), id)))
       return operand(id, 0, needed);
     switch (node.op->role) {
-      case Role::argument: return "x" + std::to_string(p_.position(id));
+      case Role::argument: return "x" + std::to_string(program_.position(id));
       case Role::extent: return "n" + std::to_string(extents_before(id));
       case Role::literal:
-        return wrap(node.literal < 0 ? Binding::sign : Binding::tightest,
-                    shortest_text(node.literal, is_floating(node.dtype) ? node.dtype : dtype_of<long double>));
+        return wrap(node.value() < 0 ? Binding::sign : Binding::tightest,
+                    shortest_text(node.value(), is_floating(node.dtype) ? node.dtype : dtype_of<long double>));
       case Role::shape_of: return "[" + operands(id, node.arity) + "]";
       case Role::from_elements: return "[" + operands(id, node.arity - 1) + "]";
-      case Role::result: return operand(id, 0, Binding::tightest) + "[" + std::to_string(p_.position(id)) + "]";
+      case Role::result: return operand(id, 0, Binding::tightest) + "[" + std::to_string(program_.position(id)) + "]";
       case Role::report: return "watch<\"" + std::string(listing_.at(id).label) + "\">(" + operands(id, 1) + ")";
       case Role::matmul: return wrap(Binding::product, factor(id, 0) + " @ " + factor(id, 1));
       case Role::extent_arithmetic: return extent_formula(id, wrap);
@@ -131,17 +137,18 @@ template <class = void> class Explanation {
  private:
   int extents_before(int id) const {
     int count = 0;
-    while (id-- > 0) count += p_.role(id) == Role::extent ? 1 : 0;
+    while (id-- > 0) count += program_.role(id) == Role::extent ? 1 : 0;
     return count;
   }
 
   /// Mathematics does not tell a vector from an n x 1 matrix.
   bool is_column_of(int matrix, int vector) const {
-    return p_.nodes[vector].rank == 1 && p_.nodes[matrix].rank == 2 && p_.fixed_extent(matrix, 1) == 1;
+    return program_.nodes[vector].rank == 1 && program_.nodes[matrix].rank == 2 &&
+           program_.fixed_extent(matrix, 1) == 1;
   }
 
   std::string operand(int id, int k, Binding needed = Binding::loosest) const {
-    return formula(p_.input(id, k), needed);
+    return formula(program_.input(id, k), needed);
   }
 
   std::string operands(int id, int count) const {
@@ -169,33 +176,34 @@ template <class = void> class Explanation {
   }
 
   std::string factor(int id, int k) const {
-    if (p_.nodes[id].op->attributes[k] == 0) return operand(id, k, Binding::sign);
-    return operand(id, k, Binding::tightest) + (is_complex(p_.nodes[id].dtype) ? "^H" : "^T");
+    if (program_.nodes[id].op->attributes[k] == 0) return operand(id, k, Binding::sign);
+    return operand(id, k, Binding::tightest) + (is_complex(program_.nodes[id].dtype) ? "^H" : "^T");
   }
 
   std::string extent_formula(int id, const auto& wrap) const {
-    constexpr std::string_view patterns[] = {"$0s + $1p", "$0s - $1p",     "$0p * $1f",
-                                             "$0p / $1f", "min($0s, $1s)", "broadcast($0s, $1s)"};
-    const Index what = p_.nodes[id].op->attributes[0];
-    return wrap(what <= ExtentArithmetic::sub   ? Binding::sum
-                : what <= ExtentArithmetic::div ? Binding::product
-                                                : Binding::tightest,
-                filled_in(id, patterns[what]));
+    switch (program_.nodes[id].op->attributes[0]) {
+      case ExtentArithmetic::add: return wrap(Binding::sum, filled_in(id, "$0s + $1p"));
+      case ExtentArithmetic::sub: return wrap(Binding::sum, filled_in(id, "$0s - $1p"));
+      case ExtentArithmetic::mul: return wrap(Binding::product, filled_in(id, "$0p * $1f"));
+      case ExtentArithmetic::div: return wrap(Binding::product, filled_in(id, "$0p / $1f"));
+      case ExtentArithmetic::min: return filled_in(id, "min($0s, $1s)");
+      default: return filled_in(id, "broadcast($0s, $1s)");
+    }
   }
 
-  /// As NumPy writes it. The node's literal counts leading batch axes.
+  /// As NumPy writes it.
   std::string slice(int id) const {
-    const int x = p_.input(id, 0), batch = p_.position(id);
+    const int x = program_.input(id, 0), batch = program_.nodes[id].batch_axes();
     std::string result = formula(x, Binding::tightest);
-    for (int axis = 0, kept = 0; axis < p_.nodes[x].rank; ++axis) {
+    for (int axis = 0, kept = 0; axis < program_.nodes[x].rank; ++axis) {
       result += axis == 0 ? "[" : ", ";
       const std::string start = axis < batch ? "0" : operand(id, 2 + axis - batch, Binding::sum);
-      if (axis >= batch && (p_.nodes[id].op->attributes[0] >> (axis - batch) & 1) != 0) {
+      if (axis >= batch && (program_.nodes[id].op->attributes[0] >> (axis - batch) & 1) != 0) {
         result += start;
-      } else if (const int size = p_.extent(id, kept++); start != "0") {
+      } else if (const int size = program_.extent(id, kept++); start != "0") {
         result += start + ":" + start + " + " + formula(size, Binding::sum);
       } else {
-        result += ":" + (size == p_.extent(x, axis) ? "" : formula(size));
+        result += ":" + (size == program_.extent(x, axis) ? "" : formula(size));
       }
     }
     return result + "]";
@@ -215,7 +223,7 @@ template <class = void> class Explanation {
   }
 
   const Listing& listing_;
-  Program p_;
+  Program program_;
   List<bool> named_;
   std::vector<std::string> names_;
 };

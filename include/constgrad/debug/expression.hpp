@@ -108,11 +108,11 @@ template <StaticProgram H> class Reified {
   template <int Id, int... K> static auto define(Ints<K...> /*operands*/) {
     constexpr Role role = H::program.role(Id);
     if constexpr (role == Role::literal) {
-      return expression::Constant<number_text(H::program.nodes[Id].literal)>{};
+      return expression::Constant<number_text(H::program.nodes[Id].value())>{};
     } else if constexpr (role == Role::argument) {
       return expression::Arg<H::program.position(Id)>{};
     } else if constexpr (role == Role::extent) {
-      return expression::ExtentOf<H::program.position(Id) / max_rank, H::program.position(Id) % max_rank>{};
+      return expression::ExtentOf<H::program.nodes[Id].extent_argument(), H::program.nodes[Id].extent_axis()>{};
     } else if constexpr (role == Role::shape_of) {
       return expression::Shape<decltype(use<H::program.input(Id, K)>())...>{};
     } else if constexpr (role == Role::result) {

@@ -1,15 +1,15 @@
 // A Program at run time, with what only its ops' types know: the bodies of its loops, and the names of its watches.
 #pragma once
 #include <constgrad/control/batch_op.hpp>
+#include <constgrad/control/cond_op.hpp>
 #include <constgrad/debug/snapshot.hpp>
-#include <constgrad/transforms/cond.hpp>
 
 namespace constgrad::detail {
 
 /// How an op runs its bodies. Its first operand is the number of steps, or the predicate.
 struct Control {
   bool branches = false;
-  int states = 0, sums = 0, sequences = 0;
+  int carries = 0, sums = 0, sequences = 0;
   bool backward = false;
 };
 
@@ -21,9 +21,10 @@ template <class Then, class Else> struct Inside<Cond<Then, Else>> {
   using Bodies = Types<Then, Else>;
   static constexpr Control control{.branches = true};
 };
-template <class Body, int States, int Sequences, bool Backward> struct Inside<Scan<Body, States, Sequences, Backward>> {
+template <class Body, int Carries, int Sequences, bool Backward>
+struct Inside<Scan<Body, Carries, Sequences, Backward>> {
   using Bodies = Types<Body>;
-  static constexpr Control control{.states = States, .sequences = Sequences, .backward = Backward};
+  static constexpr Control control{.carries = Carries, .sequences = Sequences, .backward = Backward};
 };
 template <class Body, int Sequences, int Summed> struct Inside<Batch<Body, Sequences, Summed>> {
   using Bodies = Types<Body>;
@@ -79,7 +80,7 @@ template <class Tool, StaticProgram H> Listing listing_of() {
 
 /// Lists bodies as they run.
 struct AsRun {
-  template <StaticProgram Body> static Listing list() { return listing_of<AsRun, Optimised<Body, Passes{}>>(); }
+  template <StaticProgram Body> static Listing list() { return listing_of<AsRun, Optimised<Body>>(); }
 };
 
 }  // namespace constgrad::detail

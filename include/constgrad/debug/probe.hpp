@@ -9,7 +9,7 @@ constexpr bool has_numbers(const Node& node) { return node.dtype != dtype_of<NoV
 /// Makes an output of each tensor, and then one of all the scalars of each dtype, which compiles faster than one each.
 /// Watches are left out: they have been reported.
 struct Exposure {
-  static constexpr void run(const Program& from, Trace& to) {
+  static constexpr void run(const Program& from, Builder& to) {
     List<int> map(from.size);
     for (int id = 0; id < from.size; ++id) {
       map[id] = from.role(id) == Role::report ? map[from.input(id, 0)] : to.copy(from, id, map.data);
@@ -20,9 +20,7 @@ struct Exposure {
       if (has_numbers(from.nodes[id]) && from.nodes[id].rank == 0) scalars[from.nodes[id].dtype].push(map[id]);
     for (DType dtype = 0; dtype < dtype_count; ++dtype) {
       if (scalars[dtype].size == 0) continue;
-      const List<int> shape{to.index(scalars[dtype].size)};
-      scalars[dtype].push(to.shape_node(shape));
-      to.outputs.push(to.add(op_info<FromElements>, dtype, scalars[dtype], shape));
+      to.outputs.push(from_elements(to, scalars[dtype], {to.index(scalars[dtype].size)}));
     }
   }
 };
@@ -57,13 +55,16 @@ template <class T> T restored(const Snapshot& snapshot) {
 
 /// Lists Programs with no rewrite that would rename an op or hide a value, and gives them `evaluate`.
 struct Probing {
-  template <StaticProgram H> using AsWritten = Optimised<H, Passes{false, false, true, false, false, false}>;
+  template <StaticProgram H>
+  using AsWritten = Optimised<
+      H,
+      Passes{.identity_removal = false, .arithmetic = false, .fusion = false, .splitting = false, .batching = false}>;
 
   template <StaticProgram H> static Listing list() {
     Listing listing = listing_of<Probing, AsWritten<H>>();
     listing.evaluate = [](const std::vector<Snapshot>& arguments) {
       using Exposed = Rewritten<Exposure, AsWritten<H>>;
-      return by_node(AsWritten<H>::program, outputs<H, Exposed>(arguments, Count<argument_count(H::program)>{},
+      return by_node(AsWritten<H>::program, outputs<H, Exposed>(arguments, Count<H::program.argument_count()>{},
                                                                 Count<Exposed::program.output_count>{}));
     };
     return listing;

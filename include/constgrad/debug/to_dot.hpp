@@ -23,23 +23,27 @@ inline std::string dot_text(std::string_view text) {
 template <class Delayed = void> class Drawing {
  public:
   Drawing(const Listing& listing, std::string prefix)
-      : listing_(listing), p_(listing.program), formulas_(listing), prefix_(std::move(prefix)), shown_(p_.size) {
-    for (int k = 0; k < p_.output_count; ++k) shown_[p_.outputs[k]] = true;
-    for (int id = p_.size; id-- > 0;) {
-      shown_[id] = shown_[id] || p_.role(id) == Role::report || p_.role(id) == Role::argument;
-      for (int k = 0; shown_[id] && k < p_.nodes[id].arity; ++k)
-        if (p_.role(p_.input(id, k)) != Role::shape_of) shown_[p_.input(id, k)] = true;
+      : listing_(listing),
+        program_(listing.program),
+        formulas_(listing),
+        prefix_(std::move(prefix)),
+        shown_(program_.size) {
+    for (int k = 0; k < program_.output_count; ++k) shown_[program_.outputs[k]] = true;
+    for (int id = program_.size; id-- > 0;) {
+      shown_[id] = shown_[id] || program_.role(id) == Role::report || program_.role(id) == Role::argument;
+      for (int k = 0; shown_[id] && k < program_.nodes[id].arity; ++k)
+        if (program_.role(program_.input(id, k)) != Role::shape_of) shown_[program_.input(id, k)] = true;
     }
   }
 
   std::string statements() const {
     std::string text;
-    for (int id = 0; id < p_.size; ++id)
-      if (shown_[id] && p_.role(id) != Role::literal) text += node(id) + bodies(id);
-    for (int k = 0; k < p_.output_count; ++k) {
+    for (int id = 0; id < program_.size; ++id)
+      if (shown_[id] && program_.role(id) != Role::literal) text += node(id) + bodies(id);
+    for (int k = 0; k < program_.output_count; ++k) {
       const std::string result = prefix_ + "r" + std::to_string(k);
       text += "  " + result + " [label=\"result" + std::to_string(k) + "\", " + std::string(terminal) + "];\n";
-      text += edge(p_.outputs[k], result, "", p_.nodes[p_.outputs[k]].in_gradient);
+      text += edge(program_.outputs[k], result, "", program_.nodes[program_.outputs[k]].in_gradient);
     }
     return text;
   }
@@ -52,9 +56,9 @@ template <class Delayed = void> class Drawing {
   std::string name(int id) const { return prefix_ + "n" + std::to_string(id); }
 
   std::string title(int id) const {
-    const OpInfo& op = *p_.nodes[id].op;
+    const OpInfo& op = *program_.nodes[id].op;
     if (op.role == Role::argument || op.role == Role::extent) return formulas_.formula(id);
-    if (op.role == Role::result) return "[" + std::to_string(p_.position(id)) + "]";
+    if (op.role == Role::result) return "[" + std::to_string(program_.position(id)) + "]";
     if (op.role == Role::report) return "watch " + std::string(listing_.at(id).label);
     std::string text(op.name);
     for (int k = 0; k < op.attribute_count && op.role != Role::cast; ++k)
@@ -63,7 +67,7 @@ template <class Delayed = void> class Drawing {
   }
 
   std::string node(int id) const {
-    const Node& node = p_.nodes[id];
+    const Node& node = program_.nodes[id];
     const auto style = node.op->role == Role::argument ? terminal
                        : node.in_gradient              ? gradient_colours
                                                        : function_colours;
@@ -71,17 +75,17 @@ template <class Delayed = void> class Drawing {
     std::string text =
         "  " + name(id) + " [label=\"" + dot_text(title(id)) + type + "\", " + std::string(style) + "];\n";
     int operands = 0;
-    for (int k = 0; k < node.arity; ++k) operands += p_.role(p_.input(id, k)) == Role::shape_of ? 0 : 1;
+    for (int k = 0; k < node.arity; ++k) operands += program_.role(program_.input(id, k)) == Role::shape_of ? 0 : 1;
     for (int k = 0; k < node.arity; ++k)
-      if (p_.role(p_.input(id, k)) != Role::shape_of)
-        text += edge(p_.input(id, k), name(id), operands > 1 && !node.op->commutes ? std::to_string(k) : "",
+      if (program_.role(program_.input(id, k)) != Role::shape_of)
+        text += edge(program_.input(id, k), name(id), operands > 1 && !node.op->commutes ? std::to_string(k) : "",
                      node.in_gradient);
     return text;
   }
 
   std::string edge(int from, const std::string& to, const std::string& label, bool in_gradient) const {
     std::string tail = name(from), text;
-    if (p_.role(from) == Role::literal) {
+    if (program_.role(from) == Role::literal) {
       tail += "_" + to + "_" + label;
       text = "  " + tail + " [label=\"" + formulas_.formula(from) +
              "\", shape=plaintext, style=\"\", width=0, height=0];\n";
@@ -102,7 +106,7 @@ template <class Delayed = void> class Drawing {
   }
 
   const Listing& listing_;
-  Program p_;
+  Program program_;
   Explanation<Delayed> formulas_;
   std::string prefix_;
   List<bool> shown_;

@@ -1,4 +1,4 @@
-// The state of one evaluation, and how a Plan's terms and accesses read it.
+// The state of one evaluation, and how a Plan's index expressions and accesses read it.
 #pragma once
 #include <boost/hana/basic_tuple.hpp>
 #include <constgrad/exec/registers.hpp>
@@ -34,8 +34,8 @@ template <class P, class Sources> struct Frame {
 
   template <DType D> CONSTGRAD_INLINE constexpr TypeOf<D>& scalar(int slot) { return registers.template at<D>(slot); }
 
-  template <IndexExpr T> CONSTGRAD_INLINE constexpr Index term() {
-    if constexpr (T.formula < 0) {
+  template <IndexExpr T> CONSTGRAD_INLINE constexpr Index index() {
+    if constexpr (T.is_constant()) {
       return T.value;
     } else {
       constexpr IndexFormula f = P::plan.formulas[T.formula];
@@ -44,22 +44,23 @@ template <class P, class Sources> struct Frame {
       else if constexpr (f.kind == IndexFormula::stride)
         return boost::hana::at_c<f.a.value>(sources).strides[f.b.value];
       else if constexpr (f.kind == IndexFormula::sum)
-        return term<f.a>() + term<f.b>();
+        return index<f.a>() + index<f.b>();
       else if constexpr (f.kind == IndexFormula::product)
-        return term<f.a>() * term<f.b>();
+        return index<f.a>() * index<f.b>();
       else
-        return term<f.a>() == 1 ? 0 : term<f.b>();
+        return index<f.a>() == 1 ? 0 : index<f.b>();
     }
   }
 
-  template <int First, int... I> CONSTGRAD_INLINE constexpr std::array<Index, sizeof...(I)> terms(Ints<I...> /*run*/) {
-    return {term<P::plan.terms[First + I]>()...};
+  template <int First, int... I>
+  CONSTGRAD_INLINE constexpr std::array<Index, sizeof...(I)> indices(Ints<I...> /*run*/) {
+    return {index<P::plan.exprs[First + I]>()...};
   }
 
   template <int B> CONSTGRAD_INLINE auto* buffer() {
     constexpr Buffer b = P::plan.buffers[B];
-    if constexpr (b.stack >= 0 && b.output < 0) {
-      return reinterpret_cast<TypeOf<b.dtype>*>(stack->bytes + b.stack);
+    if constexpr (b.is_on_stack() && b.output == absent) {
+      return reinterpret_cast<TypeOf<b.dtype>*>(stack->bytes + b.stack_offset);
     } else {
       return static_cast<TypeOf<b.dtype>*>(buffers[B]);
     }
@@ -71,14 +72,14 @@ template <class P, class Sources> struct Frame {
     if constexpr (a.base == Access::scalar) {
       return &scalar<a.dtype>(a.index);
     } else if constexpr (a.base == Access::argument) {
-      return boost::hana::at_c<a.index>(sources).data + term<a.offset>();
+      return boost::hana::at_c<a.index>(sources).data + index<a.offset>();
     } else {
-      return buffer<a.index>() + term<a.offset>();
+      return buffer<a.index>() + index<a.offset>();
     }
   }
 
   template <int A> CONSTGRAD_INLINE constexpr auto extents() {
-    return terms<P::plan.accesses[A].extents>(Count<P::plan.accesses[A].rank>{});
+    return indices<P::plan.accesses[A].extents>(Count<P::plan.accesses[A].rank>{});
   }
 
   template <int A, bool ReadOnly> CONSTGRAD_INLINE constexpr auto view() {
@@ -89,8 +90,8 @@ template <class P, class Sources> struct Frame {
     constexpr Access a = P::plan.accesses[A];
     using T = std::conditional_t<ReadOnly, const TypeOf<a.dtype>, TypeOf<a.dtype>>;
     using V =
-        View<T, a.layout, (P::plan.terms[a.extents + I].is_constant() ? P::plan.terms[a.extents + I].value : dyn)...>;
-    return V{address<A>(), terms<a.extents>(axes), terms<a.strides>(axes)};
+        View<T, a.layout, (P::plan.exprs[a.extents + I].is_constant() ? P::plan.exprs[a.extents + I].value : dyn)...>;
+    return V{address<A>(), indices<a.extents>(axes), indices<a.strides>(axes)};
   }
 
   // The registers are not zeroed: the plan writes each before it reads it.

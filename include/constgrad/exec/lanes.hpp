@@ -79,12 +79,14 @@ template <class Lane> struct Lanes {
   template <class C, DType D> CONSTGRAD_INLINE static void apply_sincos(Of<D>& own, Of<D>& other, const Of<D>& x) {
     if constexpr (is_native<TypeOf<D>>) {
       const auto both = C::Op::sincos_pair(x);
-      own = both.first, other = both.second;
+      own = both.first;
+      other = both.second;
     } else {
       own = other = x;
       for (int lane = 0; lane < width; ++lane) {
         const auto both = C::Op::sincos_pair(x[lane]);
-        own.set(lane, both.first), other.set(lane, both.second);
+        own.set(lane, both.first);
+        other.set(lane, both.second);
       }
     }
   }
@@ -114,7 +116,8 @@ template <> struct Lanes<void> {
   }
   template <class C, DType D> CONSTGRAD_INLINE static constexpr void apply_sincos(Of<D>& own, Of<D>& other, Of<D> x) {
     const auto both = C::Op::sincos_pair(x);
-    own = both.first, other = both.second;
+    own = both.first;
+    other = both.second;
   }
   template <class Kernel, class T> CONSTGRAD_INLINE static T fold(T value) { return value; }
 };

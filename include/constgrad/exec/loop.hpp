@@ -2,6 +2,7 @@
 #pragma once
 #include <constgrad/exec/frame.hpp>
 #include <constgrad/exec/loop_body.hpp>
+#include <constgrad/ir/cost_model.hpp>
 
 namespace constgrad::detail {
 
@@ -29,10 +30,10 @@ template <class P, int N> class LoopKernel {
   static constexpr std::size_t last = static_cast<std::size_t>(rank) - 1;
   static constexpr Index fixed_length = Body::length.is_constant() ? Body::length.value : dyn;
   /// A light body waits on the latency of its sums, so it is unrolled, and each copy has totals of its own.
-  static constexpr bool light = Body::loop.steps <= 12 && All<Step::reduce>::size() > 0 && width > 1 &&
-                                !Body::speculates && (fixed_length < 0 || fixed_length > 4 * width);
+  static constexpr bool light = Body::loop.steps <= cost::most_light_loop_steps && All<Step::reduce>::size() > 0 &&
+                                width > 1 && !Body::speculates && (fixed_length < 0 || fixed_length > 4 * width);
 
-  static consteval int access(int i) { return Body::steps[i].index; }
+  static consteval int access(int i) { return Body::steps[i].access(); }
 
  public:
   using Arguments = LoopArguments<rank, Body::loop.accesses, Body::loop.dtypes, All<Step::uniform>::size()>;
@@ -58,7 +59,7 @@ template <class P, int N> class LoopKernel {
 
  private:
   CONSTGRAD_INLINE static void zero_the_rest([[maybe_unused]] Unzeroed& unzeroed) {
-    if constexpr (Body::loop.zeroes >= 0)
+    if constexpr (Body::loop.zeroing != absent)
       unzeroed.zero_up_to(static_cast<Entry<Body::template OfKind<Step::accumulate>::steps[0]>*>(unzeroed.end));
   }
 
@@ -86,8 +87,8 @@ template <class P, int N> class LoopKernel {
   CONSTGRAD_INLINE static void begin_row(State& state, const Arguments& given, const typename Arguments::Extents& index,
                                          Ints<I...> /*touching*/, Ints<S...> /*invariant*/) {
     [[maybe_unused]] const Done set[] = {
-        (state.row[I] = row_of<Entry<I>>(given, access(I), index), state.stride[I] = given.strides[access(I)][last],
-         Done{})...,
+        (state.row[I] = row_of<Entry<I>>(given, access(I), index), Done{})...,
+        (state.stride[I] = given.strides[access(I)][last], Done{})...,
         (state.registers.template at<Body::steps[S].dtype>(S) = L::repeat(*static_cast<Entry<S>*>(state.row[S])),
          Done{})...,
         Done{}};
@@ -112,15 +113,16 @@ template <class P, int N> class LoopKernel {
     Index i = 0;
     if constexpr (light) {
       Slots second, third, fourth;
-      [[maybe_unused]] const Done cleared[] = {
-          (Fold<R>::clear(second, R), Fold<R>::clear(third, R), Fold<R>::clear(fourth, R))..., Done{}};
+      [[maybe_unused]] const Done cleared[] = {Fold<R>::clear(second, R)..., Fold<R>::clear(third, R)...,
+                                               Fold<R>::clear(fourth, R)..., Done{}};
       for (; i <= n - Index{4} * width; i += Index{4} * width) {
-        Body::run_full(state, totals, i), Body::run_full(state, second, i + width);
-        Body::run_full(state, third, i + Index{2} * width), Body::run_full(state, fourth, i + Index{3} * width);
+        Body::run_full(state, totals, i);
+        Body::run_full(state, second, i + width);
+        Body::run_full(state, third, i + Index{2} * width);
+        Body::run_full(state, fourth, i + Index{3} * width);
       }
-      [[maybe_unused]] const Done merged[] = {
-          (Fold<R>::merge(totals, second, R), Fold<R>::merge(third, fourth, R), Fold<R>::merge(totals, third, R))...,
-          Done{}};
+      [[maybe_unused]] const Done merged[] = {Fold<R>::merge(totals, second, R)..., Fold<R>::merge(third, fourth, R)...,
+                                              Fold<R>::merge(totals, third, R)..., Done{}};
     }
     for (; i < n; i += width) {
       if constexpr (!light)
@@ -145,13 +147,14 @@ template <class P, int N> class LoopKernel {
       [[maybe_unused]] const Done moved[] = {(whole.row[I] = Walk<I>::entry(whole, I, start), Done{})...,
                                              (whole.row[A] = at_c<K>(tiles).terms, Done{})...};
       // Reads and writes take turns, so without this the memory would be idle half of the time.
-      for (std::uintptr_t byte = 0; byte < sizeof(at_c<0>(tiles)); byte += 64)
-        prefetch(windows[0], prefetch_distance + byte),
-            prefetch(whole.row[Body::touching[0]], prefetch_distance + byte);
+      for (std::uintptr_t byte = 0; byte < sizeof(at_c<0>(tiles)); byte += cache_line) {
+        prefetch(windows[0], prefetch_distance + byte);
+        prefetch(whole.row[Body::touching[0]], prefetch_distance + byte);
+      }
       run_packs(whole, totals, count, All<Step::reduce>{});
       int next = 0;
       [[maybe_unused]] const Done restored[] = {(whole.row[I] = rows[next++], Done{})...};
-      if constexpr (Body::loop.zeroes >= 0) {
+      if constexpr (Body::loop.zeroing != absent) {
         (at_c<K>(tiles).add_to(static_cast<Entry<A>*>(windows[K]), count, unzeroed), ...);
       } else {
         [[maybe_unused]] const Done added[] = {
@@ -172,17 +175,17 @@ template <class P, int N> class LoopRunner {
                                       Ints<K...> /*order*/) {
     constexpr int first = loop.first_access;
     typename Kernel::Arguments given{
-        frame.template terms<loop.extents>(Count<loop.rank>{}),
+        frame.template indices<loop.extents>(Count<loop.rank>{}),
         {const_cast<TypeOf<P::plan.accesses[first + A].dtype>*>(frame.template address<first + A>())...},
-        {frame.template terms<P::plan.accesses[first + A].strides>(Count<loop.rank>{})...},
+        {frame.template indices<P::plan.accesses[first + A].strides>(Count<loop.rank>{})...},
         {},
         {}};
-    if constexpr (loop.zeroes >= 0) {
-      auto* const zeros = frame.template address<P::plan.loops[loop.zeroes].first_access>();
-      given.unzeroed = {zeros, zeros + frame.template term<P::plan.terms[P::plan.loops[loop.zeroes].extents]>()};
+    if constexpr (loop.zeroing != absent) {
+      auto* const zeros = frame.template address<P::plan.loops[loop.zeroing].first_access>();
+      given.unzeroed = {zeros, zeros + frame.template index<P::plan.exprs[P::plan.loops[loop.zeroing].extents]>()};
     }
     [[maybe_unused]] const Done set[] = {(given.uniforms.template at<steps[U].dtype>(K) =
-                                              frame.template scalar<steps[U].dtype>(constant_of<steps[U].index>),
+                                              frame.template scalar<steps[U].dtype>(constant_of<steps[U].outer_slot()>),
                                           Done{})...,
                                          Done{}};
     return given;
@@ -197,7 +200,7 @@ template <class P, int N> class LoopRunner {
 
   /// A tiny loop is inlined, so that the compiler unrolls it into the scalar code around it.
   template <class F> CONSTGRAD_INLINE static void run(F& frame) {
-    if constexpr (loop.tiny) {
+    if constexpr (loop.is_tiny) {
       Kernel::run(arguments(frame));
     } else {
       Kernel::run_out_of_line(arguments(frame));

@@ -21,7 +21,7 @@ constexpr DType lane_dtype(unsigned dtypes, IndexExpr length) {
 template <class P, int N> struct LoopBody {
   static constexpr Loop loop = P::plan.loops[N];
   static constexpr const Step* steps = P::plan.bodies.data + loop.first_step;
-  static constexpr IndexExpr length = P::plan.terms[loop.extents + loop.rank - 1];
+  static constexpr IndexExpr length = P::plan.exprs[loop.extents + loop.rank - 1];
   static constexpr DType lane = lane_dtype(loop.dtypes, length);
   using L = Lanes<std::conditional_t<lane == dtype_of<NoValue>, void, TypeOf<lane>>>;
   // A round size lets more loops share their steps.
@@ -31,8 +31,9 @@ template <class P, int N> struct LoopBody {
   /// The stride of step i along a row.
   static constexpr Index stride(int i) {
     if (!steps[i].touches_memory()) return 0;
-    const IndexExpr term = P::plan.terms[P::plan.accesses[loop.first_access + steps[i].index].strides + loop.rank - 1];
-    return term.is_constant() ? term.value : unknown_stride;
+    const IndexExpr along_row =
+        P::plan.exprs[P::plan.accesses[loop.first_access + steps[i].access()].strides + loop.rank - 1];
+    return along_row.is_constant() ? along_row.value : unknown_stride;
   }
 
   static constexpr List<int> select(auto wanted) {
@@ -48,6 +49,7 @@ template <class P, int N> struct LoopBody {
   template <Step::Kind Kind> using All = IntsOf<&OfKind<Kind>::steps>;
 
   static constexpr StepList touching = select([](const Step& s, int) { return s.touches_memory(); });
+  /// The loads that do not move along a row.
   static constexpr StepList invariant =
       select([](const Step& s, int i) { return s.kind == Step::load && stride(i) == 0; });
   static constexpr bool tiled = L::width > 1 && OfKind<Step::accumulate>::steps.size > 1;
@@ -67,7 +69,8 @@ template <class P, int N> struct LoopBody {
     if constexpr (speculates)
       if (any_nan<L, loop.probes, &probed>(state.registers, Count<(probed.size + 1) / 2>{})) [[unlikely]]
         return false;
-    return run_steps<false>(state, totals, i, L::width, IntsOf<&adding>{}), true;
+    run_steps<false>(state, totals, i, L::width, IntsOf<&adding>{});
+    return true;
   }
 
  private:
@@ -84,8 +87,8 @@ template <class P, int N> struct LoopBody {
   static constexpr StepList repeatable_in_blocks =
       with_blocks(select_repeatable(), steps, blocks.data, blocks.size, L::width);
 
-  /// Step i, or the first of the block ~i.
-  static constexpr int leader(int i) { return i < 0 ? blocks[~i * L::width] : i; }
+  /// Step i, or the first of the block that it marks.
+  static constexpr int leader(int i) { return is_block_marker(i) ? blocks[marked_block(i) * L::width] : i; }
   static consteval SlotList slots(int i) { return steps[leader(i)].slots; }
 
   template <int First, int... K>
@@ -105,15 +108,15 @@ template <class P, int N> struct LoopBody {
   };
   template <bool Wide, class V> struct Pick<Step::compute, Wide, V> : PickComputing<L, P, LoopBody, Wide> {};
   template <class V> struct Pick<Step::loop, false, V> {
-    template <int I, bool> using Of = decltype(block_of<~I * L::width>(Count<L::width>{}));
+    template <int I, bool> using Of = decltype(block_of<marked_block(I) * L::width>(Count<L::width>{}));
   };
 
   template <bool Relax, int... I>
   CONSTGRAD_INLINE static void run_steps([[maybe_unused]] State& state, [[maybe_unused]] Slots& totals,
                                          [[maybe_unused]] Index i, [[maybe_unused]] int count, Ints<I...> /*steps*/) {
     [[maybe_unused]] const Done done[] = {
-        Pick<(I < 0 ? Step::loop : steps[leader(I)].kind), steps[leader(I)].is_wide()>::template Of<I, Relax>::run(
-            state, totals, slots(I), i, count)...,
+        Pick<(is_block_marker(I) ? Step::loop : steps[leader(I)].kind),
+             steps[leader(I)].is_wide()>::template Of<I, Relax>::run(state, totals, slots(I), i, count)...,
         Done{}};
   }
 };

@@ -17,6 +17,7 @@ template <class L, unsigned DTypes, int Size> struct LoopState {
   Index stride[static_cast<unsigned>(Size)];
 };
 
+inline constexpr std::uintptr_t cache_line = 64;
 /// How many bytes ahead of its use memory is asked for.
 inline constexpr std::uintptr_t prefetch_distance = 2048;
 
@@ -74,14 +75,16 @@ template <class L, const OpInfo* Op, DType D, Index Stride> struct Folding : Str
   using O = typename CallAt<Op>::Op;
 
   template <class Slots> CONSTGRAD_INLINE static Done clear(Slots& totals, int slot) {
-    return totals.template at<D>(slot) = L::repeat(O::template identity<T>()), Done{};
+    totals.template at<D>(slot) = L::repeat(O::template identity<T>());
+    return {};
   }
 
   template <class State>
   CONSTGRAD_INLINE static Done run(State& state, typename State::Slots& totals, SlotList slots, Index i, int count) {
     const int slot = slot_in(slots, 0);
     const V& value = state.registers.template at<D>(slot_in(slots, 1));
-    if (const Index by = Folding::stride(state, slot); by == 0) {
+    const Index by = Folding::stride(state, slot);
+    if (by == 0) {
       V& total = totals.template at<D>(slot);
       total = combine(total, L::first(value, count, O::template identity<T>()));
     } else {
@@ -92,7 +95,8 @@ template <class L, const OpInfo* Op, DType D, Index Stride> struct Folding : Str
   }
 
   template <class Slots> CONSTGRAD_INLINE static Done merge(Slots& totals, Slots& more, int slot) {
-    return totals.template at<D>(slot) = combine(totals.template at<D>(slot), more.template at<D>(slot)), Done{};
+    totals.template at<D>(slot) = combine(totals.template at<D>(slot), more.template at<D>(slot));
+    return {};
   }
 
   template <class State> CONSTGRAD_INLINE static Done finish(State& state, typename State::Slots& totals, int slot) {
@@ -119,7 +123,7 @@ struct BlockMoving<L, Loads, D, Stride, Ints<Slot...>> {
     // Several records at a time is a pattern that the processor's own prefetcher follows badly.
     constexpr std::uintptr_t record = Stride * sizeof(TypeOf<D>),
                              ahead = (prefetch_distance / (record * L::width) + 1) * L::width;
-    for (std::uintptr_t lane = 0; lane < L::width; lane += (63 + record) / record)
+    for (std::uintptr_t lane = 0; lane < L::width; lane += (cache_line - 1 + record) / record)
       prefetch(first, (ahead + lane) * record);
     if constexpr (Loads) {
       simd::load_fields(first, Stride, state.registers.template at<D>(Slot)...);

@@ -9,14 +9,11 @@ namespace constgrad::detail {
 /// The loop at position N in the plan of P.
 template <class P, int N> class ParallelLoop {
   static constexpr Loop loop = P::plan.loops[N];
-  static constexpr Index most_pieces = 64;
-  /// Steps times entries. Less work than this is quicker than waking a thread.
-  static constexpr Index least_work = Index{1} << 17;
 
   static constexpr Step step(int i) { return P::plan.bodies[loop.first_step + i]; }
 
   static constexpr IndexExpr stride(const Step& s, int axis) {
-    return P::plan.terms[P::plan.accesses[loop.first_access + s.index].strides + axis];
+    return P::plan.exprs[P::plan.accesses[loop.first_access + s.access()].strides + axis];
   }
 
   /// A reduction to one number, which each piece gets a copy of.
@@ -26,13 +23,13 @@ template <class P, int N> class ParallelLoop {
     return still;
   }
 
-  template <int I> using Partials = std::array<TypeOf<step(I).dtype>, is_total(step(I)) ? most_pieces : 0>;
+  template <int I> using Partials = std::array<TypeOf<step(I).dtype>, is_total(step(I)) ? cost::most_loop_pieces : 0>;
 
   template <int I, class F>
   static bool add_up([[maybe_unused]] F& frame, [[maybe_unused]] const Partials<I>& partials,
                      [[maybe_unused]] Index pieces) {
     if constexpr (is_total(step(I))) {
-      auto& total = *frame.template address<loop.first_access + step(I).index>();
+      auto& total = *frame.template address<loop.first_access + step(I).access()>();
       for (Index piece = 0; piece < pieces; ++piece)
         total = CallAt<step(I).op>::Op::combine(total, partials.data()[piece]);
     }
@@ -44,9 +41,10 @@ template <class P, int N> class ParallelLoop {
   static bool move(auto& arguments, [[maybe_unused]] Partials<I>& partials, [[maybe_unused]] Index piece,
                    [[maybe_unused]] Index start) {
     using T = TypeOf<step(I).dtype>;
-    constexpr int access = step(I).index;
+    constexpr int access = step(I).access();
     if constexpr (is_total(step(I))) {
-      arguments.first[access] = &(partials.data()[piece] = CallAt<step(I).op>::Op::template identity<T>());
+      partials.data()[piece] = CallAt<step(I).op>::Op::template identity<T>();
+      arguments.first[access] = partials.data() + piece;
     } else {
       arguments.first[access] = static_cast<T*>(arguments.first[access]) + start * arguments.strides[access][0];
     }
@@ -59,7 +57,7 @@ template <class P, int N> class ParallelLoop {
     const auto& extents = whole.extents;
     Index work = loop.steps;
     for (const Index extent : extents) work *= extent;
-    const Index wanted = std::clamp(work / least_work, Index{1}, most_pieces);
+    const Index wanted = std::clamp(work / cost::least_work_per_thread, Index{1}, cost::most_loop_pieces);
     // Cuts along a row fall between packs.
     constexpr Index unit = loop.rank == 1 ? 64 : 1;
     const Index length = (extents[0] / wanted / unit + 1) * unit, pieces = (extents[0] + length - 1) / length;
@@ -89,7 +87,7 @@ template <class P, int N> class ParallelLoop {
       if (slowest.is(0) || (!slowest.is_constant() && P::plan.formulas[slowest.formula].kind == IndexFormula::stretch))
         return false;
     }
-    return (accumulating == 0 || updating == 1) && !loop.tiny;
+    return (accumulating == 0 || updating == 1) && !loop.is_tiny;
   }
 
   template <class F> static void run(int threads, F& frame) {

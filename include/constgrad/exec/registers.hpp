@@ -6,7 +6,8 @@
 
 namespace constgrad::detail {
 
-/// What a step returns. An array of these puts steps in order, and unlike one of bool it leaves no stores behind.
+/// What a step returns. Throughout exec/, `const Done done[] = {step<K>()...};` runs a pack of steps in order. Unlike
+/// recursion or a fold it meets no limit of the compiler, and unlike an array of bool it leaves no stores behind.
 struct Done {};
 
 /// Slots are constants and nothing takes a bank's address, so the compiler keeps the entries in registers.
@@ -64,7 +65,8 @@ template <class L, const OpInfo* Op, Signature S, bool Relaxed> struct Computing
 /// A compute step with more operands than a SlotList holds. They begin at First in the plan of P.
 template <class L, const OpInfo* Op, DType Out, class P, int First, int Arity> struct WideComputing {
   template <class R> CONSTGRAD_INLINE static constexpr Done run(R& registers, SlotList slots) {
-    return apply(registers, slots, Count<Arity>{}), Done{};
+    apply(registers, slots, Count<Arity>{});
+    return {};
   }
 
  private:

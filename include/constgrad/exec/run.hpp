@@ -1,8 +1,9 @@
 // Runs a Plan. Each step is its own instantiation, so the whole becomes straight-line code.
 #pragma once
+#include <constgrad/core/refusals.hpp>
 #include <constgrad/exec/boundary.hpp>
 #include <constgrad/exec/parallel.hpp>
-#include <constgrad/plan/planner.hpp>
+#include <constgrad/plan/planned.hpp>
 
 namespace constgrad::detail {
 
@@ -20,14 +21,14 @@ template <class T, Layout L, Index... E> CONSTGRAD_INLINE auto as_map(const View
 template <class P, class Sources, class Sinks, int ThreadCount> class Runner {
   using F = Frame<P, Sources>;
   static constexpr int output_count = decltype(boost::hana::length(std::declval<Sinks>()))::value;
-  template <int K> static constexpr Operand output = P::plan.operands[P::plan.facts.outputs + K];
+  template <int K> static constexpr Operand output = P::plan.operands[P::plan.facts.first_output + K];
 
-  /// The buffer that may be the storage of output K itself, or -1.
+  /// The buffer that may be the storage of output K itself, or `absent`.
   template <int K>
   static constexpr int output_buffer = [] {
     for (int buffer = 0; buffer < P::plan.buffers.size; ++buffer)
       if (P::plan.buffers[buffer].output == K) return buffer;
-    return -1;
+    return absent;
   }();
 
   template <int N> static constexpr bool is_parallel() {
@@ -45,36 +46,38 @@ template <class P, class Sources, class Sinks, int ThreadCount> class Runner {
   template <int S> using OpAt = typename CallAt<steps[S].op>::Op;
 
   /// A step that is not a compute step.
-  template <int S, Step::Kind Kind = steps[S].kind, DType D = steps[S].dtype, int Slot = steps[S].slot,
-            int At = steps[S].index>
-  struct Other {
+  template <int S, Step::Kind Kind = steps[S].kind, DType D = steps[S].dtype, int Slot = steps[S].slot> struct Other {
     CONSTGRAD_INLINE static constexpr Done run([[maybe_unused]] F& frame, [[maybe_unused]] Outputs& outputs,
                                                SlotList /*slots*/) {
+      using boost::hana::at_c;
       if constexpr (Kind == Step::literal) {
         frame.template scalar<D>(Slot) = literal_of<TypeOf<D>>(steps[S]);
       } else if constexpr (Kind == Step::argument) {
-        frame.template scalar<D>(Slot) = boost::hana::at_c<At>(frame.sources).value;
+        frame.template scalar<D>(Slot) = at_c<steps[S].position()>(frame.sources).value;
       } else if constexpr (Kind == Step::extent) {
-        frame.template scalar<D>(Slot) = boost::hana::at_c<At / max_rank>(frame.sources).extents[At % max_rank];
+        frame.template scalar<D>(Slot) =
+            at_c<steps[S].extent_argument()>(frame.sources).extents[constant_of<steps[S].extent_axis()>];
       } else if constexpr (Kind == Step::load) {
-        frame.template scalar<D>(Slot) = *frame.template address<At>();
+        frame.template scalar<D>(Slot) = *frame.template address<steps[S].access()>();
       } else if constexpr (Kind == Step::check) {
-        check<S, steps[S].first, At>(frame, Count<At>{}, Count<steps[S].count - 3 - At>{});
+        constexpr int left = steps[S].left_rank(), right = steps[S].count - 3 - left;
+        check<S, steps[S].first, left>(frame, Count<left>{}, Count<right>{});
       } else if constexpr (Kind == Step::measure) {
-        checked_size(OpAt<S>::name, frame.template terms<steps[S].first>(Count<steps[S].count>{}), At);
+        checked_size(OpAt<S>::name, frame.template indices<steps[S].first>(Count<steps[S].count>{}),
+                     constant_of<steps[S].entry_bytes()>);
       } else if constexpr (Kind == Step::kernel) {
-        kernel<S, steps[S].first, At>(frame, Count<steps[S].count>{});
+        kernel<S, steps[S].first, steps[S].result_count()>(frame, Count<steps[S].count>{});
       } else if constexpr (Kind == Step::allocate) {
-        allocate<At>(frame);
+        allocate<steps[S].buffer()>(frame);
       } else if constexpr (Kind == Step::bind) {
         bind(frame, outputs, Count<output_count>{});
       } else if constexpr (Kind == Step::fill) {
-        const auto view = frame.template view<At, false>();
+        const auto view = frame.template view<steps[S].access(), false>();
         for (Index i = 0, size = view.size(); i < size; ++i) view.data[i] = OpAt<S>::template identity<TypeOf<D>>();
-      } else if constexpr (is_parallel<At>()) {
-        ParallelLoop<P, At>::run(ThreadCount, frame);
+      } else if constexpr (is_parallel<steps[S].loop_index()>()) {
+        ParallelLoop<P, steps[S].loop_index()>::run(ThreadCount, frame);
       } else {
-        LoopRunner<P, At>::run(frame);
+        LoopRunner<P, steps[S].loop_index()>::run(frame);
       }
       return {};
     }
@@ -108,9 +111,9 @@ template <class P, class Sources, class Sinks, int ThreadCount> class Runner {
 
   template <int At, bool ReadOnly, Needs N> CONSTGRAD_INLINE static constexpr decltype(auto) operand(F& frame) {
     constexpr Operand o = P::plan.operands[At];
-    if constexpr (o.access < 0 && ReadOnly) {
+    if constexpr (o.access == absent && ReadOnly) {
       return TypeOf<o.dtype>(frame.template scalar<o.dtype>(o.slot));
-    } else if constexpr (o.access < 0) {
+    } else if constexpr (o.access == absent) {
       return frame.template scalar<o.dtype>(o.slot);
     } else if constexpr (N == Needs::dense) {
       return as_map(frame.template view<o.access, ReadOnly>());
@@ -133,8 +136,8 @@ template <class P, class Sources, class Sinks, int ThreadCount> class Runner {
 
   template <int B> CONSTGRAD_INLINE static void allocate(F& frame) {
     constexpr Buffer b = P::plan.buffers[B];
-    if constexpr (b.stack >= 0) {
-      frame.buffers[B] = frame.stack->bytes + b.stack;
+    if constexpr (b.is_on_stack()) {
+      frame.buffers[B] = frame.stack->bytes + b.stack_offset;
     } else {
       frame.buffers[B] = frame.scratch.template take<TypeOf<b.dtype>>(frame.template extents<b.access>());
     }
@@ -150,10 +153,10 @@ template <class P, class Sources, class Sinks, int ThreadCount> class Runner {
 
   template <int K>
   CONSTGRAD_INLINE static constexpr bool reserve([[maybe_unused]] F& frame, [[maybe_unused]] Outputs& outputs) {
-    if constexpr (output<K>.access >= 0) {
+    if constexpr (output<K>.access != absent) {
       const auto& sink = boost::hana::at_c<K>(outputs.sinks);
       sink.check(frame.template extents<output<K>.access>());
-      if constexpr (output_buffer<K> >= 0) {
+      if constexpr (output_buffer<K> != absent) {
         outputs.in_place[K] = sink.takes_in_place(frame.sources);
         if (!outputs.in_place[K]) allocate<output_buffer<K>>(frame);
       }
@@ -163,7 +166,7 @@ template <class P, class Sources, class Sinks, int ThreadCount> class Runner {
 
   template <int K>
   CONSTGRAD_INLINE static constexpr bool open([[maybe_unused]] F& frame, [[maybe_unused]] Outputs& outputs) {
-    if constexpr (output_buffer<K> >= 0) {
+    if constexpr (output_buffer<K> != absent) {
       if (outputs.in_place[K])
         frame.buffers[output_buffer<K>] =
             boost::hana::at_c<K>(outputs.sinks).prepare(frame.template extents<output<K>.access>());
@@ -173,7 +176,7 @@ template <class P, class Sources, class Sinks, int ThreadCount> class Runner {
 
   template <int K> CONSTGRAD_INLINE static constexpr bool finish(F& frame, Outputs& outputs) {
     if (!outputs.in_place[K])
-      boost::hana::at_c<K>(outputs.sinks).write(operand<P::plan.facts.outputs + K, true, Needs::anything>(frame));
+      boost::hana::at_c<K>(outputs.sinks).write(operand<P::plan.facts.first_output + K, true, Needs::anything>(frame));
     return true;
   }
 
@@ -193,7 +196,6 @@ template <class P, class Sources, class Sinks, int ThreadCount> class Runner {
     const Scratch scratch(workspace);
     F frame(scratch, sources, memory);
     Outputs outputs{sinks};
-    // An array initialiser runs in order, and unlike recursion or a fold it meets no compiler limit.
     [[maybe_unused]] const Done done[] = {
         Pick<steps[S].kind, steps[S].is_wide()>::template Of<S, Relax>::run(frame, outputs, slots(S))...};
     if constexpr (Relax)
@@ -220,7 +222,7 @@ template <class P, class Sources, class Sinks, int ThreadCount> class Runner {
   CONSTGRAD_INLINE static constexpr void run(Workspace& workspace, const Sinks& sinks, const Sources& sources) {
     [[maybe_unused]] bool done = false;
     if (!speculates || !CONSTGRAD_WHILE_COMPILING) {
-      if constexpr (P::plan.facts.large) {
+      if constexpr (P::plan.facts.is_large) {
         done = attempt_out_of_line(workspace, sinks, sources);
       } else {
         done = attempt<speculates>(workspace, sinks, sources, Count<P::plan.steps.size>{}, Count<output_count>{});
@@ -239,10 +241,21 @@ struct PlanLookup<H, Fusion, boost::hana::basic_tuple<Out...>, boost::hana::basi
 template <StaticProgram H, bool Fusion, class Sinks, class Sources>
 using PlanOf = typename PlanLookup<H, Fusion, Sinks, Sources>::type;
 
-/// Evaluates the optimised Program of H, from a tuple of sources into a tuple of Sinks.
+/// Runs the `plan` of P, from a tuple of sources into a tuple of Sinks.
+template <class P, int ThreadCount, class Sinks, class Sources>
+CONSTGRAD_INLINE constexpr void run_plan([[maybe_unused]] Workspace& workspace, [[maybe_unused]] const Sinks& sinks,
+                                         [[maybe_unused]] const Sources& sources) {
+  if constexpr (P::plan.facts.most_slots > slot_limit) {
+    TooManyRegisters<Ints<P::plan.facts.most_slots>>::say();
+  } else {
+    Runner<P, Sources, Sinks, ThreadCount>::run(workspace, sinks, sources);
+  }
+}
+
+/// Plans the optimised Program of H for these sources and sinks, and runs it.
 template <StaticProgram H, bool Fusion, int ThreadCount = unthreaded, class Sinks, class Sources>
 CONSTGRAD_INLINE constexpr void run(Workspace& workspace, const Sinks& sinks, const Sources& sources) {
-  Runner<PlanOf<H, Fusion, Sinks, Sources>, Sources, Sinks, ThreadCount>::run(workspace, sinks, sources);
+  run_plan<PlanOf<H, Fusion, Sinks, Sources>, ThreadCount>(workspace, sinks, sources);
 }
 
 }  // namespace constgrad::detail

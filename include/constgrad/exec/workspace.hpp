@@ -1,6 +1,7 @@
 // Memory for temporaries that outlives a call.
 #pragma once
 #include <constgrad/core/checked_size.hpp>
+#include <constgrad/plan/plan.hpp>
 #include <cstddef>
 #include <new>
 #include <utility>
@@ -9,7 +10,6 @@ namespace constgrad {
 
 namespace detail {
 class Scratch;
-inline constexpr std::size_t buffer_alignment = EIGEN_MAX_ALIGN_BYTES > 64 ? EIGEN_MAX_ALIGN_BYTES : 64;
 }  // namespace detail
 
 /// Keeps the temporaries of `into` between calls, so that only the first call of a size allocates.
@@ -20,7 +20,10 @@ class Workspace {
   Workspace(const Workspace&) = delete;
   Workspace& operator=(const Workspace&) = delete;
   constexpr Workspace(Workspace&& other) noexcept : first_(std::exchange(other.first_, nullptr)) {}
-  constexpr Workspace& operator=(Workspace&& other) noexcept { return std::swap(first_, other.first_), *this; }
+  constexpr Workspace& operator=(Workspace&& other) noexcept {
+    std::swap(first_, other.first_);
+    return *this;
+  }
   CONSTGRAD_DEVICE constexpr ~Workspace() {
     if (first_ != nullptr) CONSTGRAD_ON_HOST(release());
   }

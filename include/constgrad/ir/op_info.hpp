@@ -16,7 +16,7 @@ template <Index... Values> struct Attributes {
 
 namespace detail {
 
-class Trace;
+class Builder;
 
 /// How an op is evaluated. The evaluator acts on this alone.
 enum class Category {
@@ -29,19 +29,19 @@ enum class Category {
   opaque,       ///< `eval(results..., operands...)` on whole values
 };
 
-/// The few ops that the engine and the passes must recognise.
+/// The few ops that the engine and the passes must recognise. No layer below ops/ can name their types.
 enum class Role {
   none,
+  // Terminals, and the check that two extents are equal.
   argument,
   extent,
   literal,
   shape_of,
   result,
   match,
+  // Elementwise.
   identity,
   cast,
-  broadcast,
-  reshape,
   add,
   sub,
   mul,
@@ -58,23 +58,32 @@ enum class Role {
   where,
   min,
   max,
-  sum,
-  add_to_slice,
   compare,
   extent_arithmetic,
+  norm_pullback,
+  // On whole values.
+  broadcast,
+  reshape,
+  sum,
+  add_to_slice,
   matmul,
-  custom,
-  batch,
+  norm,
   gather,
   address,
-  forward_loop,
-  backward_loop,
   from_elements,
   uninitialised,
   report,
-  norm,
-  norm_pullback
+  custom_gradient,
+  // With a body.
+  batch,
+  forward_loop,
+  backward_loop,
 };
+
+/// The four operations, and negation.
+constexpr bool is_arithmetic(Role role) {
+  return role == Role::add || role == Role::sub || role == Role::mul || role == Role::div || role == Role::neg;
+}
 
 /// How an opaque op wants its operands laid out. Any that is not gets copied.
 enum class Needs {
@@ -96,11 +105,12 @@ struct OpDefaults {
   static constexpr bool commutes = false;
   static constexpr bool holomorphic = false;     ///< `partials` also holds for complex dtypes
   static constexpr bool can_fail = false;        ///< `eval` may raise an error, so it runs before any output is written
-  static constexpr bool guarded = false;         ///< a zero cotangent beats an infinite partial, marked or not
-  static constexpr bool masks = false;           ///< the cotangents that `vjp` returns are marked
+  static constexpr bool guarded = false;         ///< a zero cotangent beats an infinite partial, masked or not
+  static constexpr bool masks = false;           ///< the cotangents that `vjp` returns may be masked
   static constexpr bool overwrites = false;      ///< of an update: the view is known to hold zeros
   static constexpr bool selective = false;       ///< the rules first get an Activity, which says what is asked of them
-  static constexpr bool has_body = false;        ///< its Gradient has an `Diagnostic` to differentiating that body
+  static constexpr bool has_body = false;        ///< its Gradient has a `Diagnostic` for the functions inside it
+  static constexpr bool runs_bodies = false;     ///< `eval` runs Programs, which `WithBodies` replaces
   static constexpr bool takes_threads = false;   ///< `eval` has a form that first gets a Threads
   static constexpr bool uses_workspace = false;  ///< `eval` first gets the Workspace
   static constexpr bool promotes_scalars = false;  ///< narrow integer scalars become int first
@@ -157,7 +167,7 @@ template <class O, Index... A> struct Call {
 #undef CONSTGRAD_WITH_ATTRIBUTES
 };
 
-/// What constant evaluation can know of a Call.
+/// What constant evaluation can know of a Call. A flag that has no comment is that of OpDefaults.
 struct OpInfo {
   std::string_view name;
   unsigned hash;
@@ -165,42 +175,45 @@ struct OpInfo {
   Role role;
   Needs needs;
   int results, body_size;
-  bool commutes, can_fail, overwrites, selective, has_square;
-  bool has_unguarded;    ///< `unguarded(a, b)` equals `eval` wherever it is not NaN, but for the sign of zero
-  bool has_sincos_pair;  ///< `sincos_pair(x)` gives its own value and that of the other op with this flag
-  bool is_magnitude;
+  bool commutes, can_fail, overwrites, selective, runs_bodies, holds_norm_slope, takes_usage;
+  bool computes_values;   ///< it is no terminal and no check
+  bool works_on_arrays;   ///< a view, a reduction, an update or an opaque op: even its scalar may come from an array
+  bool has_effect;        ///< a check or a watch's report, which is live although nothing reads it
+  bool has_square;        ///< `square` below may find a smooth form
+  bool has_unguarded;     ///< `unguarded(a, b)` equals `eval` wherever it is not NaN, but for the sign of zero
+  bool has_sincos_pair;   ///< `sincos_pair(x)` gives its own value and that of the other op with this flag
+  bool is_magnitude;      ///< a norm, hypot or abs
   bool passes_magnitude;  ///< it scales, chooses or rearranges its operands' entries
-  bool holds_norm_slope, takes_usage;
-  const char* family;  ///< the same for every Call of one op
+  const char* family;     ///< the same for every Call of one op
   const Index* attributes;
   int attribute_count;
   bool (*view)(const ViewContext&);          ///< false if the operand must be made row-major first
   bool (*holds)(Index a, Index b, Index c);  ///< of a check
-  int (*square)(Trace&, int node);           ///< the node's square as a smooth expression, or -1
-  int (*smoothed)(Trace&, int product);      ///< of a magnitude: a smooth form of a product that may hold it twice
+  int (*square)(Builder&, int node);         ///< the node's square as a smooth expression, or `absent`
+  int (*smoothed)(Builder&, int product);    ///< of a magnitude: a smooth form of a product that may hold it twice
 };
 
 template <class O> inline constexpr char family_key = 0;
 
 template <class C> struct Hooks {
-  static constexpr bool view(const ViewContext& viewing) {
-    if constexpr (C::Op::category == Category::view || C::Op::category == Category::update) return C::view(viewing);
+  static constexpr bool view(const ViewContext& context) {
+    if constexpr (C::Op::category == Category::view || C::Op::category == Category::update) return C::view(context);
     return false;
   }
   static constexpr bool holds([[maybe_unused]] Index a, [[maybe_unused]] Index b, [[maybe_unused]] Index c) {
     if constexpr (C::Op::category == Category::check) return C::Op::holds(a, b, c);
     return true;
   }
-  static constexpr bool has_square = requires(Trace& trace) { C::Op::square(trace, 0); };
+  static constexpr bool has_square = requires(Builder& builder) { C::Op::square(builder, 0); };
   static constexpr bool has_unguarded = requires { C::Op::unguarded(0.0, 0.0); };
   static constexpr bool has_sincos_pair = requires { C::Op::sincos_pair(0.0); };
-  static constexpr int square([[maybe_unused]] Trace& trace, [[maybe_unused]] int node) {
-    if constexpr (has_square) return C::Op::square(trace, node);
-    return -1;
+  static constexpr int square([[maybe_unused]] Builder& builder, [[maybe_unused]] int node) {
+    if constexpr (has_square) return C::Op::square(builder, node);
+    return absent;
   }
   static constexpr bool is_magnitude = std::is_base_of_v<Magnitude, typename C::Op>;
-  static constexpr int smoothed([[maybe_unused]] Trace& trace, int product) {
-    if constexpr (is_magnitude) return C::Op::smoothed(trace, product);
+  static constexpr int smoothed([[maybe_unused]] Builder& builder, int product) {
+    if constexpr (is_magnitude) return C::Op::smoothed(builder, product);
     return product;
   }
 };
@@ -218,34 +231,43 @@ constexpr unsigned hash_of(std::string_view name, const Index* attributes, int c
 }
 
 template <class C, class O = typename C::Op, class A = typename C::Attrs>
-inline constexpr OpInfo info_key{O::name,
-                                 hash_of(O::name, A::values, A::size),
-                                 O::category,
-                                 O::role,
-                                 O::needs,
-                                 O::results,
-                                 O::body_size,
-                                 O::commutes,
-                                 O::can_fail,
-                                 O::overwrites,
-                                 O::selective,
-                                 Hooks<C>::has_square,
-                                 Hooks<C>::has_unguarded,
-                                 Hooks<C>::has_sincos_pair,
-                                 Hooks<C>::is_magnitude,
-                                 passes_magnitude(O::category, O::role),
-                                 O::holds_norm_slope,
-                                 O::takes_usage,
-                                 &family_key<O>,
-                                 A::values,
-                                 A::size,
-                                 &Hooks<C>::view,
-                                 &Hooks<C>::holds,
-                                 &Hooks<C>::square,
-                                 &Hooks<C>::smoothed};
+inline constexpr OpInfo info_key{
+    .name = O::name,
+    .hash = hash_of(O::name, A::values, A::size),
+    .category = O::category,
+    .role = O::role,
+    .needs = O::needs,
+    .results = O::results,
+    .body_size = O::body_size,
+    .commutes = O::commutes,
+    .can_fail = O::can_fail,
+    .overwrites = O::overwrites,
+    .selective = O::selective,
+    .runs_bodies = O::runs_bodies,
+    .holds_norm_slope = O::holds_norm_slope,
+    .takes_usage = O::takes_usage,
+    .computes_values = O::category != Category::terminal && O::category != Category::check,
+    .works_on_arrays =
+        O::category != Category::terminal && O::category != Category::check && O::category != Category::elementwise,
+    .has_effect = O::category == Category::check || O::role == Role::report,
+    .has_square = Hooks<C>::has_square,
+    .has_unguarded = Hooks<C>::has_unguarded,
+    .has_sincos_pair = Hooks<C>::has_sincos_pair,
+    .is_magnitude = Hooks<C>::is_magnitude,
+    .passes_magnitude = passes_magnitude(O::category, O::role),
+    .family = &family_key<O>,
+    .attributes = A::values,
+    .attribute_count = A::size,
+    .view = &Hooks<C>::view,
+    .holds = &Hooks<C>::holds,
+    .square = &Hooks<C>::square,
+    .smoothed = &Hooks<C>::smoothed,
+};
 
-/// Under GCC's -fsanitize=undefined, only equal addresses compare as a constant.
-template <class T> constexpr bool same(const T* a, const T* b) { return __builtin_constant_p(a == b) && a == b; }
+/// Whether two addresses are equal. Under GCC's -fsanitize=undefined, only equal ones compare as a constant.
+template <class T> constexpr bool same(const T* a, const T* b) {
+  return CONSTGRAD_WHILE_COMPILING ? __builtin_constant_p(a == b) && a == b : a == b;
+}
 
 }  // namespace detail
 }  // namespace constgrad

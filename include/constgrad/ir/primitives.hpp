@@ -1,4 +1,4 @@
-// The ops that tracing itself inserts. Their gradients are in ops/.
+// The ops that a Builder inserts by itself. Their gradients are in ops/.
 #pragma once
 #include <complex>
 #include <constgrad/core/checked_size.hpp>
@@ -34,7 +34,7 @@ template <Role R> struct TerminalOp : OpOf<Category::terminal> {
 struct Argument : TerminalOp<Role::argument> {
   static constexpr std::string_view name = "Argument";
 };
-/// Its literal is `argument * max_rank + axis`.
+/// The length of an axis of an argument, which only the run knows.
 struct ArgumentExtent : TerminalOp<Role::extent> {
   static constexpr std::string_view name = "Extent";
 };
@@ -57,6 +57,7 @@ struct Addition {
 /// Arithmetic on extents, which reports overflow.
 struct ExtentArithmetic : ElementwiseOp {
   enum : Index { add, sub, mul, div, min, broadcast };
+  static constexpr int operation_count = 6;
   static constexpr std::string_view name = "ExtentArithmetic";
   static constexpr Role role = Role::extent_arithmetic;
   static constexpr bool attributed = true;
@@ -74,7 +75,12 @@ struct ExtentArithmetic : ElementwiseOp {
   /// The same on constants, `capped`.
   static constexpr Index fold(Index what, Index a, Index b) {
     const auto x = static_cast<long double>(a), y = static_cast<long double>(b);
-    return what > mul ? apply(what, a, b) : capped(what == add ? x + y : what == sub ? x - y : x * y);
+    switch (what) {
+      case add: return capped(x + y);
+      case sub: return capped(x - y);
+      case mul: return capped(x * y);
+      default: return apply(what, a, b);
+    }
   }
   template <Index What> CONSTGRAD_DEVICE static constexpr Index eval(Attributes<What> /*what*/, Index a, Index b) {
     return apply(What, a, b);
@@ -147,7 +153,10 @@ struct Broadcast : detail::OpOf<detail::Category::view> {
   static constexpr detail::Role role = detail::Role::broadcast;
 
   static constexpr auto shape(const auto& /*x*/, const auto& target) { return target; }
-  static constexpr bool view(const detail::ViewContext& v) { return v.from.stretch_to(v.terms, v.to), true; }
+  static constexpr bool view(const detail::ViewContext& v) {
+    v.from.stretch_to(v.pool, v.to);
+    return true;
+  }
 };
 
 /// Operands: a value, and a shape of as many entries. Entries keep their row-major order.
@@ -159,15 +168,15 @@ struct Reshape : detail::OpOf<detail::Category::view> {
 
   static constexpr bool view(const detail::ViewContext& v) {
     if (keeps_long_axes(v)) return true;
-    if (v.from.rank() > 0 && !v.from.is_dense(v.terms, v.from.rank() - 1)) return false;
-    v.to.pack(v.terms, v.to.rank() - 1);
+    if (v.from.rank() > 0 && !v.from.is_dense(v.pool, v.from.rank() - 1)) return false;
+    v.to.pack(v.pool, v.to.rank() - 1);
     return true;
   }
 
-  static constexpr int square(auto& trace, int id) {
-    const int x = trace.input(id, 0);
-    const int smooth = trace.nodes[x].op->has_square ? trace.nodes[x].op->square(trace, x) : -1;
-    return smooth < 0 ? -1 : trace.template with_shape<Reshape>(smooth, trace.extents(id));
+  static constexpr int square(auto& builder, int id) {
+    const int x = builder.input(id, 0);
+    const int smooth = builder.nodes[x].op->square(builder, x);
+    return smooth == detail::absent ? smooth : builder.template with_shape<Reshape>(smooth, builder.extents(id));
   }
 
  private:
@@ -191,4 +200,11 @@ struct Identity : ElementwiseOp {
 };
 
 }  // namespace op
+
+namespace detail {
+
+/// Of a Cast: whether it is the user's own, to a half or a bfloat16.
+constexpr bool is_rounding_cast(const OpInfo& cast) { return cast.attributes[1] != 0; }
+
+}  // namespace detail
 }  // namespace constgrad

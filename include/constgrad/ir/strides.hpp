@@ -1,18 +1,22 @@
-// Addresses as formulas, so that a view op is a rule on strides and has no run-time code of its own.
+// Strided layouts whose numbers are symbolic, so that a view op is a rule on strides and has no run-time code of its
+// own.
+//
+//   x: float64[n, 3], row-major     offset 0,      extents (n, 3),  strides (3, 1)
+//   x.row(i)                        offset 3 * i,  extents (3),     strides (1)
 #pragma once
 #include <constgrad/core/extents.hpp>
 #include <constgrad/core/list.hpp>
 
 namespace constgrad::detail {
 
-/// An integer that is a constant, or else a formula in a IndexExprPool table.
+/// An integer that is a constant, or else a formula in an IndexExprPool.
 struct IndexExpr {
-  Index value = 0;
-  int formula = -1;
-
-  constexpr bool is_constant() const { return formula < 0; }
-  constexpr bool is(Index constant) const { return formula < 0 && value == constant; }
+  constexpr bool is_constant() const { return formula == absent; }
+  constexpr bool is(Index constant) const { return formula == absent && value == constant; }
   constexpr bool operator==(const IndexExpr& other) const { return formula == other.formula && value == other.value; }
+
+  Index value = 0;
+  int formula = absent;
 };
 
 struct IndexFormula {
@@ -27,12 +31,12 @@ struct IndexFormula {
   IndexExpr a, b;
 };
 
-/// Equal formulas are stored once, so equal IndexExprPool are equal numbers.
+/// Equal formulas are stored once, so equal IndexExprs are equal numbers.
 struct IndexExprPool {
   constexpr IndexExpr make(IndexFormula::Kind kind, IndexExpr a, IndexExpr b = {}) {
     for (int i = 0; i < formulas.size; ++i)
       if (formulas.data[i].kind == kind && formulas.data[i].a == a && formulas.data[i].b == b) return {0, i};
-    return {0, formulas.push({kind, a, b})};
+    return {0, formulas.insert({kind, a, b})};
   }
 
   constexpr IndexExpr add(IndexExpr a, IndexExpr b) {
@@ -63,68 +67,51 @@ struct StridedLayout {
   constexpr int rank() const { return extents.size; }
 
   constexpr StridedLayout last_axes(int skipped) const {
-    StridedLayout rest{offset, {}, {}};
-    for (int axis = skipped; axis < rank(); ++axis) rest.extents.push(extents[axis]), rest.strides.push(strides[axis]);
-    return rest;
+    return {offset, extents.slice(skipped, rank()), strides.slice(skipped, rank())};
   }
 
-  /// Dense strides: the axis `inner` varies fastest, and then the others from last to first.
-  constexpr void pack(IndexExprPool& terms, int inner) {
+  /// Sets dense strides: the axis `inner` varies fastest, and then the others from last to first.
+  constexpr void pack(IndexExprPool& pool, int inner) {
     strides = List<IndexExpr>(extents.size);
     if (extents.size == 0) return;
     IndexExpr step = extents.data[inner];
     strides.data[inner] = {step.is(1) ? 0 : 1};
     for (int axis = extents.size; axis-- > 0;) {
-      if (axis == inner || extents[axis].is(1)) continue;
-      strides[axis] = step;
-      step = terms.mul(step, extents[axis]);
+      if (axis == inner || extents.data[axis].is(1)) continue;
+      strides.data[axis] = step;
+      step = pool.mul(step, extents.data[axis]);
     }
   }
 
   /// Whether the strides are those of `pack`. Packing a copy to compare would take too many of Clang's steps.
-  constexpr bool is_dense(IndexExprPool& terms, int inner) const {
+  constexpr bool is_dense(IndexExprPool& pool, int inner) const {
     if (extents.size == 0) return true;
     IndexExpr step = extents.data[inner];
     if (!step.is(1) && !strides.data[inner].is(1)) return false;
     for (int axis = extents.size; axis-- > 0;) {
       if (axis == inner || extents.data[axis].is(1)) continue;
       if (strides.data[axis] != step) return false;
-      step = terms.mul(step, extents.data[axis]);
+      step = pool.mul(step, extents.data[axis]);
     }
     return true;
   }
 
-  /// Fills in `target.strides`, to read this place broadcast to `target.extents`.
-  constexpr void stretch_to(IndexExprPool& terms, StridedLayout& target) const {
+  /// Fills in `target.strides`, to read this layout broadcast to `target.extents`.
+  constexpr void stretch_to(IndexExprPool& pool, StridedLayout& target) const {
     target.offset = offset;
     target.strides = List<IndexExpr>(target.rank());
-    for (int axis = 0, shift = target.rank() - rank(); axis < rank(); ++axis)
-      target.strides[axis + shift] = terms.stretch(extents[axis], strides[axis], target.extents[axis + shift]);
+    const int new_axes = target.rank() - rank();
+    for (int axis = 0; axis < rank(); ++axis)
+      target.strides[new_axes + axis] = pool.stretch(extents[axis], strides[axis], target.extents[new_axes + axis]);
   }
 
   IndexExpr offset;
   List<IndexExpr> extents, strides;
 };
 
-/// Where each entry of a constant place lies, in row-major order. Empty if one lies outside `limit` entries.
-constexpr List<int> offsets(const StridedLayout& at, int limit) {
-  if (at.offset.value < 0 || at.offset.value >= limit) return {};
-  List<int> all{static_cast<int>(at.offset.value)};
-  for (int axis = at.rank(); axis-- > 0;) {
-    const Index stride = at.strides[axis].value;
-    const int block = all.size, count = block * static_cast<int>(at.extents[axis].value);
-    for (int i = block; i < count; ++i) {
-      const Index next = all.data[i - block] + stride;
-      if (next < 0 || next >= limit) return {};
-      all.push(static_cast<int>(next));
-    }
-  }
-  return all;
-}
-
 /// What a view op's rule works on. `to` arrives with its extents, the offset of `from`, and zero strides.
 struct ViewContext {
-  IndexExprPool& terms;
+  IndexExprPool& pool;
   const StridedLayout& from;
   StridedLayout& to;
   const List<IndexExpr>& integers;  ///< the op's integer operands

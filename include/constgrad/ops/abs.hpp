@@ -12,11 +12,12 @@ struct Abs : ElementwiseOp, detail::MagnitudeOp {
   template <detail::Ordered T> CONSTGRAD_INLINE static constexpr T eval(T x) { return detail::simd::abs(x); }
   template <detail::Complex T> CONSTGRAD_DEVICE static auto eval(T x) { return std::abs(x); }
 
-  static constexpr int square(detail::Trace& trace, int id) {
-    int x = trace.input(id, 0);
-    if (!detail::is_complex(trace.dtype(x))) return trace.emit<Square>(x);
-    const int real = trace.emit<Square>(trace.elementwise(detail::op_info<Real>, trace.dtype(id), &x, 1));
-    return trace.emit<Add>(real, trace.emit<Square>(trace.elementwise(detail::op_info<Imag>, trace.dtype(id), &x, 1)));
+  static constexpr int square(detail::Builder& builder, int id) {
+    int x = builder.input(id, 0);
+    if (!detail::is_complex(builder.dtype(x))) return builder.emit<Square>(x);
+    const int real = builder.emit<Square>(builder.elementwise(detail::op_info<Real>, builder.dtype(id), &x, 1));
+    return builder.emit<Add>(
+        real, builder.emit<Square>(builder.elementwise(detail::op_info<Imag>, builder.dtype(id), &x, 1)));
   }
 };
 

@@ -16,7 +16,7 @@ struct Diagonal : detail::OpOf<detail::Category::view> {
   static constexpr bool view(const detail::ViewContext& v) {
     const int last = v.to.rank() - 1;
     for (int axis = 0; axis < last; ++axis) v.to.strides[axis] = v.from.strides[axis];
-    v.to.strides[last] = v.terms.add(v.from.strides[last], v.from.strides[last + 1]);
+    v.to.strides[last] = v.pool.add(v.from.strides[last], v.from.strides[last + 1]);
     return true;
   }
 };

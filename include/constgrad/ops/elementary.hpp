@@ -31,8 +31,8 @@ struct Sqrt : detail::AnalyticOp, detail::MagnitudeOp {
   static constexpr bool floating = true;
   template <detail::Inexact T> CONSTGRAD_INLINE static constexpr T eval(T x) { return detail::simd::sqrt(x); }
 
-  static constexpr int square(detail::Trace& trace, int id) {
-    return trace.holds_magnitude(id) ? trace.input(id, 0) : -1;
+  static constexpr int square(detail::Builder& builder, int id) {
+    return builder.holds_magnitude(id) ? builder.input(id, 0) : detail::absent;
   }
 };
 

@@ -14,19 +14,19 @@ namespace constgrad::detail {
 
 class EvenPowers {
  public:
-  constexpr explicit EvenPowers(Trace& trace) : trace_(trace) {}
+  constexpr explicit EvenPowers(Builder& builder) : builder_(builder) {}
 
   /// A node that equals the product, square or power `id`. It is `id` itself unless a magnitude is squared there.
   constexpr int smoothed(int id) {
-    if (trace_.role(id) != Role::pow) return smoothed_product(id);
-    const long double exponent = trace_.even_exponent(trace_.input(id, 1));
+    if (builder_.role(id) != Role::pow) return smoothed_product(id);
+    const long double exponent = builder_.even_exponent(builder_.input(id, 1));
     if (exponent == 0) return id;
-    const int squared = trace_.emit<op::Square>(trace_.input(id, 0));
+    const int squared = builder_.emit<op::Square>(builder_.input(id, 0));
     const int smooth = smoothed_product(squared);
-    if (smooth == squared && trace_.multiplies_magnitudes(squared)) return id;
+    if (smooth == squared && builder_.multiplies_magnitudes(squared)) return id;
     if (exponent == 2) return smooth;
-    int inputs[] = {smooth, trace_.literal(exponent / 2, trace_.dtype(id))};
-    return trace_.elementwise(trace_.nodes[id].op, trace_.dtype(id), inputs, 2);
+    int inputs[] = {smooth, builder_.literal(exponent / 2, builder_.dtype(id))};
+    return builder_.elementwise(builder_.nodes[id].op, builder_.dtype(id), inputs, 2);
   }
 
  private:
@@ -42,9 +42,9 @@ class EvenPowers {
   };
 
   constexpr int smoothed_product(int id) {
-    if (!trace_.multiplies_magnitudes(id)) return id;
-    int left = trace_.input(id, 0);
-    int right = trace_.input(id, trace_.nodes[id].arity - 1);
+    if (!builder_.multiplies_magnitudes(id)) return id;
+    int left = builder_.input(id, 0);
+    int right = builder_.input(id, builder_.nodes[id].arity - 1);
     Factors of_left, of_right;
     collect(left, of_left);
     collect(right, of_right);
@@ -53,107 +53,109 @@ class EvenPowers {
     for (const int factor : of_left.magnitudes) {
       int* const match = std::find(of_right.magnitudes.begin(), of_right.magnitudes.end(), factor);
       if (match == of_right.magnitudes.end()) continue;
-      *match = -1;
+      *match = absent;
       shared.push(factor);
     }
     if (shared.size == 0) return id;
 
     for (const int factor : shared) {
-      left = replaced(left, factor, trace_.literal(1, trace_.dtype(id)));
+      left = replaced(left, factor, builder_.literal(1, builder_.dtype(id)));
       right = replaced(right, factor, square_of(factor));
     }
-    const int smooth = trace_.emit<op::Mul>(left, right);
+    const int smooth = builder_.emit<op::Mul>(left, right);
     const bool is_only_factor = of_left.magnitudes.size == 1 && of_right.magnitudes.size == 1;
     if (is_only_factor && of_left.is_modest && of_right.is_modest && has_exact_square(shared[0])) return smooth;
-    return trace_.emit<op::Where>(any_is_zero(shared), smooth, id);
+    return builder_.emit<op::Where>(any_is_zero(shared), smooth, id);
   }
 
   /// How many of the node's leading operands are its factors.
   constexpr int factor_count(int id) const {
-    const Role role = trace_.role(id);
+    const Role role = builder_.role(id);
     return role == Role::mul ? 2 : role == Role::div || role == Role::neg ? 1 : 0;
   }
 
   constexpr void collect(int id, Factors& factors) {
-    if (!trace_.holds_magnitude(id) || ++visits_ > most_visits) {
+    if (!builder_.holds_magnitude(id) || ++visits_ > most_visits) {
       factors.is_modest = factors.is_modest && is_modest(id);
     } else if (factor_count(id) == 0) {
       factors.magnitudes.push(id);
     } else {
-      for (int k = 0; k < factor_count(id); ++k) collect(trace_.input(id, k), factors);
-      if (trace_.role(id) == Role::div) factors.is_modest = factors.is_modest && is_modest(trace_.input(id, 1));
+      for (int k = 0; k < factor_count(id); ++k) collect(builder_.input(id, k), factors);
+      if (builder_.role(id) == Role::div) factors.is_modest = factors.is_modest && is_modest(builder_.input(id, 1));
     }
   }
 
   constexpr bool is_modest(int id) const {
-    if (!trace_.is_literal(id) || trace_.value(id) != trace_.value(id)) return false;
-    const long double size = trace_.value(id) < 0 ? -trace_.value(id) : trace_.value(id);
+    if (!builder_.is_literal(id) || builder_.value(id) != builder_.value(id)) return false;
+    const long double size = builder_.value(id) < 0 ? -builder_.value(id) : builder_.value(id);
     return size <= modest_scale && size >= 1 / modest_scale;
   }
 
-  /// The product `id` with `by` in place of the first `factor` in it, or -1 if it has none.
+  /// The product `id` with `by` in place of the first `factor` in it, or `absent` if it has none.
   constexpr int replaced(int id, int factor, int by) {
     if (id == factor) return by;
-    for (int k = 0; k < factor_count(id) && trace_.holds_magnitude(id); ++k)
-      if (const int operand = replaced(trace_.input(id, k), factor, by); operand >= 0)
-        return with_operand(id, k, operand);
-    return -1;
+    for (int k = 0; k < factor_count(id) && builder_.holds_magnitude(id); ++k) {
+      const int operand = replaced(builder_.input(id, k), factor, by);
+      if (operand != absent) return with_operand(id, k, operand);
+    }
+    return absent;
   }
 
   constexpr int with_operand(int id, int position, int operand) {
-    const Node node = trace_.nodes[id];
+    const Node node = builder_.nodes[id];
     List<int> inputs(node.arity);
-    for (int k = 0; k < node.arity; ++k) inputs[k] = k == position ? operand : trace_.input(id, k);
-    return trace_.rebuild(node, inputs, trace_.extents(id));
+    for (int k = 0; k < node.arity; ++k) inputs[k] = k == position ? operand : builder_.input(id, k);
+    return builder_.rebuild(node, inputs, builder_.extents(id));
   }
 
   /// Whether `square_of` also has the value and the slopes of the plain square away from 0.
   constexpr bool has_exact_square(int id) const {
-    return trace_.nodes[id].op->is_magnitude || trace_.nodes[id].op->category != Category::elementwise;
+    return builder_.nodes[id].op->is_magnitude || builder_.nodes[id].op->category != Category::elementwise;
   }
 
   constexpr int square_of(int id) {
-    const OpInfo& op = *trace_.nodes[id].op;
-    if (op.is_magnitude && trace_.holds_magnitude(id)) return op.square(trace_, id);
-    if (!trace_.holds_magnitude(id) || ++visits_ > most_visits) return trace_.emit<op::Square>(id);
-    if (factor_count(id) > 0) return smoothed_product(trace_.emit<op::Square>(id));
-    if (op.role == Role::where) return square_of_choice(trace_.input(id, 0), trace_.input(id, 1), trace_.input(id, 2));
+    const OpInfo& op = *builder_.nodes[id].op;
+    if (op.is_magnitude && builder_.holds_magnitude(id)) return op.square(builder_, id);
+    if (!builder_.holds_magnitude(id) || ++visits_ > most_visits) return builder_.emit<op::Square>(id);
+    if (factor_count(id) > 0) return smoothed_product(builder_.emit<op::Square>(id));
+    if (op.role == Role::where)
+      return square_of_choice(builder_.input(id, 0), builder_.input(id, 1), builder_.input(id, 2));
     if (op.role == Role::min || op.role == Role::max) {
       // At a tie the magnitude is chosen, as in max(n, 0).
-      const int position = trace_.holds_magnitude(trace_.input(id, 0)) ? 0 : 1;
-      const int magnitude = trace_.input(id, position);
-      return square_of_choice(predicate<op::Equal>(magnitude, id), magnitude, trace_.input(id, 1 - position));
+      const int position = builder_.holds_magnitude(builder_.input(id, 0)) ? 0 : 1;
+      const int magnitude = builder_.input(id, position);
+      return square_of_choice(predicate<op::Equal>(magnitude, id), magnitude, builder_.input(id, 1 - position));
     }
     // A view, a gather or a cast.
-    return with_operand(id, 0, square_of(trace_.input(id, 0)));
+    return with_operand(id, 0, square_of(builder_.input(id, 0)));
   }
 
   constexpr int square_of_choice(int mask, int chosen, int other) {
     const int chosen_square = square_of(chosen);
-    return trace_.emit<op::Where>(mask, chosen_square, square_of(other));
+    return builder_.emit<op::Where>(mask, chosen_square, square_of(other));
   }
 
   constexpr int any_is_zero(const List<int>& factors) {
-    int any = -1;
+    int any = absent;
     for (const int factor : factors) {
-      const int is_zero = predicate<op::Equal>(factor, trace_.literal(0, trace_.dtype(factor)));
-      any = any < 0 ? is_zero : predicate<op::LogicalOr>(any, is_zero);
+      const int is_zero = predicate<op::Equal>(factor, builder_.literal(0, builder_.dtype(factor)));
+      any = any == absent ? is_zero : predicate<op::LogicalOr>(any, is_zero);
     }
     return any;
   }
 
   template <class O> constexpr int predicate(int a, int b) {
     int inputs[] = {a, b};
-    return trace_.elementwise(op_info<O>, dtype_of<bool>, inputs, 2);
+    return builder_.elementwise(op_info<O>, dtype_of<bool>, inputs, 2);
   }
 
-  Trace& trace_;
+  Builder& builder_;
   int visits_ = 0;
 };
 
-/// A second base of a magnitude's op, which also gives `square(trace, id)`.
+/// A second base of a magnitude's op, which also gives `square(builder, id)`.
 struct MagnitudeOp : Magnitude {
-  static constexpr int smoothed(Trace& trace, int id) { return EvenPowers(trace).smoothed(id); }
+  static constexpr int smoothed(Builder& builder, int id) { return EvenPowers(builder).smoothed(id); }
 };
 
 }  // namespace constgrad::detail

@@ -46,9 +46,8 @@ template <int Axis, int Rank> struct Joined {
   static constexpr void put(auto& all, Ref& start, const X& x, Ints<Before...> /*before*/, Ints<After...> /*after*/) {
     using Part = Call<op::Slice, rank_of<X> == Rank ? 0 : Index{1} << Axis>;
     all = add_to_slice<Part, true>(all, x, Before * 0 ..., Integer<X>(start), After * 0 ...);
-    Trace& trace = *all.ref().trace;
-    InsertionPoint point;
-    point.consider(all.ref());
+    InsertionPoint point(all);
+    Trace& trace = point.trace();
     const int size = rank_of<X> == Rank ? trace.extent(node_at<ElementOf<X>>(point, x), Axis) : trace.index(1);
     start = point.ref(trace.extent_arithmetic(ExtentArithmetic::add, point.id(start, dtype_of<Index>), size));
   }

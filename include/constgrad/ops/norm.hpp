@@ -16,7 +16,7 @@ struct Norm : OpaqueOp, detail::MagnitudeOp {
   static constexpr detail::Needs needs = detail::Needs::anything;
 
   static constexpr Shape shape(const Shape& /*x*/, const Shape& squares) { return squares; }
-  static constexpr int square(detail::Trace& trace, int id) { return trace.input(id, 1); }
+  static constexpr int square(detail::Builder& builder, int id) { return builder.input(id, 1); }
 
   template <class T> static constexpr bool is_reliable(T squares) {
     return !(squares < std::numeric_limits<T>::min() / std::numeric_limits<T>::epsilon() ||

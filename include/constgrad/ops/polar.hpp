@@ -15,9 +15,10 @@ struct Hypot : ElementwiseOp, detail::MagnitudeOp {
     return std::hypot(std::hypot(x, y), z);
   }
 
-  static constexpr int square(detail::Trace& trace, int id) {
-    int sum = trace.emit<Square>(trace.input(id, 0));
-    for (int k = 1; k < trace.nodes[id].arity; ++k) sum = trace.emit<Add>(sum, trace.emit<Square>(trace.input(id, k)));
+  static constexpr int square(detail::Builder& builder, int id) {
+    int sum = builder.emit<Square>(builder.input(id, 0));
+    for (int k = 1; k < builder.nodes[id].arity; ++k)
+      sum = builder.emit<Add>(sum, builder.emit<Square>(builder.input(id, k)));
     return sum;
   }
 };

@@ -13,14 +13,14 @@ struct Reverse : detail::OpOf<detail::Category::view> {
 
   static constexpr Shape shape(auto /*axes*/, const Shape& x) { return x; }
   template <Index Bits> static constexpr bool view(Attributes<Bits> /*axes*/, const detail::ViewContext& v) {
-    detail::IndexExprPool& terms = v.terms;
+    detail::IndexExprPool& pool = v.pool;
     for (int axis = 0; axis < v.from.rank(); ++axis) {
       const detail::IndexExpr n = v.from.extents[axis], stride = v.from.strides[axis];
       v.to.strides[axis] = stride;
       if ((Bits >> axis & 1) == 0) continue;
-      v.to.strides[axis] = terms.mul(stride, {-1});
+      v.to.strides[axis] = pool.mul(stride, {-1});
       // The last entry, or no step at all if n + 1 is 1: an empty axis has no entry -1 to point at.
-      v.to.offset = terms.add(v.to.offset, terms.stretch(terms.add(n, {1}), terms.mul(terms.add(n, {-1}), stride), {}));
+      v.to.offset = pool.add(v.to.offset, pool.stretch(pool.add(n, {1}), pool.mul(pool.add(n, {-1}), stride), {}));
     }
     return true;
   }

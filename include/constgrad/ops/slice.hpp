@@ -17,7 +17,7 @@ struct Slice : detail::OpOf<detail::Category::view> {
   }
   template <Index Dropped> static constexpr bool view(Attributes<Dropped> /*dropped*/, const detail::ViewContext& v) {
     for (int axis = 0, kept = 0; axis < v.from.rank(); ++axis) {
-      v.to.offset = v.terms.add(v.to.offset, v.terms.mul(v.integers[axis], v.from.strides[axis]));
+      v.to.offset = v.pool.add(v.to.offset, v.pool.mul(v.integers[axis], v.from.strides[axis]));
       if ((Dropped >> axis & 1) == 0) v.to.strides[kept++] = v.from.strides[axis];
     }
     return true;
@@ -27,6 +27,9 @@ struct Slice : detail::OpOf<detail::Category::view> {
 }  // namespace op
 
 namespace detail {
+
+/// Attributes of a Slice, for any rank.
+inline constexpr Index drops_first_axis = 1, drops_every_axis = ~Index{0}, keeps_only_first_axis = ~drops_first_axis;
 
 /// Operands: a base, a part, and the integers of Window, a view Call. The result is the base with the part added into
 /// that view of it. With Overwrites, the base is known to be zero there.

@@ -12,10 +12,10 @@ namespace detail {
 
 /// Whether the node is built from exponentials, so that wherever it is 0 all its derivatives have underflowed too.
 /// The search gives up `depth` operations below the node.
-constexpr bool decays_to_zero(const Trace& trace, int id, int depth = 8) {
-  const OpInfo* const op = trace.nodes[id].op;
-  const auto decays = [&](int k) { return depth > 0 && decays_to_zero(trace, trace.input(id, k), depth - 1); };
-  const auto is_scale = [&](int k) { return trace.is_literal(trace.input(id, k)); };
+constexpr bool decays_to_zero(const Builder& builder, int id, int depth = 8) {
+  const OpInfo* const op = builder.nodes[id].op;
+  const auto decays = [&](int k) { return depth > 0 && decays_to_zero(builder, builder.input(id, k), depth - 1); };
+  const auto is_scale = [&](int k) { return builder.is_literal(builder.input(id, k)); };
   for (const OpInfo* exponential :
        {op_info<op::Exp>, op_info<op::Exp2>, op_info<op::Sigmoid>, op_info<op::Softplus>, op_info<op::Erfc>})
     if (same(op, exponential)) return true;
@@ -24,7 +24,7 @@ constexpr bool decays_to_zero(const Trace& trace, int id, int depth = 8) {
     case Role::mul: return (is_scale(0) || decays(0)) && (is_scale(1) || decays(1));
     case Role::where: return (is_scale(1) || decays(1)) && (is_scale(2) || decays(2));
     case Role::sub:
-      return trace.is(trace.input(id, 0), 1) && same(trace.nodes[trace.input(id, 1)].op, op_info<op::Sigmoid>);
+      return builder.is(builder.input(id, 0), 1) && same(builder.nodes[builder.input(id, 1)].op, op_info<op::Sigmoid>);
     case Role::div:
     case Role::square:
     case Role::sum:
@@ -38,7 +38,7 @@ struct XLogY {
   template <class X, class Y> constexpr auto operator()(const X& x, const Y& y) const {
     const auto plain = mul_no_nan(constgrad::log(y), x);
     if constexpr (!IsRefused<decltype(plain)>) {
-      if (x.ref().id >= 0 && decays_to_zero(*x.ref().trace, x.ref().id))
+      if (x.ref().id != absent && decays_to_zero(*x.ref().trace, x.ref().id))
         return as_kind<result_kind<X, Y>()>(where(logical_and(equal(y, 0), equal(x, 0)), 0, plain));
     }
     return as_kind<result_kind<X, Y>()>(plain);

@@ -1,4 +1,8 @@
-// Drops the nodes that no output and no check depends on.
+// Dead-code elimination: keeps the nodes that an output, a check or a watch depends on.
+//
+//   t0 = sin(x)                 t0 = sin(x)
+//   t1 = cos(x)        ==>      return t0
+//   return t0
 #pragma once
 #include <constgrad/passes/rewrite.hpp>
 
@@ -7,29 +11,36 @@ namespace constgrad::detail {
 struct DeadCodeElimination {
   static constexpr bool applies(const Program& /*program*/) { return true; }
 
-  // Distinct nodes stay distinct, so they are appended without the search that Trace::add makes.
-  static constexpr void run(const Program& from, Trace& to) {
+  /// Distinct nodes stay distinct, so they are appended without being hashed. `to` must be empty, and can only be read
+  /// afterwards.
+  static constexpr void run(const Program& from, Builder& to) {
     const List<bool> live = from.live_nodes();
-    List<int> map(from.size);
+    List<int> new_id(from.size);
+    to.nodes.reserve(from.size);
     to.links.reserve(from.link_count + 1);
-    int* const links = to.links.data;
-    int& next = to.links.size;
+    List<int>& links = to.links;
     for (int id = 0; id < from.size; ++id) {
       if (!live.data[id]) continue;
-      Node& node = to.nodes.data[map.data[id] = to.nodes.size++] = from.nodes[id];
-      const int *const inputs = from.links + node.inputs, *const extents = from.links + node.extents;
-      node.inputs = next;
-      for (int k = 0; k < node.arity; ++k) links[next++] = map.data[inputs[k]];
-      if (node.rank == 0) continue;
-      if (node.op->category == Category::elementwise) {
-        for (int k = node.arity; k-- > 0;)
-          if (const Node& like = to.nodes.data[links[node.inputs + k]]; like.rank > 0) node.extents = like.extents;
-      } else {
-        node.extents = next;
-        for (int axis = 0; axis < node.rank; ++axis) links[next++] = map.data[extents[axis]];
-      }
+      const Node& old = from.nodes[id];
+      new_id.data[id] = to.nodes.size;
+      Node& node = to.nodes.data[to.nodes.size++];
+      node = old;
+      node.first_input = links.size;
+      for (int k = 0; k < old.arity; ++k) links.data[links.size++] = new_id.data[from.links[old.first_input + k]];
+      if (old.rank == 0) continue;
+      node.first_extent = old.op->category == Category::elementwise ? extents_of_array_operand(to, node) : links.size;
+      for (int axis = 0; axis < old.rank && old.op->category != Category::elementwise; ++axis)
+        links.data[links.size++] = new_id.data[from.links[old.first_extent + axis]];
     }
-    for (int k = 0; k < from.output_count; ++k) to.outputs.push(map[from.outputs[k]]);
+    copy_outputs(from, to, new_id);
+  }
+
+ private:
+  /// An elementwise node shares the links of its first array operand's extents.
+  static constexpr int extents_of_array_operand(const Builder& to, const Node& node) {
+    const int* operand = to.links.data + node.first_input;
+    while (to.nodes.data[*operand].rank == 0) ++operand;
+    return to.nodes.data[*operand].first_extent;
   }
 };
 

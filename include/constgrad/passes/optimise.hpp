@@ -1,4 +1,4 @@
-// The passes, in order, and their switches.
+// The pipeline: every pass, in order.
 #pragma once
 #include <boost/hana/basic_tuple.hpp>
 #include <boost/hana/fold_left.hpp>
@@ -8,38 +8,14 @@
 #include <constgrad/passes/gather_fusion.hpp>
 #include <constgrad/passes/identity_removal.hpp>
 #include <constgrad/passes/loop_merging.hpp>
+#include <constgrad/passes/options.hpp>
 #include <constgrad/passes/scalarisation.hpp>
 #include <constgrad/passes/simplification.hpp>
 #include <constgrad/passes/widening.hpp>
 
-namespace constgrad {
-
-/// An option of `with`. A pass changes the result by rounding at most. Fields are only ever appended.
-struct Passes {
-  bool identity_removal = true;
-  bool arithmetic = true;
-  bool pruning = true;
-  bool fusion = true;
-  bool splitting = true;  ///< of small fixed tensors into scalars. It needs `arithmetic`
-  bool batching = true;   ///< of `vmap` into array ops. Without it, `vmap` is a plain loop
-};
-
-namespace detail {
+namespace constgrad::detail {
 
 template <class Pass, bool On> struct Stage {};
-
-struct NextStage {
-  template <class H, class Pass, bool On>
-  constexpr auto operator()(std::type_identity<H> holder, [[maybe_unused]] Stage<Pass, On> stage) const {
-    if constexpr (!On || !Pass::applies(H::program)) {
-      return holder;
-    } else if constexpr (requires { Pass::repeats; }) {
-      return (*this)(std::type_identity<Rewritten<Pass, H>>{}, stage);
-    } else {
-      return std::type_identity<Rewritten<Pass, H>>{};
-    }
-  }
-};
 
 template <Passes P>
 using Stages =
@@ -48,9 +24,30 @@ using Stages =
                              Stage<Scalarisation, P.splitting && P.arithmetic>, Stage<LoopMerging, P.fusion>,
                              Stage<GatherFusion, P.fusion>, Stage<DeadCodeElimination, P.pruning>>;
 
-/// The fusion of elementwise ops is not here: it depends on how the arguments are laid out, and so belongs to the plan.
-template <StaticProgram H, Passes P>
-using Optimised = typename decltype(boost::hana::fold_left(Stages<P>{}, std::type_identity<H>{}, NextStage{}))::type;
+template <class Pass, StaticProgram P> inline constexpr bool pass_applies = Pass::applies(P::program);
 
-}  // namespace detail
-}  // namespace constgrad
+struct RunStage {
+  template <class P, class Pass>
+  constexpr auto operator()(std::type_identity<P> source, Stage<Pass, false> /*stage*/) const {
+    return source;
+  }
+  template <class P, class Pass>
+  constexpr auto operator()([[maybe_unused]] std::type_identity<P> source,
+                            [[maybe_unused]] Stage<Pass, true> stage) const {
+    if constexpr (!pass_applies<Pass, P>) {
+      return source;
+    } else if constexpr (requires { Pass::repeats; }) {
+      return (*this)(std::type_identity<Rewritten<Pass, P>>{}, stage);
+    } else {
+      return std::type_identity<Rewritten<Pass, P>>{};
+    }
+  }
+};
+
+/// P after every pass that is on. By default a body runs under the switches that were handed to it.
+/// The fusion of elementwise ops is not here: it depends on how the arguments are laid out, and so belongs to the plan.
+template <StaticProgram P, Passes Switches = passes_of<P>>
+using Optimised = typename decltype(boost::hana::fold_left(Stages<Switches>{}, with_switched_bodies<P, Switches>(),
+                                                           RunStage{}))::type;
+
+}  // namespace constgrad::detail

@@ -1,34 +1,49 @@
-// What every pass shares.
+// What every pass shares. A pass reads one Program and builds another. It has
+//
+//   applies(program)        whether it could change anything
+//   run(program, builder)   or `run<P>(builder)` for a StaticProgram P, if it needs the types of the ops
+//   grows                   if declared, the result may be much larger than the source
+//   repeats                 if declared, it runs again for as long as it applies
 #pragma once
 #include <constgrad/ir/builder.hpp>
+#ifdef CONSTGRAD_VERIFY
+#include <constgrad/ir/verify.hpp>
+#endif
 
 namespace constgrad::detail {
 
-/// Builds `to` node by node. `step(id, map)` returns what the node `id` of `from` becomes.
-constexpr void rewrite(const Program& from, Trace& to, auto step) {
-  List<int> map(from.size);
-  for (int id = 0; id < from.size; ++id) map.data[id] = step(id, map.data);
-  for (int k = 0; k < from.output_count; ++k) to.outputs.push(map[from.outputs[k]]);
+constexpr void copy_outputs(const Program& from, Builder& to, const List<int>& new_id) {
+  for (int k = 0; k < from.output_count; ++k) to.outputs.push(new_id[from.outputs[k]]);
 }
 
-/// The Program of H after Pass, which has `applies(program)` and `run(program, trace)` or `run<H>(trace)`.
-/// Each pass is a constant evaluation of its own, and so has its own budget of steps.
-template <class Pass, StaticProgram H> struct Rewritten {
-  struct Builder {
-    template <ProgramSizes Sizes> static constexpr auto build() {
-      Trace trace(H::program.size + 16);
-      if constexpr (requires { Pass::run(H::program, trace); }) {
-        Pass::run(H::program, trace);
+/// Builds `to` node by node. `step(id, new_id)` returns what the node `id` of `from` becomes.
+template <std::invocable<int, const int*> Step> constexpr void rewrite(const Program& from, Builder& to, Step step) {
+  List<int> new_id(from.size);
+  for (int id = 0; id < from.size; ++id) new_id.data[id] = step(id, new_id.data);
+  copy_outputs(from, to, new_id);
+}
+
+/// P after the Pass. Each pass is a constant evaluation of its own, and so has its own budget of steps.
+template <class Pass, StaticProgram P> struct Rewritten {
+  struct Task {
+    template <ProgramSizes Sizes> static constexpr auto run() {
+      Builder builder(P::program.size + 16);
+      if constexpr (requires { Pass::run(P::program, builder); }) {
+        Pass::run(P::program, builder);
       } else {
-        Pass::template run<H>(trace);
+        Pass::template run<P>(builder);
       }
-      return trace.store<Sizes>();
+      return builder.store<Sizes>();
     }
   };
-  static constexpr ProgramSizes guess{H::program.size + 16, H::program.link_count + 48, H::program.output_count};
+  static constexpr ProgramSizes guess{P::program.size + 16, P::program.link_count + 48, P::program.output_count};
   static constexpr bool grows = requires { Pass::grows; };
   static constexpr Program program =
-      built<Builder, sizes_to_build<Builder, grows ? first_room(guess) : guess>()>.view();
+      result_of_task<Task, sizes_that_fit<Task, grows ? first_room(guess) : guess>()>.view();
+
+#ifdef CONSTGRAD_VERIFY
+  static_assert(!verify(program), "constgrad: this pass left a Program that breaks an invariant of ir/verify.hpp.");
+#endif
 };
 
 }  // namespace constgrad::detail

@@ -1,110 +1,142 @@
-// Planning, third part: which values share memory.
+// Planning, third stage: which values share memory. It is linear-scan allocation over live ranges.
+// A buffer whose value is dead is reused by the next value of its dtype and size. An elementwise op may also write over
+// an operand that it is the last to read. An output's buffer is the caller's own storage, where the run allows that.
+//
+//   t0 = a * x                  t0: buffer 0
+//   t1 = exp(t0)       ==>      t1: buffer 0, in place
+//   t2 = a * t1                 t2: buffer 1
+//   t3 = a * t2                 t3: buffer 0, as t1 is dead
 #pragma once
-#include <constgrad/exec/workspace.hpp>
 #include <constgrad/plan/plan.hpp>
 #include <constgrad/plan/schedule.hpp>
 
 namespace constgrad::detail {
 
-class Buffers {
+class BufferAssignment {
  public:
-  constexpr Buffers(Placement& placement, const Schedule& schedule)
-      : of(placement.values.size, -1), p_(placement), s_(schedule) {
-    for (int at = 0; at < s_.order.size && p_.places.size > 1; ++at) {
-      if (s_.timing.data[s_.order.data[at]].time != s_.timing.data[s_.order.data[first_of_time_]].time)
-        first_of_time_ = at;
-      assign_buffer(s_.order.data[at]);
+  constexpr BufferAssignment(Placement& placement, const Schedule& schedule)
+      : buffer_of(placement.values.size, absent),
+        placement_(placement),
+        schedule_(schedule),
+        values_(placement.values.data),
+        timing_(schedule.timing.data) {
+    if (!placement.has_arrays()) return;
+    const List<int>& order = schedule.order;
+    for (int at = 0; at < order.size; ++at) {
+      const int id = order.data[at];
+      if (timing_[id].time != timing_[order.data[first_of_time_]].time) first_of_time_ = at;
+      if (values_[id].rank > 0 && needs_buffer(id)) assign(id);
     }
   }
 
-  List<Buffer> all;
-  List<int> of;  ///< by value, or -1
+  List<Buffer> buffers;
+  List<int> buffer_of;  ///< by value, or `absent`
   Index stack_bytes = 0;
 
  private:
-  /// An output this small is computed in a temporary, which the compiler keeps in registers, and then copied.
-  static constexpr Index small_output = 64;
-  static constexpr Index stack_budget = 8 * Index{EIGEN_STACK_ALLOCATION_LIMIT};
-
-  struct Tenancy {
+  /// Of a buffer's latest value.
+  struct LiveRange {
     IndexExpr size;
-    int until = 0;
-    int tenant = 0;
-    bool safe = false;  ///< first written once nothing can fail, so that it can become an output's own memory
+    int end = 0;
+    int value = 0;
+    bool is_safe = false;  ///< first written once nothing can fail, so that it can become an output's own memory
   };
 
-  /// Whether `id` can be written over `tenant`: its last readers are in the same loop, and share one earlier load of
-  /// the very entries that `id` goes to.
-  constexpr bool can_overwrite(int id, int tenant) const {
-    if (p_.values[id].op->category != Category::elementwise) return false;
-    int loaded = -1;
-    for (int at = first_of_time_;
-         at < s_.order.size && s_.timing.data[s_.order.data[at]].time == s_.timing.data[id].time; ++at) {
-      const int reader = s_.order.data[at];
-      if (p_.values.data[reader].home == tenant) return false;
-      for (int k = 0; k < p_.values.data[reader].arity; ++k) {
-        const int from = p_.input(reader, k);
-        if (p_.values.data[from].home != tenant) continue;
-        if (!s_.same_loop(id, reader) || (loaded < 0 ? reader > id : from != loaded)) return false;
-        loaded = from;
-      }
-    }
-    if (loaded < 0) return false;
-    const StridedLayout &to = p_.place(id), &from = p_.place(loaded);
-    bool equal = from.offset.is(0) && from.rank() == to.rank();
-    for (int axis = 0; equal && axis < to.rank(); ++axis) equal = from.strides[axis] == to.strides[axis];
-    return equal;
+  constexpr bool needs_buffer(int id) const {
+    const PlacedValue& value = values_[id];
+    return value.base == id && value.op->role != Role::argument && value.op->role != Role::shape_of &&
+           (value.op->category != Category::elementwise || timing_[id].escapes);
   }
 
-  constexpr void assign_buffer(int id) {
-    const Placed& value = p_.values.data[id];
-    const Timing& timing = s_.timing.data[id];
-    if (value.rank == 0 || value.home != id || value.op->role == Role::argument || value.op->role == Role::shape_of)
-      return;
-    if (value.op->category == Category::elementwise && !timing.kept) return;
-    const IndexExpr size = p_.size(p_.place(id));
-    const int until = std::max(timing.last_read, timing.time);
-    int output = -1;
-    for (int k = 0; k < p_.outputs.size; ++k)
-      if (p_.values[p_.outputs[k]].home == id && timing.phase == safe_phase &&
-          !(size.is_constant() && size.value <= small_output))
-        output = k;
+  constexpr void assign(int id) {
+    const Timing& timing = timing_[id];
+    const IndexExpr size = placement_.size(placement_.layout(id));
+    const bool is_large = !size.is_constant() || size.value > cost::small_buffer_entries;
+    const int output = is_large && timing.phase == safe_phase ? output_held_by(id) : absent;
+    const int end = timing.last_read > timing.time ? timing.last_read : timing.time;
 
-    // Writing over an operand spares the cache, so it comes before taking a free buffer.
-    const bool large = !size.is_constant() || size.value > small_output;
-    int chosen = -1;
-    for (int buffer = all.size; buffer-- > 0;) {
-      while (buffer > 0 && tenancies_.data[buffer].until > timing.time) --buffer;  // most, in a long gradient
-      const Tenancy& last = tenancies_.data[buffer];
-      if (last.until > timing.time || all.data[buffer].dtype != value.dtype || last.size != size ||
-          (output >= 0 && !last.safe))
+    int buffer = reusable_buffer(id, size, is_large, output != absent);
+    if (buffer == absent) {
+      buffer = add_buffer(id, size);
+      ranges_.push({.size = size, .is_safe = timing.phase == safe_phase});
+    }
+    ranges_.data[buffer].end = end;
+    ranges_.data[buffer].value = id;
+    buffers.data[buffer].output = output;
+    buffer_of.data[id] = buffer;
+  }
+
+  constexpr int output_held_by(int id) const {
+    for (int k = placement_.outputs.size; k-- > 0;)
+      if (values_[placement_.outputs.data[k]].base == id) return k;
+    return absent;
+  }
+
+  /// Writing over an operand spares the cache, so it comes before taking a free buffer.
+  constexpr int reusable_buffer(int id, IndexExpr size, bool is_large, bool is_output) const {
+    const int now = timing_[id].time;
+    int free_buffer = absent;
+    for (int buffer = buffers.size; buffer-- > 0;) {
+      while (buffer > 0 && ranges_.data[buffer].end > now) --buffer;  // most, in a long gradient
+      const LiveRange& last = ranges_.data[buffer];
+      if (last.end > now || buffers.data[buffer].dtype != values_[id].dtype || last.size != size ||
+          (is_output && !last.is_safe))
         continue;
-      if (last.until < timing.time) {
-        chosen = buffer;
-      } else if (large && can_overwrite(id, last.tenant)) {
-        chosen = buffer;
-        break;
+      if (last.end < now) {
+        free_buffer = buffer;
+      } else if (is_large && can_overwrite(id, last.value)) {
+        return buffer;
       }
     }
-    if (chosen >= 0) {
-      Tenancy& tenancy = tenancies_[of[id] = chosen];
-      tenancy.until = until, tenancy.tenant = id;
-      all[chosen].output = output;
-      return;
-    }
-    of[id] = all.size;
-    Buffer buffer{value.dtype, id, 0, -1, output};
-    constexpr auto alignment = static_cast<Index>(buffer_alignment);
-    const Index entry_bytes = dtype_bytes(value.dtype), bytes = size.value * entry_bytes;
-    if (size.is_constant() && fits_stack(entry_bytes, size.value) && stack_bytes + bytes <= stack_budget)
-      buffer.stack = stack_bytes, stack_bytes += (bytes / alignment + 1) * alignment;
-    all.push(buffer), tenancies_.push({size, until, id, timing.phase == safe_phase});
+    return free_buffer;
   }
 
-  Placement& p_;
-  const Schedule& s_;
-  List<Tenancy> tenancies_;
-  int first_of_time_ = 0;  ///< in the order
+  /// Whether `id` can be written over the value `old`: its last readers are in the same loop, and share one earlier
+  /// load of the very entries that `id` goes to.
+  constexpr bool can_overwrite(int id, int old) const {
+    if (values_[id].op->category != Category::elementwise) return false;
+    const List<int>& order = schedule_.order;
+    int loaded = absent;
+    for (int at = first_of_time_; at < order.size && timing_[order.data[at]].time == timing_[id].time; ++at) {
+      const int reader = order.data[at];
+      if (values_[reader].base == old) return false;
+      for (int k = 0; k < values_[reader].arity; ++k) {
+        const int operand = placement_.links.data[values_[reader].first_input + k];
+        if (values_[operand].base != old) continue;
+        if (!schedule_.same_loop(id, reader) || (loaded == absent ? reader > id : operand != loaded)) return false;
+        loaded = operand;
+      }
+    }
+    return loaded != absent && has_same_addresses(placement_.layout(loaded), placement_.layout(id));
+  }
+
+  static constexpr bool has_same_addresses(const StridedLayout& read, const StridedLayout& written) {
+    if (!read.offset.is(0) || read.strides.size != written.strides.size) return false;
+    for (int axis = 0; axis < read.strides.size; ++axis)
+      if (read.strides.data[axis] != written.strides.data[axis]) return false;
+    return true;
+  }
+
+  /// A small buffer of fixed size goes on the stack.
+  constexpr int add_buffer(int id, IndexExpr size) {
+    Buffer buffer{.dtype = values_[id].dtype, .first_value = id};
+    if (size.is_constant()) {
+      constexpr auto alignment = static_cast<Index>(buffer_alignment);
+      const Index entry_bytes = dtype_bytes(buffer.dtype), bytes = size.value * entry_bytes;
+      if (fits_stack(entry_bytes, size.value) && stack_bytes + bytes <= cost::stack_budget) {
+        buffer.stack_offset = stack_bytes;
+        stack_bytes += (bytes / alignment + 1) * alignment;
+      }
+    }
+    return buffers.insert(buffer);
+  }
+
+  Placement& placement_;
+  const Schedule& schedule_;
+  const PlacedValue* values_;
+  const Timing* timing_;
+  List<LiveRange> ranges_;  ///< by buffer
+  int first_of_time_ = 0;   ///< where the values of the current time begin, in the schedule's order
 };
 
 }  // namespace constgrad::detail

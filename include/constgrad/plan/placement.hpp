@@ -1,296 +1,340 @@
-// Planning, first part: where each value of a Program lies in memory, given how the arguments do.
+// Planning, first stage: layout assignment. Each value gets a base, which owns its memory, and a strided layout in it.
+// A view shares its operand's base. An update takes over its base, if nothing else reads that. A copy is inserted only
+// where a kernel, an update or an output needs one.
+//
+//   x: [n, m], column-major          x:  base x,  strides (1, n)
+//   t0 = transpose(x)        ==>     t0: base x,  strides (n, 1)
+//   t1 = cholesky(t0)                c:  base c,  strides (1, m), a copy of t0, as the kernel needs it dense
+//                                    t1: base t1, strides (1, m)
 #pragma once
-#include <constgrad/core/view.hpp>
+#include <constgrad/ir/cost_model.hpp>
 #include <constgrad/ir/primitives.hpp>
-#include <constgrad/ir/program.hpp>
+#include <constgrad/ir/views.hpp>
+#include <constgrad/plan/survey.hpp>
 
 namespace constgrad::detail {
 
-/// A node of the Program, or a copy that a layout made necessary.
-struct Placed {
-  const OpInfo* op = nullptr;
-  DType dtype = 0;
-  int arity = 0, inputs = 0, rank = 0;
-  long double literal = 0;
-  int home = 0;        ///< the value that owns the memory: itself, unless it is a view or an update
-  int place = -1;      ///< its entries. For a scalar view, the entry to load from the home of its first operand
-  int window = -1;     ///< of an update: the entries that it writes
-  int inner = -1;      ///< of a loop over it: the fastest axis
-  bool early = false;  ///< an integer or a shape that depends on no array
-  bool is_extent = false, in_gradient = false;
+/// A node of the Program, or a copy that a layout made necessary. Its operands are in the Placement's links.
+struct PlacedValue : Node {
+  int base = 0;           ///< the value that owns the memory: itself, unless it is a view or an update
+  bool is_early = false;  ///< a scalar or a shape that depends on no array
+  int layout = absent;    ///< of its entries. Of a scalar view: of the entry to load from its operand's base
+  int window = absent;    ///< of an update: the layout of the entries that it writes
+  int inner = no_axis;    ///< of a loop that computes it: the fastest axis
+  bool is_extent = false;
 };
 
 class Placement {
  public:
-  /// `wanted` is the fastest axis of each output.
-  constexpr Placement(const Program& from, const Layout* arguments, const int* wanted)
-      : from_(from),
-        arguments_(arguments),
-        map_(from.size),
-        uses_(from.size),
-        wish_(from.size, -1),
-        root_(from.size),
-        early_(from.size) {
-    int arrays = 0;
-    for (int id = 0; id < from.size; ++id) arrays += from.nodes[id].rank > 0 ? 1 : 0;
-    places.reserve(arrays + arrays / 4 + 1), places.push({});
-    values.reserve(from.size + 8), links.reserve(from.link_count + 8);
-    for (int k = 0; k < from.output_count; ++k) ++uses_[from.outputs[k]], wish_[from.outputs[k]] = wanted[k];
-    survey();
-    for (int id = 0; id < from.size; ++id) map_.data[id] = place_node(id);
-    for (int k = 0; k < from.output_count; ++k) outputs.push(as_output(map_[from.outputs[k]], wanted[k]));
+  /// `output_inner` has the fastest axis of each output.
+  constexpr Placement(const Program& program, const Layout* arguments, const int* output_inner)
+      : program_(program), arguments_(arguments), survey_(program, arguments, output_inner), value_of_(program.size) {
+    layouts.reserve(survey_.array_count + survey_.array_count / 4 + 1);
+    layouts.push({});
+    values.reserve(program.size + 8);
+    links.reserve(program.link_count + 8);
+    for (int id = 0; id < program.size; ++id) {
+      const Node& node = program.nodes[id];
+      value_of_.data[id] = node.rank == 0 && !node.op->works_on_arrays ? place_scalar(id) : place_array(id);
+    }
+    for (int k = 0; k < program.output_count; ++k)
+      outputs.push(as_output(value_of_[program.outputs[k]], output_inner[k]));
   }
 
-  constexpr int input(int id, int k) const { return links.data[values.data[id].inputs + k]; }
-  constexpr const StridedLayout& place(int id) const {
-    return places.data[values.data[id].rank == 0 ? 0 : values.data[id].place];
+  constexpr int input(int id, int k) const { return links.data[values.data[id].first_input + k]; }
+  constexpr const StridedLayout& layout(int id) const {
+    return layouts.data[values.data[id].rank == 0 ? 0 : values.data[id].layout];
   }
+  constexpr bool has_arrays() const { return layouts.size > 1; }
 
   /// What the types may assume of a value's strides.
-  constexpr Layout layout(int id) {
-    const StridedLayout& at = place(id);
+  constexpr Layout static_layout(int id) {
+    const StridedLayout& entries = layout(id);
+    const int rank = entries.extents.size;
     Layout found;
-    for (int axis = 0; axis < at.rank(); ++axis) {
-      if (at.strides[axis].is(1) && !at.extents[axis].is(1) && !found.dense) found.inner = axis;
-      if ((!found.dense || at.strides[axis].is(1)) && (at.strides[axis].is(1) || axis == at.rank() - 1) &&
-          at.is_dense(terms, axis))
-        found = {axis, true};
+    for (int axis = 0; axis < rank; ++axis) {
+      const bool is_unit = entries.strides.data[axis].is(1);
+      if (is_unit && !found.dense && !entries.extents.data[axis].is(1)) found.inner = axis;
+      if ((is_unit || (!found.dense && axis == rank - 1)) && entries.is_dense(pool, axis)) found = {axis, true};
     }
     return found;
   }
 
-  /// The number of entries. Equal products get equal terms.
-  constexpr IndexExpr size(const StridedLayout& at) {
+  /// The number of entries. The factors are taken in the pool's order, so that equal products are equal expressions.
+  constexpr IndexExpr size(const StridedLayout& entries) {
+    const List<IndexExpr>& extents = entries.extents;
+    if (extents.size == 1 && extents.data[0].formula != absent) return extents.data[0];
     IndexExpr product{1};
-    for (int formula = -1, last = terms.formulas.size; formula < last; ++formula)
-      for (int axis = 0; axis < at.extents.size; ++axis)
-        if (at.extents.data[axis].formula == formula) product = terms.mul(product, at.extents.data[axis]);
+    for (int formula = absent, end = pool.formulas.size; formula < end; ++formula)
+      for (int axis = 0; axis < extents.size; ++axis)
+        if (extents.data[axis].formula == formula) product = pool.mul(product, extents.data[axis]);
     return product;
   }
 
-  List<Placed> values;
+  List<PlacedValue> values;
   List<int> links, outputs;
-  List<StridedLayout> places;  ///< the first is that of every scalar
-  IndexExprPool terms;
-  int misfit = -1;  ///< a check that fails whatever the arguments are
+  List<StridedLayout> layouts;  ///< the first is that of every scalar
+  IndexExprPool pool;
+  int failed_check = absent;  ///< the first that fails whatever the arguments are
 
  private:
-  /// Counts uses, finds the extents that early checks make equal, and passes an output's layout on to what it updates.
-  constexpr void survey() {
-    bool by_rows = false, by_columns = false;
-    for (int id = 0; id < from_.size; ++id) {
-      const Node& node = from_.nodes[id];
-      bool early = node.op->role == Role::shape_of ||
-                   (node.rank == 0 && node.op->role != Role::result && (node.op->category <= Category::elementwise));
-      for (int k = 0; k < node.arity; ++k)
-        ++uses_.data[from_.links[node.inputs + k]], early = early && early_.data[from_.links[node.inputs + k]];
-      early_.data[id] = early, root_.data[id] = id;
-      if (node.op->role == Role::match && early) unite(id);
-      if (node.op->role == Role::argument && node.rank > 1)
-        (arguments_[from_.position(id)].inner == node.rank - 1 ? by_rows : by_columns) = true;
-    }
-    by_rows_ = by_rows && !by_columns;
-    for (int id = from_.size; id-- > 0;)
-      if (from_.nodes[id].op->category == Category::update) wish_[from_.input(id, 0)] = wish_[id];
+  /// Most nodes of a long program are these, so it calls little.
+  constexpr int place_scalar(int id) {
+    const Node& node = program_.nodes[id];
+    if (node.op->category == Category::check && !keep_check(id)) return absent;
+    PlacedValue value{node, values.size, survey_.of.data[id].is_early};
+    value.first_input = links.size;
+    for (int k = 0; k < node.arity; ++k) links.push(value_of_.data[program_.links[node.first_input + k]]);
+    return values.insert(value);
   }
 
-  constexpr int root(int id) const {
-    while (root_[id] != id) id = root_[id];
-    return id;
-  }
-
-  /// A check that earlier ones imply gets the root -1, and is dropped.
-  constexpr void unite(int check) {
-    int a = root(from_.input(check, 0)), b = root(from_.input(check, 1));
-    if (a == b) root_[check] = -1;
-    if (from_.role(b) == Role::literal || (from_.role(a) != Role::literal && b < a)) std::swap(a, b);
-    if (from_.role(b) != Role::literal) root_[b] = a;
-  }
-
-  /// A root that is no literal is the first of its set, and so is placed already.
-  constexpr IndexExpr term(int node, bool is_extent) {
-    const int id = root(node);
-    if (from_.role(id) == Role::literal && from_.nodes[id].literal >= 0)
-      return {static_cast<Index>(from_.nodes[id].literal)};
-    values[map_[node]].is_extent = values[map_[node]].is_extent || is_extent;
-    return terms.make(IndexFormula::scalar, {map_[from_.role(id) == Role::literal ? node : id]});
-  }
-
-  constexpr int default_inner(int rank) const { return rank == 2 && !by_rows_ ? 0 : rank - 1; }
-
-  constexpr int place_node(int id) {
-    const Node& node = from_.nodes[id];
-    if (root_.data[id] < 0) return -1;
-    Placed value{node.op, node.dtype, node.arity, links.size, node.rank, node.literal, values.size};
-    value.early = early_.data[id], value.in_gradient = node.in_gradient;
-    if (node.rank == 0 && node.op->category <= Category::elementwise) {
-      for (int k = 0; k < node.arity; ++k) links.push(map_.data[from_.links[node.inputs + k]]);
-      if (node.op->category == Category::check && misfit < 0 && is_constant(id)) misfit = values.size;
-      return values.push(value);
-    }
-
-    List<int> in(node.arity);
-    for (int k = 0; k < node.arity; ++k) in.data[k] = map_.data[from_.links[node.inputs + k]];
-    StridedLayout at;
-    for (int axis = 0; axis < node.rank; ++axis) at.extents.push(term(from_.extent(id, axis), true));
-    const int wish = wish_[id];
-    value.home = -1;
-    switch (node.op->category) {
-      case Category::terminal: place_leaf(id, at); break;
-      case Category::elementwise:
-        value.inner = vote(in, at, wish < 0 ? default_inner(node.rank) : wish);
-        at.pack(terms, wish < 0 ? value.inner : wish);
-        break;
-      case Category::view:
-        if (values[values[in[0]].home].rank == 0 && node.rank == 0) return values[in[0]].home;
-        while (!look(id, 1, in[0], at)) in[0] = copy(in[0], values[in[0]].rank - 1);
-        if (node.rank > 0) value.home = values[in[0]].home;
-        break;
-      case Category::reduction: {
-        value.inner = loop_inner(in[0]);
-        const int kept = value.inner - (values[in[0]].rank - node.rank);
-        at.pack(terms, kept >= 0 && !at.extents[kept].is(1) ? kept : wish < 0 ? default_inner(node.rank) : wish);
-        break;
-      }
-      case Category::update: {
-        if (uses_[from_.input(id, 0)] > 1 || !owns_memory(in[0]))
-          in[0] = copy(in[0], wish < 0 ? default_inner(node.rank) : wish);
-        StridedLayout window = place(in[1]);
-        look(id, 2, in[0], window);
-        value.window = places.push(window), value.inner = loop_inner(in[1]), value.home = values[in[0]].home;
-        at = place(in[0]);
-        break;
-      }
-      default:
-        for (int& operand : in) operand = suited(operand, node.op->needs);
-        at.pack(terms, result_inner(node.op->needs, node.rank, wish));
-    }
-    if (value.home < 0) value.home = values.size;
-    value.inputs = links.size, value.place = places.push(std::move(at));
-    for (int k = 0; k < in.size; ++k) links.push(in.data[k]);
-    return values.push(value);
-  }
-
-  constexpr bool is_constant(int check) const {
-    for (int k = 0; k < 3; ++k)
-      if (from_.role(from_.input(check, k)) != Role::literal) return false;
+  /// The Builder drops a check of constants that holds, so one that is left fails.
+  constexpr bool keep_check(int id) {
+    if (survey_.of[id].is_implied) return false;
+    bool is_constant = true;
+    for (int k = 0; k < 3; ++k) is_constant = is_constant && program_.role(program_.input(id, k)) == Role::literal;
+    if (is_constant && failed_check == absent) failed_check = values.size;
     return true;
   }
 
-  constexpr void place_leaf(int id, StridedLayout& at) {
-    const Node& node = from_.nodes[id];
-    if (node.op->role == Role::result)
-      return at.pack(terms, result_inner(from_.nodes[from_.input(id, 0)].op->needs, node.rank, wish_[id]));
+  /// What the functions below fill in. Copies of the operands may be added before the value itself is.
+  struct Pending {
+    int node;
+    PlacedValue value;
+    List<int> operands;
+    StridedLayout layout;
+  };
+
+  constexpr int place_array(int id) {
+    const Node& node = program_.nodes[id];
+    Pending pending{id, {node, absent, survey_.of.data[id].is_early}, List<int>(node.arity), {}};
+    List<int>& operands = pending.operands;
+    for (int k = 0; k < node.arity; ++k) operands.data[k] = value_of_.data[program_.links[node.first_input + k]];
+    for (int axis = 0; axis < node.rank; ++axis) pending.layout.extents.push(extent_expr(program_.extent(id, axis)));
+
+    switch (node.op->category) {
+      case Category::elementwise: place_elementwise(pending); break;
+      case Category::reduction: place_reduction(pending); break;
+      case Category::update: place_update(pending); break;
+      case Category::opaque: place_opaque(pending); break;
+      case Category::view:
+        // An entry of a broadcast scalar is that scalar.
+        if (node.rank == 0 && values[values[operands[0]].base].rank == 0) return values[operands[0]].base;
+        place_view(pending);
+        break;
+      default: place_terminal(pending);
+    }
+
+    PlacedValue& value = pending.value;
+    if (value.base == absent) value.base = values.size;
+    value.first_input = links.size;
+    value.layout = layouts.insert(std::move(pending.layout));
+    links.append(operands);
+    return values.insert(value);
+  }
+
+  constexpr int preferred_inner(int id) const {
+    const int preferred = survey_.of.data[id].preferred_inner;
+    return preferred == no_axis ? survey_.default_inner(program_.nodes[id].rank) : preferred;
+  }
+
+  constexpr void place_terminal(Pending& pending) {
+    const Node& node = program_.nodes[pending.node];
+    StridedLayout& entries = pending.layout;
+    if (node.op->role == Role::result) {
+      const Needs needs = program_.nodes[program_.input(pending.node, 0)].op->needs;
+      entries.pack(pool, kernel_inner(needs, node.rank, survey_.of[pending.node].preferred_inner));
+    }
     if (node.op->role != Role::argument) return;
-    const Layout given = arguments_[from_.position(id)];
-    if (given.dense) return at.pack(terms, given.inner);
-    for (int axis = 0; axis < node.rank; ++axis)
-      at.strides.push(at.extents[axis].is(1) ? IndexExpr{0}
-                      : axis == given.inner  ? IndexExpr{1}
-                                             : terms.make(IndexFormula::stride, {from_.position(id)}, {axis}));
+    const Layout given = arguments_[node.position()];
+    if (given.dense) return entries.pack(pool, given.inner);
+    for (int axis = 0; axis < node.rank; ++axis) {
+      const bool is_known = entries.extents[axis].is(1) || axis == given.inner;
+      const IndexExpr known{entries.extents[axis].is(1) ? 0 : 1};
+      entries.strides.push(is_known ? known : pool.make(IndexFormula::stride, {node.position()}, {axis}));
+    }
   }
 
-  constexpr int result_inner(Needs needs, int rank, int wish) const {
+  /// The loop runs in its operands' order. The result is stored in that order too, unless it is an output.
+  constexpr void place_elementwise(Pending& pending) {
+    const int preferred = survey_.of.data[pending.node].preferred_inner;
+    pending.value.inner = vote(pending.operands, pending.layout, preferred_inner(pending.node));
+    pending.layout.pack(pool, preferred == no_axis ? pending.value.inner : preferred);
+  }
+
+  constexpr void place_view(Pending& pending) {
+    int& operand = pending.operands.data[0];
+    while (!apply_view(pending.node, operand, pending.layout)) operand = copy(operand, values[operand].rank - 1);
+    if (pending.value.rank > 0) pending.value.base = values.data[operand].base;
+  }
+
+  /// If the loop's fastest axis is kept, it is the result's fastest too.
+  constexpr void place_reduction(Pending& pending) {
+    const int operand = pending.operands.data[0];
+    pending.value.inner = loop_inner(operand);
+    const int in_result = pending.value.inner - (values.data[operand].rank - pending.value.rank);
+    const bool is_kept = in_result >= 0 && !pending.layout.extents[in_result].is(1);
+    pending.layout.pack(pool, is_kept ? in_result : preferred_inner(pending.node));
+  }
+
+  constexpr void place_update(Pending& pending) {
+    int& target = pending.operands[0];
+    const int part = pending.operands[1];
+    if (survey_.of[program_.input(pending.node, 0)].uses > 1 || !owns_memory(target))
+      target = copy(target, preferred_inner(pending.node));
+    StridedLayout window = layout(part);
+    apply_view(pending.node, target, window);
+    pending.value.window = layouts.insert(window);
+    pending.value.inner = loop_inner(part);
+    pending.value.base = values[target].base;
+    pending.layout = layout(target);
+  }
+
+  constexpr void place_opaque(Pending& pending) {
+    const Needs needs = pending.value.op->needs;
+    for (int& operand : pending.operands) operand = ensure_layout(operand, needs);
+    pending.layout.pack(pool, kernel_inner(needs, pending.value.rank, survey_.of.data[pending.node].preferred_inner));
+  }
+
+  /// An integer node as an expression. A representative that is no literal is the first of its class, and so has been
+  /// placed already.
+  constexpr IndexExpr integer_expr(int id) {
+    const int root = survey_.representative(id);
+    const Node& node = program_.nodes[root];
+    if (node.op->role != Role::literal) return pool.make(IndexFormula::scalar, {value_of_.data[root]});
+    if (node.value() >= 0) return {static_cast<Index>(node.value())};
+    return pool.make(IndexFormula::scalar, {value_of_.data[id]});
+  }
+
+  constexpr IndexExpr extent_expr(int id) {
+    const IndexExpr extent = integer_expr(id);
+    if (extent.formula != absent) values.data[value_of_.data[id]].is_extent = true;
+    return extent;
+  }
+
+  /// The fastest axis of what a kernel reads or writes. It can only be one of the last two.
+  constexpr int kernel_inner(Needs needs, int rank, int preferred) const {
     if (needs == Needs::dense) return rank == 2 ? 0 : rank - 1;
-    return wish >= 0 && wish >= rank - 2 ? wish : default_inner(rank);
+    return preferred != no_axis && preferred >= rank - 2 ? preferred : survey_.default_inner(rank);
   }
 
-  /// Runs the view rule of `id` on the value `x`. The node's integer operands begin at `first`.
-  constexpr bool look(int id, int first, int x, StridedLayout& to) {
+  /// Runs the view rule of the node `id` on the value `x`. Returns false if x must be made row-major first.
+  constexpr bool apply_view(int id, int x, StridedLayout& to) {
+    const Node& node = program_.nodes[id];
     List<IndexExpr> integers;
-    for (int k = first; k < from_.nodes[id].arity; ++k)
-      if (from_.role(from_.input(id, k)) != Role::shape_of) integers.push(term(from_.input(id, k), false));
-    const StridedLayout source = place(x);
-    to.offset = source.offset, to.strides = List<IndexExpr>(to.rank());
-    const bool seen = run_view(from_.nodes[id], {terms, source, to, integers});
-    for (int axis = 0; axis < to.rank(); ++axis)
-      if (to.extents[axis].is(1)) to.strides[axis] = {0};
-    return seen;
+    for (int k = first_view_parameter(node); k < node.arity; ++k) {
+      const int parameter = program_.links[node.first_input + k];
+      if (program_.nodes[parameter].op->role != Role::shape_of) integers.push(integer_expr(parameter));
+    }
+    const StridedLayout& from = layout(x);
+    to.offset = from.offset;
+    to.strides = List<IndexExpr>(to.extents.size);
+    const bool applies = apply_view_rule(node, {pool, from, to, integers});
+    for (int axis = 0; axis < to.extents.size; ++axis)
+      if (to.extents.data[axis].is(1)) to.strides.data[axis] = {0};
+    return applies;
   }
 
-  /// The axis along which most operands are contiguous. One that is broadcast counts for less.
-  constexpr int vote(const List<int>& operands, const StridedLayout& at, int otherwise) const {
-    if (at.extents.size == 1) return 0;
-    List<int> votes(at.rank());
+  /// The axis along which most operands are contiguous.
+  constexpr int vote(const List<int>& operands, const StridedLayout& result, int otherwise) const {
+    if (result.extents.size == 1) return 0;
+    List<int> votes(result.rank());
     for (const int id : operands) {
-      if (values[id].rank == 0) continue;
-      const StridedLayout& source = place(id);
-      int weight = 8;
-      for (int axis = 0; axis < at.rank(); ++axis)
-        if (source.strides[axis].is(0) && !at.extents[axis].is(1)) weight = 2;
-      for (int axis = 0; axis < at.rank(); ++axis) {
-        const IndexExpr stride = source.strides[axis];
-        const bool unit =
-            stride.is(1) || (!stride.is_constant() && terms.formulas[stride.formula].kind == IndexFormula::stretch &&
-                             terms.formulas[stride.formula].b.is(1));
-        if (values[id].op->category == Category::elementwise ? values[id].inner == axis : unit) votes[axis] += weight;
-      }
+      const PlacedValue& operand = values.data[id];
+      if (operand.rank == 0) continue;
+      const List<IndexExpr>& strides = layouts.data[operand.layout].strides;
+      int weight = cost::vote_of_dense_operand;
+      for (int axis = 0; axis < votes.size; ++axis)
+        if (strides.data[axis].is(0) && !result.extents.data[axis].is(1)) weight = cost::vote_of_broadcast_operand;
+      // An elementwise operand may never be stored, so what counts is the order of its loop.
+      for (int axis = 0; axis < votes.size; ++axis)
+        if (operand.op->category == Category::elementwise ? operand.inner == axis : may_be_unit(strides.data[axis]))
+          votes.data[axis] += weight;
     }
     int best = otherwise;
-    for (int axis = at.rank(); axis-- > 0;)
-      if (!at.extents[axis].is(1) && (votes[axis] > votes[best] || at.extents[best].is(1))) best = axis;
+    for (int axis = votes.size; axis-- > 0;)
+      if (!result.extents.data[axis].is(1) && (votes.data[axis] > votes.data[best] || result.extents.data[best].is(1)))
+        best = axis;
     return best;
   }
 
+  /// 1, or 1 unless the run finds that the axis is broadcast.
+  constexpr bool may_be_unit(IndexExpr stride) const {
+    if (stride.is_constant()) return stride.value == 1;
+    const IndexFormula& formula = pool.formulas.data[stride.formula];
+    return formula.kind == IndexFormula::stretch && formula.b.is(1);
+  }
+
+  /// The fastest axis of a loop that reads only this value.
   constexpr int loop_inner(int id) const {
-    return values[id].rank == 0 ? -1 : vote({id}, place(id), default_inner(values[id].rank));
+    const int rank = values.data[id].rank;
+    return rank == 0 ? no_axis : vote({id}, layout(id), survey_.default_inner(rank));
   }
 
   constexpr bool owns_memory(int id) const {
     return values[id].op->category != Category::view && values[id].op->role != Role::argument;
   }
 
+  /// A dense copy, with this fastest axis.
   constexpr int copy(int id, int inner) {
-    StridedLayout at{{}, place(id).extents, {}};
-    Placed value{op_info<op::Identity>, values[id].dtype, 1, links.push(id), values[id].rank, 0, values.size};
-    value.inner = vote({id}, at, inner);
-    at.pack(terms, inner);
-    value.place = places.push(at);
-    return values.push(value);
+    StridedLayout entries{{}, layout(id).extents, {}};
+    const Node identity{.op = op_info<op::Identity>,
+                        .dtype = values[id].dtype,
+                        .arity = 1,
+                        .first_input = links.insert(id),
+                        .rank = values[id].rank};
+    PlacedValue value{identity, values.size};
+    value.inner = vote({id}, entries, inner);
+    entries.pack(pool, inner);
+    value.layout = layouts.insert(entries);
+    return values.insert(value);
   }
 
   /// Whether a stride cannot be zero or negative, so that it can be a matrix's outer stride.
   constexpr bool is_positive(IndexExpr stride) const {
     if (stride.is_constant()) return stride.value > 0;
-    const IndexFormula& formula = terms.formulas[stride.formula];
-    return formula.kind == IndexFormula::product
-               ? is_positive(formula.a) && is_positive(formula.b)
-               : formula.kind == IndexFormula::scalar || formula.kind == IndexFormula::stride;
+    const IndexFormula& formula = pool.formulas[stride.formula];
+    if (formula.kind == IndexFormula::product) return is_positive(formula.a) && is_positive(formula.b);
+    return formula.kind == IndexFormula::scalar || formula.kind == IndexFormula::stride;
   }
 
-  constexpr int suited(int id, Needs needs) {
-    const int rank = values[id].rank;
-    if (rank == 0 || values[id].op->role == Role::shape_of) return id;
-    const int inner = result_inner(needs, rank, -1);
-    bool fits = values[values[id].home].rank > 0;
-    const StridedLayout& at = place(id);
-    if (needs == Needs::dense) fits = fits && at.is_dense(terms, inner);
-    if (needs == Needs::unit_stride) {
-      int unit = 0, longer = 0;
-      for (int axis = rank < 2 ? 0 : rank - 2; axis < rank; ++axis)
-        if (!at.extents[axis].is(1))
-          ++longer, unit += at.strides[axis].is(1) ? 1 : 0, fits = fits && is_positive(at.strides[axis]);
-      fits = fits && (longer == 0 || unit > 0);
+  /// Whether BLAS could read the last two axes.
+  constexpr bool has_unit_stride(const StridedLayout& entries) const {
+    bool has_long_axis = false, has_unit = false;
+    for (int axis = entries.extents.size < 2 ? 0 : entries.extents.size - 2; axis < entries.extents.size; ++axis) {
+      if (entries.extents.data[axis].is(1)) continue;
+      if (!is_positive(entries.strides.data[axis])) return false;
+      has_long_axis = true;
+      has_unit = has_unit || entries.strides.data[axis].is(1);
     }
+    return has_unit || !has_long_axis;
+  }
+
+  /// The value, or a copy if a kernel with these needs could not read it.
+  constexpr int ensure_layout(int id, Needs needs) {
+    const PlacedValue& value = values.data[id];
+    if (value.rank == 0 || value.op->role == Role::shape_of) return id;
+    const int inner = kernel_inner(needs, value.rank, no_axis);
+    const bool is_in_memory = values.data[value.base].rank > 0;
+    const bool fits = is_in_memory && (needs != Needs::dense || layout(id).is_dense(pool, inner)) &&
+                      (needs != Needs::unit_stride || has_unit_stride(layout(id)));
     return fits ? id : copy(id, inner);
   }
 
   /// An output is the whole of a buffer of its own, laid out as the caller's storage is.
   constexpr int as_output(int id, int inner) {
     if (values[id].rank == 0) return id;
-    const int home = values[id].home;
-    bool whole = values[home].rank > 0 && owns_memory(home) && place(id).offset.is(0) &&
-                 place(id).is_dense(terms, inner) && size(place(id)) == size(place(home));
-    for (const int earlier : outputs) whole = whole && values[earlier].home != home;
-    return whole ? id : copy(id, inner);
+    const int base = values[id].base;
+    bool is_whole = values[base].rank > 0 && owns_memory(base) && layout(id).offset.is(0) &&
+                    layout(id).is_dense(pool, inner) && size(layout(id)) == size(layout(base));
+    for (const int earlier : outputs) is_whole = is_whole && values[earlier].base != base;
+    return is_whole ? id : copy(id, inner);
   }
 
-  Program from_;
+  Program program_;
   const Layout* arguments_;
-  List<int> map_, uses_, wish_;
-  List<int> root_;  ///< union-find over the extents that are checked to be equal
-  List<bool> early_;
-  bool by_rows_ = false;
+  Survey survey_;
+  List<int> value_of_;  ///< by node
 };
 
 }  // namespace constgrad::detail

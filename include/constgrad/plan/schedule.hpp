@@ -1,181 +1,227 @@
-// Planning, second part: when each value is computed, and which share a loop.
+// Planning, second stage: when each value is computed, and which values share a loop.
+//
+// It is as-soon-as-possible list scheduling, followed by sinking. A value's level is the first at which its operands
+// are ready, and values of one level over equal extents are one fused loop. Then a value that only a later loop reads
+// sinks into that loop, so that it is never stored.
+//
+//   t0 = exp(x)               level 1:  loop { t0 = exp(x); t1 += t0 }     t0 is stored
+//   t1 = sum(t0)      ==>     level 2:  loop { t2 = sin(x); t3 = t0 / t1 * t2 }
+//   t2 = sin(x)
+//   t3 = t0 / t1 * t2                   t2 sank from level 1
 #pragma once
+#include <algorithm>
 #include <constgrad/plan/placement.hpp>
 
 namespace constgrad::detail {
 
-/// All that can fail comes before the first write to an output.
-enum Phase : int {
-  shapes_phase,  ///< checks and extents that depend on no array
-  risky_phase,   ///< whatever else can fail, and what that needs
-  safe_phase,
-};
+/// Phases run in the order of their numbers, so that all that can fail comes before the first write to an output.
+inline constexpr int shapes_phase = 0;  ///< checks and extents that depend on no array
+inline constexpr int risky_phase = 1;   ///< whatever else can fail, and what that needs
+inline constexpr int safe_phase = 2;
+inline constexpr int phase_count = 3;
 
 struct Timing {
   int phase = safe_phase;
-  int level = 0;    ///< within a level come the scalars, and then the loops and kernels, which are independent
-  int domain = -1;  ///< of a value that a loop computes: equal for loops over equal extents in the same order
-  int time = 0;     ///< phase, level and part in one number
-  int last_read = 0;
-  bool kept = false;  ///< read outside its own loop
+  int level = 0;         ///< within a level come the scalars, and then the loops and kernels, which are independent
+  int ready = 0;         ///< the first level at which a user outside its loop can read it
+  int domain = absent;   ///< of a value that a loop computes: equal for loops over equal extents in the same order
+  int time = 0;          ///< the phase, the level and the half of it, in one number
+  int last_read = 0;     ///< of a base: the time at which its live range ends
+  bool escapes = false;  ///< it is read outside its own loop
 };
 
 class Schedule {
  public:
   constexpr Schedule(const Placement& placement, bool fusion)
-      : timing(placement.values.size), p_(placement), fusion_(fusion) {
+      : timing(placement.values.size),
+        order(placement.values.size),
+        placement_(placement),
+        values_(placement.values.data),
+        links_(placement.links.data),
+        fusion_(fusion) {
     assign_phases();
     assign_levels();
-    postpone();
-    sort();
+    if (domains_.size > 0) sink_into_later_loops();
+    sort_by_time();
+    find_live_ranges();
   }
 
   /// Whether operand k of `id` may stay in a register of the loop that computes `id`.
   constexpr bool can_fuse(int id, int k) const {
-    const int from = p_.links.data[p_.values.data[id].inputs + k];
-    const Timing &at = timing.data[id], &before = timing.data[from];
-    return fusion_ && at.domain >= 0 && at.domain == before.domain && at.phase == before.phase &&
-           p_.values.data[from].op->category == Category::elementwise &&
-           (p_.values.data[id].op->category != Category::update || k == 1);
+    const int operand = links_[values_[id].first_input + k];
+    return fusion_ && timing.data[id].domain != absent && timing.data[id].domain == timing.data[operand].domain &&
+           timing.data[id].phase == timing.data[operand].phase &&
+           values_[operand].op->category == Category::elementwise &&
+           (values_[id].op->category != Category::update || k == 1);
   }
 
   constexpr bool same_loop(int a, int b) const {
-    return a == b || (fusion_ && timing.data[a].domain >= 0 && timing.data[a].domain == timing.data[b].domain &&
+    return a == b || (fusion_ && timing.data[a].domain != absent && timing.data[a].domain == timing.data[b].domain &&
                       timing.data[a].time == timing.data[b].time);
   }
 
-  /// The value whose extents a loop that computes `id` runs over.
-  constexpr int looped(int id) const {
-    const Category category = p_.values.data[id].op->category;
-    return category == Category::elementwise ? id : p_.input(id, category == Category::update ? 1 : 0);
+  /// The value whose extents a loop that computes `id` runs over: itself, an update's part, or what is reduced.
+  constexpr int iteration_space(int id) const {
+    const Category category = values_[id].op->category;
+    return category == Category::elementwise ? id
+                                             : links_[values_[id].first_input + (category == Category::update ? 1 : 0)];
   }
 
   /// Whether the value is one scalar, copied into every entry.
   constexpr bool is_fill(int id) const {
-    return p_.values[id].op->role == Role::identity && p_.values[p_.values[p_.input(id, 0)].home].rank == 0;
+    return values_[id].op->role == Role::identity && values_[values_[links_[values_[id].first_input]].base].rank == 0;
   }
 
-  List<Timing> timing;
-  List<int> order;
+  List<Timing> timing;  ///< by value
+  List<int> order;      ///< the values, by time
 
  private:
-  constexpr bool is_gate(const Placed& value) const {
+  /// An extent can overflow, and memory is taken by it.
+  static constexpr bool can_fail(const PlacedValue& value) {
     return value.op->category == Category::check || value.op->can_fail || value.is_extent;
   }
 
-  /// Updates that overwrite touch different entries, and those that add commute, so one loop may do several of a sort.
-  constexpr bool fills_beside(int id, int base) const {
-    const OpInfo& op = *p_.values[base].op;
-    const OpInfo& update = *p_.values[id].op;
-    if (!fusion_ || update.category != Category::update || base != p_.input(id, 0) || base == p_.input(id, 1))
-      return false;
-    return op.role == Role::uninitialised || (op.category == Category::update && op.overwrites == update.overwrites &&
-                                              timing[id].domain == timing[base].domain);
-  }
+  constexpr int end_of_time() const { return 2 * phase_count * levels_; }
 
   constexpr void assign_phases() {
-    for (int id = p_.values.size; id-- > 0;) {
-      const Placed& value = p_.values.data[id];
-      int& phase = timing.data[id].phase;
-      if (is_gate(value)) phase = value.early ? shapes_phase : risky_phase;
-      if (phase == safe_phase) continue;
-      for (int k = 0; k < value.arity; ++k)
-        timing[p_.input(id, k)].phase = std::min(phase, timing[p_.input(id, k)].phase);
+    for (int id = timing.size; id-- > 0;) {
+      const PlacedValue& value = values_[id];
+      if (can_fail(value)) timing.data[id].phase = value.is_early ? shapes_phase : risky_phase;
+      for (int k = 0; timing.data[id].phase != safe_phase && k < value.arity; ++k) {
+        int& operand_phase = timing.data[links_[value.first_input + k]].phase;
+        if (timing.data[id].phase < operand_phase) operand_phase = timing.data[id].phase;
+      }
     }
   }
 
   constexpr int domain_of(int id) {
-    const List<IndexExpr>& extents = p_.place(looped(id)).extents;
-    if (extents.size == 0) return domains_.push(id);
-    for (int domain = 0; domain < domains_.size; ++domain) {
-      const int first = domains_.data[domain];
-      if (p_.values.data[first].inner != p_.values.data[id].inner) continue;
-      const List<IndexExpr>& other = p_.place(looped(first)).extents;
-      bool equal = other.size == extents.size;
-      for (int axis = 0; equal && axis < extents.size; ++axis) equal = other.data[axis] == extents.data[axis];
-      if (equal) return domain;
+    const List<IndexExpr>& extents = placement_.layout(iteration_space(id)).extents;
+    for (int domain = 0; extents.size > 0 && domain < domains_.size; ++domain) {
+      const Domain& known = domains_.data[domain];
+      bool is_equal = known.inner == values_[id].inner && known.rank == extents.size;
+      for (int axis = 0; is_equal && axis < extents.size; ++axis) is_equal = known.extents[axis] == extents.data[axis];
+      if (is_equal) return domain;
     }
-    return domains_.push(id);
+    return domains_.insert({extents.data, extents.size, values_[id].inner});
+  }
+
+  /// Updates that overwrite touch different entries, and those that add commute, so one loop may do several of a sort.
+  constexpr bool updates_beside(int id, int k) const {
+    const OpInfo& update = *values_[id].op;
+    if (!fusion_ || update.category != Category::update || k != 0) return false;
+    const int target = placement_.input(id, 0);
+    if (target == placement_.input(id, 1)) return false;
+    const OpInfo& earlier = *values_[target].op;
+    return earlier.role == Role::uninitialised ||
+           (earlier.category == Category::update && earlier.overwrites == update.overwrites &&
+            timing[id].domain == timing[target].domain);
   }
 
   /// As soon as possible, but never before a check that came earlier in the program.
   constexpr void assign_levels() {
-    List<int> ready(p_.values.size);
-    for (int id = 0, floor = 0; id < p_.values.size; ++id) {
-      const Placed& value = p_.values.data[id];
-      Timing& at = timing.data[id];
-      const Category category = value.op->category;
+    int after_last_check = 0;
+    for (int id = 0; id < timing.size; ++id) {
+      const PlacedValue& value = values_[id];
+      Timing& own = timing.data[id];
       if (value.op->role == Role::result) {
-        at = timing[p_.input(id, 0)], ready[id] = ready[p_.input(id, 0)];
+        own = timing.data[links_[value.first_input]];
         continue;
       }
-      if (category == Category::reduction || category == Category::update ||
-          (category == Category::elementwise && value.rank > 0))
-        at.domain = domain_of(id);
-      at.level = at.phase == risky_phase ? floor : 0;
-      // Fills come first, so that adding into one does not put a loop behind those that it shares work with.
-      if (at.domain >= 0 && at.level == 0 && !is_fill(id)) at.level = 1;
-      for (int k = 0, from = 0; k < value.arity; ++k)
-        if (from = p_.links.data[value.inputs + k]; timing.data[from].phase == at.phase && ready.data[from] > at.level)
-          at.level = std::max(at.level, can_fuse(id, k) || fills_beside(id, from) ? timing[from].level : ready[from]);
-      ready.data[id] = at.level + (at.domain >= 0 || category == Category::opaque ? 1 : 0);
-      if (at.phase == risky_phase && is_gate(value)) floor = ready[id];
-      if (at.level >= levels_) levels_ = at.level + 1;
+      if (own.phase == risky_phase) own.level = after_last_check;
+      if (value.op->category == Category::reduction || value.op->category == Category::update ||
+          (value.op->category == Category::elementwise && value.rank > 0)) {
+        own.domain = domain_of(id);
+        // Fills come first, so that adding into one does not put a loop behind those that it shares work with.
+        if (own.level == 0 && !is_fill(id)) own.level = 1;
+      }
+      for (int k = 0; k < value.arity; ++k)
+        if (timing.data[links_[value.first_input + k]].ready > own.level) wait_for_operand(id, k);
+      own.ready = own.level + (own.domain != absent || value.op->category == Category::opaque ? 1 : 0);
+      if (own.phase == risky_phase && can_fail(value)) after_last_check = own.ready;
+      if (own.level >= levels_) levels_ = own.level + 1;
     }
   }
 
-  /// A value that only later loops read moves into the first of them, so that it need not be stored.
-  constexpr void postpone() {
-    if (domains_.size == 0) return;
-    List<int> latest(p_.values.size, levels_);
-    for (const int id : p_.outputs) latest[id] = 0;
-    for (int id = p_.values.size; id-- > 0;) {
-      const Placed& value = p_.values.data[id];
+  constexpr void wait_for_operand(int id, int k) {
+    Timing& own = timing.data[id];
+    const Timing& operand = timing.data[links_[values_[id].first_input + k]];
+    if (operand.phase != own.phase) return;
+    const int level = can_fuse(id, k) || updates_beside(id, k) ? operand.level : operand.ready;
+    if (level > own.level) own.level = level;
+  }
+
+  /// A value that only later loops read moves into the first of them.
+  constexpr void sink_into_later_loops() {
+    const int unread = levels_;
+    List<int> latest(timing.size, unread);
+    for (const int id : placement_.outputs) latest[id] = 0;
+    for (int id = timing.size; id-- > 0;) {
+      const PlacedValue& value = values_[id];
       int& level = timing.data[id].level;
-      if (latest.data[id] < levels_ && latest.data[id] > level && !value.op->can_fail) level = latest.data[id];
+      if (latest.data[id] != unread && latest.data[id] > level && !value.op->can_fail) level = latest.data[id];
       for (int k = 0; k < value.arity; ++k) {
-        int& operand = latest.data[p_.links.data[value.inputs + k]];
-        operand = !can_fuse(id, k) ? 0 : operand < level ? operand : level;
+        int& of_operand = latest.data[links_[value.first_input + k]];
+        of_operand = !can_fuse(id, k) ? 0 : of_operand < level ? of_operand : level;
       }
     }
   }
 
-  constexpr void sort() {
-    List<int> start(3 * 2 * levels_ + 1);
-    for (int id = 0; id < p_.values.size; ++id) {
-      Timing& at = timing.data[id];
-      const OpInfo& op = *p_.values.data[id].op;
-      const bool whole = at.domain >= 0 || op.category == Category::opaque || op.role == Role::result;
-      at.time = 2 * (at.phase * levels_ + at.level) + (whole ? 1 : 0), ++start.data[at.time + 1];
+  /// A counting sort, which is stable. So within one time, operands still come before their users.
+  constexpr void sort_by_time() {
+    List<int> next(end_of_time() + 1);
+    for (int id = 0; id < timing.size; ++id) {
+      Timing& own = timing.data[id];
+      const bool is_second_half =
+          own.domain != absent || values_[id].op->category == Category::opaque || values_[id].op->role == Role::result;
+      own.time = 2 * (own.phase * levels_ + own.level) + (is_second_half ? 1 : 0);
+      ++next.data[own.time + 1];
     }
-    for (int time = 1; time < start.size; ++time) start[time] += start[time - 1];
-    order = List<int>(p_.values.size);
-    for (int id = 0; id < p_.values.size; ++id) order.data[start.data[timing.data[id].time]++] = id, note_reads(id);
-    for (const int id : p_.outputs) timing[id].kept = true, timing[p_.values[id].home].last_read = start.size;
+    for (int time = 1; time < next.size; ++time) next.data[time] += next.data[time - 1];
+    for (int id = 0; id < timing.size; ++id) order.data[next.data[timing.data[id].time]++] = id;
   }
 
-  constexpr void note_reads(int id) {
-    const Placed& value = p_.values.data[id];
-    if (value.op->role == Role::shape_of) return;
-    for (int k = 0; k < value.arity; ++k) {
-      const int from = p_.links.data[value.inputs + k];
-      if (p_.values.data[from].rank == 0) {
-        timing.data[from].kept = true;
-      } else if (!can_fuse(id, k) || !same_loop(id, from)) {
-        Timing& home = timing[p_.values[from].home];
-        timing[from].kept = true, home.last_read = std::max(home.last_read, timing[id].time);
-        // Later loops read it through the address.
-        if (value.op->role == Role::address && k == 0) home.last_read = 3 * 2 * levels_ + 1;
+  constexpr void find_live_ranges() {
+    for (int id = 0; id < timing.size; ++id) {
+      const PlacedValue& value = values_[id];
+      for (int k = 0; k < value.arity && value.op->role != Role::shape_of; ++k) {
+        const int operand = links_[value.first_input + k];
+        if (values_[operand].rank > 0) {
+          note_array_read(id, k);
+        } else {
+          timing.data[operand].escapes = true;
+        }
       }
-      // A check's message shows its shapes.
-      if (value.op->category == Category::check && p_.values[from].op->role == Role::shape_of)
-        for (int axis = 0; axis < p_.values[from].arity; ++axis) timing[p_.input(from, axis)].kept = true;
+    }
+    for (const int id : placement_.outputs) {
+      timing[id].escapes = true;
+      timing[values_[id].base].last_read = end_of_time() + 1;
     }
   }
 
-  const Placement& p_;
+  constexpr void note_array_read(int id, int k) {
+    if (can_fuse(id, k) && same_loop(id, links_[values_[id].first_input + k])) return;
+    const OpInfo& op = *values_[id].op;
+    const int operand = links_[values_[id].first_input + k];
+    timing.data[operand].escapes = true;
+    // Later loops read a located vector through its address.
+    const int until = op.role == Role::address && k == 0 ? end_of_time() + 1 : timing.data[id].time;
+    int& last_read = timing.data[values_[operand].base].last_read;
+    if (until > last_read) last_read = until;
+    // A check's message shows its shapes.
+    for (int axis = 0; op.category == Category::check && axis < values_[operand].arity; ++axis)
+      timing[placement_.input(operand, axis)].escapes = true;
+  }
+
+  struct Domain {
+    const IndexExpr* extents = nullptr;
+    int rank = 0, inner = 0;
+  };
+
+  const Placement& placement_;
+  const PlacedValue* values_;
+  const int* links_;
   bool fusion_;
-  List<int> domains_;  ///< the first value of each
+  List<Domain> domains_;
   int levels_ = 1;
 };
 

@@ -60,7 +60,7 @@ class Dependence {
         const Index extent = program.fixed_extent(id, axis);
         if (extent < 0 || extent > compilers_work || (size *= extent) > compilers_work) return false;
       }
-      work += node.op->category > Category::check ? size : 0;
+      work += node.op->computes_values ? size : 0;
     }
     return work <= compilers_work;
   }
@@ -145,14 +145,14 @@ class Dependence {
   }
 
   constexpr bool follow_view(int id) {
-    entries_[id] = window(id, id, 1);
+    entries_[id] = window(id, id);
     for (int& at : entries_[id]) at = entry(program_.input(id, 0), at);
     return entries_[id].size > 0;
   }
 
   constexpr bool follow_update(int id) {
     const int part = program_.input(id, 1);
-    const List<int> places = window(id, part, 2);
+    const List<int> places = window(id, part);
     List<int>& sets = entries_[id] = List<int>(size(id));
     for (int i = 0; i < sets.size; ++i) sets.data[i] = entry(program_.input(id, 0), i);
     for (int i = 0; i < places.size; ++i) include(sets[places[i]]), include(entry(part, i)), sets[places[i]] = united();
@@ -161,9 +161,7 @@ class Dependence {
 
   constexpr bool follow_reduction(int id) {
     const int x = program_.input(id, 0);
-    StridedLayout target = dense(x);
-    dense(id).stretch_to(terms_, target);
-    const List<int> groups = offsets(target, size(id));
+    const List<int> groups = offsets(broadcast_layout(extents(id), extents(x)), size(id));
     List<List<int>> members(size(id));
     for (int i = 0; i < groups.size; ++i) members[groups[i]].push(entry(x, i));
     for (const List<int>& group : members) {
@@ -204,9 +202,9 @@ class Dependence {
     const Node& node = program_.nodes[id];
     const Role role = node.op->role;
     if (role == Role::argument) return fact(program_.position(id), 0);
-    if (role == Role::extent) return fact(program_.position(id) / max_rank, program_.position(id) % max_rank);
+    if (role == Role::extent) return fact(node.extent_argument(), node.extent_axis());
     if (node.dtype != dtype_of<Index> && node.dtype != dtype_of<int>) return unknown;
-    if (role == Role::literal) return small(static_cast<Index>(node.literal));
+    if (role == Role::literal) return small(static_cast<Index>(node.value()));
     if (node.op->category != Category::elementwise) return unknown;
     const Index a = small(integers_[program_.input(id, 0)]), b = small(integers_[program_.input(id, node.arity - 1)]);
     if (a == unknown || b == unknown) return unknown;
@@ -235,26 +233,24 @@ class Dependence {
     return count < 0 ? -1 : static_cast<int>(count);
   }
 
-  constexpr StridedLayout dense(int id) {
-    StridedLayout at;
-    for (int axis = 0; axis < program_.nodes[id].rank; ++axis) at.extents.push({extent(id, axis)});
-    return at.pack(terms_, at.rank() - 1), at;
+  constexpr ConstantExprs extents(int id) const {
+    ConstantExprs all;
+    for (int axis = 0; axis < program_.nodes[id].rank; ++axis) all.push({extent(id, axis)});
+    return all;
   }
 
   /// The entries of its first operand that the view rule of `id` picks, for a window shaped like the node `like`.
-  constexpr List<int> window(int id, int like, int first_integer) {
-    List<IndexExpr> integers;
-    for (int k = first_integer; k < program_.nodes[id].arity; ++k) {
+  constexpr List<int> window(int id, int like) const {
+    const Node& node = program_.nodes[id];
+    ConstantExprs integers;
+    for (int k = first_view_parameter(node); k < node.arity; ++k) {
       const int from = program_.input(id, k);
       if (program_.role(from) == Role::shape_of) continue;
       if (small(integers_[from]) == unknown) return {};
       integers.push({integers_[from]});
     }
-    const StridedLayout source = dense(program_.input(id, 0));
-    StridedLayout seen = dense(like);
-    seen.strides = List<IndexExpr>(seen.rank());
-    if (!run_view(program_.nodes[id], {terms_, source, seen, integers})) return {};
-    return offsets(seen, size(program_.input(id, 0)));
+    const int x = program_.input(id, 0);
+    return offsets(window_layout(node, extents(x), extents(like), integers), size(x));
   }
 
   // Sets, which are shared by number.
@@ -266,7 +262,7 @@ class Dependence {
     return sets.size == 0 ? uniform_.data[id] : sets.data[sets.size == 1 ? 0 : i];
   }
 
-  constexpr int add_set(List<int> members) { return included_.push(0), sets_.push(std::move(members)); }
+  constexpr int add_set(List<int> members) { return included_.push(0), sets_.insert(std::move(members)); }
 
   constexpr void include(int set) {
     if (set != nothing && included_.data[set] != round_) included_.data[set] = round_, pending_.push(set);
@@ -301,7 +297,7 @@ class Dependence {
   /// Returns the member that stands for the block. Those are numbered after the columns.
   constexpr int add_block(List<int> members) {
     blocks_.push(std::move(members));
-    return seen_.push(0);
+    return seen_.insert(0);
   }
 
   // The output's rows.
@@ -358,7 +354,6 @@ class Dependence {
   Program program_;
   const ArgumentFacts& facts_;
   int columns_;
-  IndexExprPool terms_;
   List<Index> integers_;     ///< by node
   List<List<int>> entries_;  ///< by node: a set for each entry, or else none
   List<int> uniform_;        ///< by node: the set of all its entries, where there is none for each
@@ -388,7 +383,7 @@ inline constexpr auto fixed_pattern = Builder::template build<Builder::template 
 template <class... A> ArgumentFacts facts_of(const A&... arguments) {
   ArgumentFacts facts;
   const auto note = [&]<class X>(const X& leaf) {
-    List<Index>& known = facts[facts.push({})];
+    List<Index>& known = facts[facts.insert({})];
     if constexpr (std::is_integral_v<X>) {
       known.push(static_cast<Index>(leaf));
     } else if constexpr (requires { Storage<X>::view(leaf); }) {

@@ -49,27 +49,24 @@ template <class... H> auto plain_types(Types<H...>) -> Types<PlainOf<H>...>;
 template <class Fn, class Wanted, class... In> struct Linearised {
   using P = ProgramOf<Fn, In...>;
   using Outputs = Carriers<typename P::Result>;
-  using D = ActivityAnalysis<Mode::reverse, P, Wanted, Outputs>;
+  using Analysis = ActivityAnalysis<Mode::reverse, P, Wanted, Outputs>;
 
   template <int... K> static auto cotangents(Ints<K...>) -> std::tuple<Nth<K, In...>...>;
   using Cotangents = decltype(cotangents(typename SetFlags<Wanted>::type{}));
 
   /// From the cotangents of the Outputs and then the arguments, to the Wanted cotangents.
-  template <bool WithValue> struct Pull : BuiltIn {
+  template <bool WithValue> struct FlatVjp : BuiltIn {
     constexpr auto operator()(const auto&... all) const {
-      InsertionPoint point;
-      consider_trees(point, all...);
+      InsertionPoint point(all...);
       const List<int> given = leaf_nodes(point, all...);
       const int* const arguments = given.data + SetFlags<Outputs>::count;
-      Sweep sweep(point.trace(), D::derivation, arguments);
+      Sweep sweep(point.trace(), Analysis::result, arguments);
       List<Differential> seeds(P::program.output_count);
       for (int k = 0, next = 0; k < seeds.size; ++k)
         if (Flags<Outputs>::values[k]) seeds[k] = outside_seed<VjpName>(point.trace(), given[next++], sweep.output(k));
       List<int> ids;
       if (WithValue) ids = sweep.values();
-      const List<Differential> flows = sweep.reverse(seeds, sizeof...(In));
-      for (int k = 0; k < flows.size; ++k)
-        if (Flags<Wanted>::values[k]) ids.push(flows[k].id >= 0 ? flows[k].id : point.trace().zeros_like(arguments[k]));
+      ids.append(sweep.vjp(seeds, Flags<Wanted>::positions()));
       return tree_of<std::conditional_t<WithValue, std::tuple<typename P::Result, Cotangents>, Cotangents>>(point, ids);
     }
   };
@@ -81,23 +78,24 @@ template <class Fn, class Wanted, class... In> struct Linearised {
 
   static constexpr bool may_mask() {
     return any_rule([](const Rule& rule) {
-      for (int k = 0; k < rule.entry_count; ++k)
-        if (rule.entries[k].kind == Entry::masking) return true;
+      for (int k = 0; k < rule.output_count; ++k)
+        if (rule.outputs[k].kind == RuleOutput::masking) return true;
       return false;
     });
   }
 
   static constexpr bool passes_to(int argument) {
     for (int id = 0; id < P::program.size; ++id)
-      if (P::program.role(id) == Role::argument && P::program.position(id) == argument) return D::derivation.active[id];
+      if (P::program.role(id) == Role::argument && P::program.position(id) == argument)
+        return Analysis::result.active[id];
     return false;
   }
 
  private:
   static constexpr bool any_rule(const auto& test) {
-    const ActiveProgram& d = D::derivation;
-    for (int id = 0; id < d.program.size; ++id)
-      if (d.active[id] && d.rule_of[id] >= 0 && test(*d.rules[d.rule_of[id]])) return true;
+    const ActiveProgram& source = Analysis::result;
+    for (int id = 0; id < source.program.size; ++id)
+      if (source.active[id] && source.rule_index[id] != absent && test(source.rule(id))) return true;
     return false;
   }
 };
@@ -143,7 +141,7 @@ template <class Fn, Options O, class... Out, int Depth, class... X> struct Recor
     if constexpr (Outputs::count == 0) {
       return record<Fn, O, Types<Out...>>(detail::base(x)...);
     } else {
-      using Diagnostic = typename L::D::template Diagnostic<>;
+      using Diagnostic = typename L::Analysis::template Diagnostic<>;
       if constexpr (!std::is_void_v<Diagnostic>) {
         return refuse<Diagnostic>(), Results{};
       } else if constexpr (is_narrow()) {
@@ -166,7 +164,7 @@ template <class Fn, Options O, class... Out, int Depth, class... X> struct Recor
     return VarAccess::link(std::get<K>(std::tie(x...)));
   }
 
-  using Both = typename L::template Pull<true>;
+  using Both = typename L::template FlatVjp<true>;
 
   /// The value, and the partials times the seed.
   template <int... K> CONSTGRAD_HOST_INLINE static auto pulled(Nth<0, Out...> seed, const X&... x) {
@@ -223,7 +221,7 @@ template <class Fn, Options O, class... Out, int Depth, class... X> struct Recor
     void pull(Adjoints& adjoints) const override {
       auto cotangents = std::apply(
           [&](const auto&... x) {
-            return record<typename L::template Pull<false>, O, Types<BaseOf<Nth<K, X...>>...>>(
+            return record<typename L::template FlatVjp<false>, O, Types<BaseOf<Nth<K, X...>>...>>(
                 seed<R, Outputs::before(R)>(adjoints)..., peel(x)...);
           },
           arguments_);

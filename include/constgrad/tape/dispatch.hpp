@@ -19,8 +19,7 @@ CONSTGRAD_HOST_INLINE auto with_leaves(const F& f, const T& first, const Rest&..
 /// Fn, which takes the trees In, on their leaves.
 template <class Fn, class... In> struct OnLeaves : BuiltIn {
   constexpr auto operator()(const auto&... leaves) const {
-    InsertionPoint point;
-    consider_trees(point, leaves...);
+    InsertionPoint point(leaves...);
     const List<int> ids = leaf_nodes(point, leaves...);
     using P = ProgramOf<Fn, In...>;
     return tree_of<typename P::Result>(point, point.trace().call(P::program, ids.data));

@@ -12,7 +12,7 @@ namespace constgrad::detail {
 
 /// A whole value's name is positive, and a view's is negative. A copy of a view keeps its name.
 struct Aliases {
-  constexpr int name_view(int source) { return -1 - sources.push(source); }
+  constexpr int name_view(int source) { return -1 - sources.insert(source); }
 
   /// The view's source is now out of date, and so is the source of that.
   constexpr void write(int view) {
@@ -22,15 +22,15 @@ struct Aliases {
     }
   }
 
-  constexpr bool read(int name) {
-    for (const int known : stale) has_lost_write = has_lost_write || known == name;
-    return has_lost_write;
+  constexpr bool is_stale(int name) const {
+    for (const int known : stale)
+      if (known == name) return true;
+    return false;
   }
 
   int last_name = 0;
   List<int> sources;  ///< by view
   List<int> stale;
-  bool has_lost_write = false;
 };
 
 }  // namespace constgrad::detail

@@ -37,7 +37,7 @@ constexpr int aligned(Trace& trace, int id, const OperandType& type, const Fixed
 /// A number that belongs to no trace, and cannot overflow in one operation. Arithmetic on those is done at once.
 template <class X> constexpr bool is_foldable_number(const X& x) {
   if constexpr (Handle<X>) {
-    return x.ref().id < 0 && is_foldable_number(x.ref().literal);
+    return x.ref().id == absent && is_foldable_number(x.ref().number);
   } else {
     const auto value = static_cast<long double>(x);
     return value == 0 || (value < 1e18L && value > -1e18L && (value > 1e-18L || value < -1e-18L));
@@ -59,14 +59,13 @@ template <class C, class Out, class... In, class... X>
 constexpr auto elementwise_as(Types<In...> /*dtypes*/, const X&... x) {
   constexpr Kind kind = result_kind<X...>();
   if constexpr (kind == Kind::scalar) {
-    if constexpr (family(dtype_of<Out>) == Family::real && C::Op::role >= Role::add && C::Op::role <= Role::neg &&
+    if constexpr (family(dtype_of<Out>) == Family::real && is_arithmetic(C::Op::role) &&
                   (!is_complex_v<ElementOf<X>> && ...)) {
       if ((is_foldable_number(x) && ...) &&
-          (C::Op::role != Role::div || std::array{lift(x).ref().literal...}.back() != 0))
-        return Expr<Out, ScalarShape>(Ref(C::eval(static_cast<Computed<Out>>(lift(x).ref().literal)...)));
+          (C::Op::role != Role::div || std::array{lift(x).ref().number...}.back() != 0))
+        return Expr<Out, ScalarShape>(Ref(C::eval(static_cast<Computed<Out>>(lift(x).ref().number)...)));
     }
-    InsertionPoint point;
-    (consider(point, x), ...);
+    InsertionPoint point(x...);
     int ids[] = {node_at<In>(point, x)...};
     return Expr<Out, ScalarShape>(
         point.ref(record_elementwise<C>(point.trace(), stored(dtype_of<Out>), ids, sizeof...(X))));
@@ -77,8 +76,7 @@ constexpr auto elementwise_as(Types<In...> /*dtypes*/, const X&... x) {
     if constexpr (S::inferred.misfit) {
       return refuse<ShapeMisfit<typename C::Op, StaticShapeOf<X>...>>();
     } else {
-      InsertionPoint point;
-      (consider(point, x), ...);
+      InsertionPoint point(x...);
       int ids[] = {node_at<In>(point, x)...};
       Trace& trace = point.trace();
       if constexpr (((rank_of<X> > 0) + ...) > 1) {
@@ -138,15 +136,6 @@ template <class C, class... X> constexpr auto apply_elementwise(const X&... x) {
   }
 }
 
-/// Records the op and its results. Returns the node of the first result, which the others follow.
-constexpr int record_op(Trace& trace, const OpInfo* op, const List<int>& inputs, const DType* dtypes,
-                        const List<List<int>>& shapes) {
-  if (op->results == 1) return trace.add(op, dtypes[0], inputs, shapes[0]);
-  const int id = trace.add(op, dtype_of<NoValue>, inputs, {});
-  for (int k = 0; k < op->results; ++k) trace.add(op_info<ResultPart>, dtypes[k], {id}, shapes[k], k);
-  return id + 1;
-}
-
 template <class Refusal, class... Each> constexpr auto refuse_results(Types<Each...> /*results*/) {
   if constexpr (sizeof...(Each) == 1) {
     return refuse<Refusal>();
@@ -162,11 +151,10 @@ constexpr auto apply_as(Types<Out...> results, Types<In...> /*dtypes*/, const X&
   if constexpr (S::inferred.misfit) {
     return refuse_results<ShapeMisfit<typename C::Op, typename C::Attrs, StaticShapeOf<X>...>>(results);
   } else {
-    InsertionPoint point;
-    (consider(point, x), ...);
+    InsertionPoint point(x...);
     const List<int> ids{node_at<In>(point, x)...};
     const DType dtypes[sizeof...(Out)] = {stored(dtype_of<Out>)...};
-    const int first = record_op(point.trace(), info_of<C>, ids, dtypes, S::record(point.trace(), ids.data));
+    const int first = point.trace().add_results(info_of<C>, ids, dtypes, S::record(point.trace(), ids.data));
     return [&]<int... K>(Ints<K...>) {
       if constexpr (sizeof...(K) == 1) {
         return (handle_at<Out>(point, first, typename S::template Result<K>{}), ...);
@@ -235,9 +223,8 @@ template <class Rule, class... X> constexpr auto derive_shape(const X&... x) {
   } else if constexpr (S::inferred.misfit) {
     return refuse<ShapeMisfit<NameOf<Rule>, StaticShapeOf<X>...>>();
   } else {
-    InsertionPoint point;
+    InsertionPoint point(x...);
     point.reads_entries = false;
-    (consider(point, x), ...);
     const int ids[] = {node_at<Parameter<X>>(point, x)...};
     return Expr<NoValue, typename S::template Result<>>(
         point.ref(point.trace().shape_node(S::record(point.trace(), ids)[0])));
@@ -249,9 +236,8 @@ template <Traceable X> constexpr auto shape_of(const X& x) {
   if constexpr (IsRefused<X>) {
     return x;
   } else {
-    InsertionPoint point;
+    InsertionPoint point(x);
     point.reads_entries = false;
-    consider(point, x);
     const int id = node_at<ElementOf<X>>(point, x);
     return Expr<NoValue, StaticShapeOf<X>>(point.ref(point.trace().shape_node_of(id)));
   }
@@ -273,8 +259,7 @@ template <Kind K, Traceable X> constexpr auto as_kind(const X& x) {
     return lift(x);
   } else {
     return [&]<Kind From, Index... E>(StaticShape<From, E...>) {
-      InsertionPoint point;
-      consider(point, x);
+      InsertionPoint point(x);
       return handle_at<ElementOf<X>>(point, x.ref().id, StaticShape<K, (K != Kind::tensor && E < 0 ? dyn : E)...>{});
     }(StaticShapeOf<X>{});
   }

@@ -34,7 +34,7 @@ struct Tracing {};
 struct Eager {};
 struct Taping {};
 
-/// `Dispatch<Mode>::call<Fn>(x...)` runs Fn. transforms/ defines it for plain values, and tape/ for Vars.
+/// `Dispatch<Mode>::call<Fn>(x...)` runs Fn. compile/ defines it for plain values, and tape/ for Vars.
 template <class Mode> struct Dispatch;
 
 template <> struct Dispatch<Tracing> {

@@ -1,7 +1,7 @@
 // The handle that a traced function computes with.
 #pragma once
 #include <constgrad/core/refusals.hpp>
-#include <constgrad/trace/ref.hpp>
+#include <constgrad/trace/insertion_point.hpp>
 #include <constgrad/trace/shape.hpp>
 
 namespace constgrad::detail {
@@ -13,9 +13,6 @@ template <class T, class F> class Expr;
 template <class Self> class Members;
 }  // namespace handles
 using handles::Expr;
-
-template <class X>
-concept Handle = requires { typename X::HandleType; };
 
 template <class X>
 concept Number = Scalar<X> && !is_half(dtype_of<X>);
@@ -65,10 +62,6 @@ template <class Refusal> constexpr auto refuse() {
   return Refused<Refusal>{};
 }
 
-template <class X> constexpr void consider([[maybe_unused]] InsertionPoint& point, [[maybe_unused]] const X& x) {
-  if constexpr (Handle<X>) point.consider(x.ref());
-}
-
 /// The node of `x` at `point`, in the dtype To.
 template <class To, Traceable X> constexpr int node_at(InsertionPoint& point, const X& x) {
   constexpr DType to = stored(dtype_of<To>), from = stored(dtype_of<ElementOf<X>>);
@@ -112,8 +105,7 @@ template <class T, class F, class X> constexpr Ref conformed(const X& x) {
   } else if constexpr (std::is_arithmetic_v<X>) {
     return Ref(static_cast<long double>(static_cast<std::conditional_t<std::is_integral_v<T>, T, X>>(x)));
   } else {
-    InsertionPoint point;
-    consider(point, x);
+    InsertionPoint point(x);
     const int id = node_at<T>(point, x);
     Trace& trace = point.trace();
     List<int> wanted = trace.extents(id);
@@ -121,8 +113,8 @@ template <class T, class F, class X> constexpr Ref conformed(const X& x) {
       if (F::extents[axis] >= 0) wanted[axis] = trace.index(F::extents[axis]);
     for (int axis = 0; axis < F::rank; ++axis)
       if (wanted[axis] != trace.extent(id, axis))
-        trace.require(check_ops<Assignment>[0], {wanted[axis], trace.extent(id, axis), trace.index(0),
-                                                 trace.shape_node(wanted), trace.shape_node_of(id)});
+        trace.require(equality_check<Assignment>, {wanted[axis], trace.extent(id, axis), trace.index(0),
+                                                   trace.shape_node(wanted), trace.shape_node_of(id)});
     return point.ref(id);
   }
 }
@@ -146,8 +138,14 @@ template <class T, class F> class Expr : public Members<Expr<T, F>> {
   constexpr Expr(const X& x) : ref_(conformed<T, F>(x)) {}
   constexpr ~Expr() = default;
 
-  constexpr Expr& operator=(const Expr& other) & { return ref_ = other.ref_, *this; }
-  template <Traceable X> constexpr Expr& operator=(const X& x) & { return ref_ = conformed<T, F>(x), *this; }
+  constexpr Expr& operator=(const Expr& other) & {
+    ref_ = other.ref_;
+    return *this;
+  }
+  template <Traceable X> constexpr Expr& operator=(const X& x) & {
+    ref_ = conformed<T, F>(x);
+    return *this;
+  }
   // NOLINTNEXTLINE(misc-unconventional-assign-operator): it exists to be refused
   template <Traceable X> constexpr auto operator=(const X& /*x*/) && { return refuse<AssignToPart<Expr>>(); }
 

@@ -28,19 +28,6 @@ template <class T> struct Aux {
   T value;
 };
 
-/// A specialisation has:
-///   Children       their types
-///   unpack(x, f)   calls f with references to them
-///   With<C...>     the like of this branch around other children, from which it can be brace-initialised
-/// and, if it is another type around plain children, Plain<C...>.
-template <class T> struct Branch {};
-
-template <class T>
-concept IsBranch = requires { typename Branch<T>::Children; };
-
-template <class A, class B>
-concept EqualBranches = IsBranch<A> && IsBranch<B> && (Branch<A>::Children::size == Branch<B>::Children::size);
-
 struct TupleLike {
   template <class X, class F> CONSTGRAD_INLINE static constexpr auto unpack(X& x, const F& f) {
     return each(x, f, std::make_index_sequence<std::tuple_size_v<std::remove_const_t<X>>>{});
@@ -218,38 +205,13 @@ template <class... L> constexpr bool any_handle(Types<L...> /*leaves*/) { return
 template <class... L> constexpr bool any_on_tape(Types<L...> /*leaves*/) { return (OnTape<L> || ...); }
 template <class... L> constexpr bool any_refused(Types<L...> /*leaves*/) { return (IsRefused<L> || ...); }
 
-template <class T, class F> constexpr void for_each_leaf(T& tree, const F& f) {
-  if constexpr (IsBranch<std::remove_const_t<T>>) {
-    Branch<std::remove_const_t<T>>::unpack(tree, [&](auto&&... child) { return (for_each_leaf(child, f), ..., 0); });
-  } else {
-    f(tree);
-  }
-}
-
-/// A tree of type T whose leaves come, in order, from `next(std::type_identity<PlainValue>{})`.
-template <class T, class F> constexpr T make_tree(const F& next) {
-  if constexpr (IsBranch<T>) {
-    return [&]<class... C>(Types<C...>) { return T{make_tree<C>(next)...}; }(typename Branch<T>::Children{});
-  } else {
-    return next(std::type_identity<T>{});
-  }
-}
-
-/// The tree of handles T over consecutive `ids`, which it advances.
-template <class T> constexpr T tree_at(const InsertionPoint& point, const int*& ids) {
-  return make_tree<T>([&]<class H>(std::type_identity<H>) { return H(point.ref(*ids++)); });
-}
-
+/// The tree of handles T over these nodes, in order.
 template <class T> constexpr T tree_of(const InsertionPoint& point, const List<int>& ids) {
   const int* next = ids.data;
-  return tree_at<T>(point, next);
+  return make_tree<T>([&]<class H>(std::type_identity<H>) { return H(point.ref(*next++)); });
 }
 
-template <class... T> constexpr void consider_trees(InsertionPoint& point, const T&... trees) {
-  (for_each_leaf(trees, [&](const auto& leaf) { consider(point, leaf); }), ...);
-}
-
-/// The nodes of the leaves. `consider_trees` must have seen them.
+/// The nodes of the leaves. The trees must be among the operands of `point`.
 template <class... T> constexpr List<int> leaf_nodes([[maybe_unused]] InsertionPoint& point, const T&... trees) {
   List<int> ids;
   ids.reserve(leaf_count<T...> + 1);

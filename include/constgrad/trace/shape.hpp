@@ -6,19 +6,24 @@
 namespace constgrad {
 namespace detail {
 
-/// A rule runs twice: with no trace, to find the result's type, and with one, to record its extents and checks.
-struct ShapeContext {
-  const OpInfo* const* checks = nullptr;  ///< by Relation
-  Trace* trace = nullptr;
-  bool traced = false;
-  int left = -1, right = -1;  ///< the operands that an error shows
-  bool misfit = false;
+/// The op that checks each Relation, on behalf of one op.
+struct CheckOps {
+  const OpInfo *equal, *broadcasts, *stretches, *nonnegative, *within;
 };
 
 template <class O>
-inline constexpr const OpInfo* check_ops[5] = {
-    op_info<Check<O, Relation::equal>>, op_info<Check<O, Relation::broadcasts>>, op_info<Check<O, Relation::stretches>>,
-    op_info<Check<O, Relation::nonnegative>>, op_info<Check<O, Relation::within>>};
+inline constexpr CheckOps check_ops{op_info<Check<O, Relation::equal>>, op_info<Check<O, Relation::broadcasts>>,
+                                    op_info<Check<O, Relation::stretches>>, op_info<Check<O, Relation::nonnegative>>,
+                                    op_info<Check<O, Relation::within>>};
+
+/// A rule runs twice: with no builder, to find the result's type, and with one, to record its extents and checks.
+struct ShapeContext {
+  const CheckOps* checks = nullptr;
+  Builder* builder = nullptr;
+  bool traced = false;
+  int left = absent, right = absent;  ///< the operands that an error shows
+  bool misfit = false;
+};
 
 struct ShapeAccess;
 
@@ -43,13 +48,13 @@ class Extent {
 
   /// Requires that the two are equal.
   friend constexpr Extent match(const Extent& a, const Extent& b) {
-    require(detail::Relation::equal, a, b);
+    require(&detail::CheckOps::equal, a, b);
     return a.rigidity() >= b.rigidity() ? a.beside(b) : b.beside(a);
   }
 
   /// Requires that `a` is `target`, or is a 1 that may broadcast.
   friend constexpr Extent stretch(const Extent& a, const Extent& target) {
-    if (a.fixed_ != 1) require(a.fixed_ == any ? detail::Relation::stretches : detail::Relation::equal, a, target);
+    if (a.fixed_ != 1) require(a.fixed_ == any ? &detail::CheckOps::stretches : &detail::CheckOps::equal, a, target);
     return target.beside(a);
   }
 
@@ -59,16 +64,19 @@ class Extent {
     if (a.fixed_ != any && b.fixed_ != any) return match(a, b);
     if (a.fixed_ != any || b.fixed_ != any) return a.fixed_ == any ? stretch(a, b) : stretch(b, a);
     const Extent both = combine(Arithmetic::broadcast, a, b);
-    if (both.id_ != a.id_ && both.id_ != b.id_) require(detail::Relation::broadcasts, a, b);
+    if (both.id_ != a.id_ && both.id_ != b.id_) require(&detail::CheckOps::broadcasts, a, b);
     return both;
   }
 
   /// Requires that it is neither negative nor past the limit on sizes.
-  friend constexpr Extent nonnegative(const Extent& a) { return require(detail::Relation::nonnegative, a, 0), a; }
+  friend constexpr Extent nonnegative(const Extent& a) {
+    require(&detail::CheckOps::nonnegative, a, 0);
+    return a;
+  }
 
   /// Requires that `size` entries from `start` lie in an axis of `extent`. Returns `size`.
   friend constexpr Extent within(const Extent& start, const Extent& size, const Extent& extent) {
-    require(detail::Relation::within, start, size, extent);
+    require(&detail::CheckOps::within, start, size, extent);
     return size;
   }
 
@@ -78,12 +86,16 @@ class Extent {
   friend class Shape;
 
   constexpr int rigidity() const { return fixed_ >= 0 ? 2 : fixed_ == dyn ? 1 : 0; }
-  constexpr int id_in(detail::Trace& trace) const { return fixed_ >= 0 || id_ < 0 ? trace.index(fixed_) : id_; }
+  constexpr int id_in(detail::Builder& builder) const {
+    return fixed_ >= 0 || id_ == detail::absent ? builder.index(fixed_) : id_;
+  }
 
   /// This extent, in the rule that `other` belongs to.
   constexpr Extent beside(const Extent& other) const {
+    if (bound_) return *this;
     Extent bound = *this;
-    if (!bound_) bound.context_ = other.context_, bound.bound_ = other.bound_;
+    bound.context_ = other.context_;
+    bound.bound_ = other.bound_;
     return bound;
   }
 
@@ -91,33 +103,38 @@ class Extent {
     Extent z = a.beside(b);
     if (a.fixed_ >= 0 && b.fixed_ >= 0) {
       z.fixed_ = Arithmetic::fold(what, a.fixed_, b.fixed_);
-      if ((z.fixed_ < 0 || z.fixed_ > detail::size_limit) && z.bound_) z.context_->misfit = true, z.fixed_ = 0;
+      if ((z.fixed_ < 0 || z.fixed_ > detail::size_limit) && z.bound_) {
+        z.context_->misfit = true;
+        z.fixed_ = 0;
+      }
       return z;
     }
     z.fixed_ = a.fixed_ == any || b.fixed_ == any ? any : dyn;
-    if (detail::Trace* trace = z.context_->trace; z.context_->traced) {
-      const int left = a.id_in(*trace);
-      z.id_ = trace->extent_arithmetic(what, left, b.id_in(*trace));
+    if (z.context_->traced) {
+      detail::Builder& builder = *z.context_->builder;
+      const int left = a.id_in(builder);
+      z.id_ = builder.extent_arithmetic(what, left, b.id_in(builder));
     }
     return z;
   }
 
-  static constexpr void require(detail::Relation relation, const Extent& a, const Extent& b, const Extent& c = 0) {
+  static constexpr void require(const detail::OpInfo* detail::CheckOps::* relation, const Extent& a, const Extent& b,
+                                const Extent& c = 0) {
     const Extent bound = a.beside(b).beside(c);
     if (!bound.bound_) return;
     detail::ShapeContext& context = *bound.context_;
-    const detail::OpInfo* const check = context.checks[static_cast<int>(relation)];
+    const detail::OpInfo* const check = context.checks->*relation;
     if (a.fixed_ >= 0 && b.fixed_ >= 0 && c.fixed_ >= 0) {
       context.misfit = context.misfit || !check->holds(a.fixed_, b.fixed_, c.fixed_);
     } else if (context.traced) {
-      detail::Trace& trace = *context.trace;
-      trace.require(check, {a.id_in(trace), b.id_in(trace), c.id_in(trace), trace.shape_node_of(context.left),
-                            trace.shape_node_of(context.right)});
+      detail::Builder& builder = *context.builder;
+      builder.require(check, {a.id_in(builder), b.id_in(builder), c.id_in(builder), builder.shape_node_of(context.left),
+                              builder.shape_node_of(context.right)});
     }
   }
 
   Index fixed_;
-  int id_ = -1;
+  int id_ = detail::absent;
   detail::ShapeContext* context_ = nullptr;
   bool bound_ = false;
 };
@@ -138,7 +155,8 @@ class Shape {
 
   constexpr Extent size() const {
     Extent product = 1;
-    product.context_ = context_, product.bound_ = bound_;
+    product.context_ = context_;
+    product.bound_ = bound_;
     for (const Extent& extent : extents_) product = product * extent;
     return product;
   }
@@ -155,13 +173,16 @@ class Shape {
   /// The axes from `first` up to, but not including, `last`.
   constexpr Shape axes(int first, int last) const {
     Shape part = *this;
-    part.extents_.size = 0;
+    part.extents_.clear();
     if (require(first >= 0 && first <= last && last <= rank()))
       for (int axis = first; axis < last; ++axis) part.push_back(extents_[axis]);
     return part;
   }
 
-  constexpr Shape& push_back(const Extent& extent) { return extents_.push(extent), *this; }
+  constexpr Shape& push_back(const Extent& extent) {
+    extents_.push(extent);
+    return *this;
+  }
   constexpr Shape& append(const Shape& more) {
     for (const Extent& extent : more.extents_) push_back(extent);
     return *this;
@@ -224,24 +245,28 @@ struct ShapeAccess {
   /// The shape of the operand `id`. An integer scalar's value is an extent of the sort `loose`.
   static constexpr Shape of(ShapeContext& context, const OperandType& type, int id, Index loose = dyn) {
     Shape shape;
-    shape.context_ = &context, shape.bound_ = true;
+    shape.context_ = &context;
+    shape.bound_ = true;
     for (int axis = 0; axis < type.rank; ++axis)
-      shape.push_back(bound(context, type.extents[axis], context.traced ? context.trace->extent(id, axis) : -1));
+      shape.push_back(bound(context, type.extents[axis], context.traced ? context.builder->extent(id, axis) : absent));
     shape.has_value_ = type.integer && type.rank == 0;
     if (shape.has_value_)
-      shape.value_ = bound(context, loose, context.traced ? context.trace->convert(id, dtype_of<Index>) : -1);
+      shape.value_ = bound(context, loose, context.traced ? context.builder->convert(id, dtype_of<Index>) : absent);
     return shape;
   }
 
-  static constexpr List<int> ids(Trace& trace, const Shape& shape) {
+  static constexpr List<int> ids(Builder& builder, const Shape& shape) {
     List<int> all;
-    for (const Extent& extent : shape.extents_) all.push(extent.id_in(trace));
+    for (const Extent& extent : shape.extents_) all.push(extent.id_in(builder));
     return all;
   }
 
   static constexpr FixedShape freeze(ShapeContext& context, const Shape& shape) {
     FixedShape fixed;
-    if (shape.rank() > max_rank) return context.misfit = true, fixed;
+    if (shape.rank() > max_rank) {
+      context.misfit = true;
+      return fixed;
+    }
     for (const Extent& extent : shape.extents_) {
       if (extent.fixed_ > size_limit || (extent.fixed_ < 0 && !extent.bound_)) context.misfit = true;
       fixed.extents[fixed.rank++] = extent.fixed_;
@@ -252,7 +277,9 @@ struct ShapeAccess {
  private:
   static constexpr Extent bound(ShapeContext& context, Index fixed, int id) {
     Extent extent(fixed);
-    extent.id_ = id, extent.context_ = &context, extent.bound_ = true;
+    extent.id_ = id;
+    extent.context_ = &context;
+    extent.bound_ = true;
     return extent;
   }
 };

@@ -44,7 +44,7 @@ template <class Rule, class... X> struct ShapeInference {
   static constexpr Index loose = kind == Kind::matrix || kind == Kind::array ? dyn : any;
 
   static constexpr auto infer() {
-    ShapeContext context{check_ops<Named>};
+    ShapeContext context{&check_ops<Named>};
     const int ids[sizeof...(X)]{};
     const auto shapes = run_shape_rule<Rule>(context, types, ids, loose, Count<sizeof...(X)>{});
     InferredShapes<decltype(shapes)::count> inference;
@@ -56,7 +56,7 @@ template <class Rule, class... X> struct ShapeInference {
 
   /// Records the checks, and returns each result's extents.
   static constexpr List<List<int>> record(Trace& trace, const int* ids) {
-    ShapeContext context{check_ops<Named>, &trace, true, ids[0], ids[sizeof...(X) > 1 ? 1 : 0]};
+    ShapeContext context{&check_ops<Named>, &trace, true, ids[0], ids[sizeof...(X) > 1 ? 1 : 0]};
     List<List<int>> extents;
     for (const Shape& shape : run_shape_rule<Rule>(context, types, ids, loose, Count<sizeof...(X)>{}))
       extents.push(ShapeAccess::ids(trace, shape));

@@ -1,6 +1,7 @@
 // A function with a derivative rule of the user's own.
 #pragma once
-#include <constgrad/control/body.hpp>
+#include <constgrad/autodiff/rule.hpp>
+#include <constgrad/transforms/bind.hpp>
 
 namespace constgrad {
 namespace detail {
@@ -9,7 +10,7 @@ namespace detail {
 /// The derivative skips the first and goes by Rule to the others. A pass removes it, so it has no kernel.
 template <class Rule, class Result, class... In> struct CustomGradient : OpaqueOp {
   static constexpr std::string_view name = "CustomGradient";
-  static constexpr Role role = Role::custom;
+  static constexpr Role role = Role::custom_gradient;
   static constexpr bool has_body = true;
   static constexpr int results = leaf_count<Result>;
 };
@@ -38,18 +39,17 @@ template <class F, class Rule> struct WithRule : BuiltIn {
     } else {
       using Result = typename Traced<F, In...>::Result;
       const Result result = call_traced<F>(in...);
-      InsertionPoint point;
-      consider_trees(point, result, in...);
+      InsertionPoint point(result, in...);
       Trace& trace = point.trace();
       const List<int> inputs = leaf_nodes(point, result, in...);
       List<DType> dtypes;
       List<List<int>> extents;
-      List<int> results(leaf_count<Result>);
-      for (int k = 0; k < results.size; ++k)
-        dtypes.push(trace.dtype(inputs[k])), extents.push(trace.extents(inputs[k]));
-      const int first = record_op(trace, op_info<CustomGradient<Rule, Result, In...>>, inputs, dtypes.data, extents);
-      for (int k = 0; k < results.size; ++k) results[k] = first + k;
-      return tree_of<Result>(point, results);
+      for (const int id : inputs.slice(0, leaf_count<Result>)) {
+        dtypes.push(trace.dtype(id));
+        extents.push(trace.extents(id));
+      }
+      const int first = trace.add_results(op_info<CustomGradient<Rule, Result, In...>>, inputs, dtypes.data, extents);
+      return tree_of<Result>(point, consecutive(first, leaf_count<Result>));
     }
   }
 };
@@ -61,8 +61,7 @@ template <class Rule, class Result, class... In> struct Gradient<detail::CustomG
 
   // The rule sees the kinds that the user had, not tensors.
   static constexpr auto vjp(auto g, auto z, auto... operands) {
-    detail::InsertionPoint point;
-    detail::consider_trees(point, g, z, operands...);
+    detail::InsertionPoint point(g, z, operands...);
     const auto all = detail::tree_of<std::tuple<Result, Result, Result, std::tuple<In...>>>(
         point, detail::leaf_nodes(point, g, z, operands...));
     const auto given = std::apply(

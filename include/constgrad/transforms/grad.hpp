@@ -1,6 +1,7 @@
 // Reverse mode.
 #pragma once
 #include <constgrad/autodiff/differentiation.hpp>
+#include <constgrad/transforms/bind.hpp>
 
 namespace constgrad {
 namespace detail {
@@ -28,14 +29,13 @@ template <class Chosen, bool WithValue> struct Grad {
         return refuse<Diagnostic>();
       } else {
         using S = Differentiation<F, Chosen, In...>;
-        InsertionPoint point;
-        consider_trees(point, in...);
+        InsertionPoint point(in...);
         const List<int> arguments = leaf_nodes(point, in...);
         Trace& trace = point.trace();
-        Sweep sweep(trace, S::template InMode<Mode::reverse>::derivation, arguments.data);
-        const List<Differential> flows =
-            sweep.reverse({Differential{trace.literal(1, trace.dtype(sweep.output(0)))}}, arguments.size);
-        return S::template result<WithValue>(point, sweep, S::cotangents(point, flows, arguments));
+        Sweep sweep(trace, S::template Analysis<Mode::reverse>::result, arguments.data);
+        const Differential one{trace.literal(1, trace.dtype(sweep.output(0)))};
+        const List<int> gradient = sweep.vjp({one}, S::chosen_leaves());
+        return S::template result<WithValue>(point, sweep, tree_of<typename S::Derivative>(point, gradient));
       }
     }
   };
@@ -56,14 +56,13 @@ template <class Chosen, bool WithValue> struct Vjp {
         return refuse<Diagnostic>();
       } else {
         using S = Differentiation<F, Chosen, In...>;
-        InsertionPoint point;
-        consider_trees(point, cotangent, in...);
+        InsertionPoint point(cotangent, in...);
         const List<int> given = leaf_nodes(point, cotangent), arguments = leaf_nodes(point, in...);
-        Sweep sweep(point.trace(), S::template InMode<Mode::reverse>::derivation, arguments.data);
+        Sweep sweep(point.trace(), S::template Analysis<Mode::reverse>::result, arguments.data);
         List<Differential> seeds(given.size);
         for (int k = 0; k < given.size; ++k) seeds[k] = outside_seed<VjpName>(point.trace(), given[k], sweep.output(k));
-        return S::template result<WithValue>(point, sweep,
-                                             S::cotangents(point, sweep.reverse(seeds, arguments.size), arguments));
+        const List<int> cotangents = sweep.vjp(seeds, S::chosen_leaves());
+        return S::template result<WithValue>(point, sweep, tree_of<typename S::Derivative>(point, cotangents));
       }
     }
   };

@@ -9,7 +9,7 @@ namespace detail {
 /// Operands: a solution, which it returns, and the leaves of the parameters P. A pass removes it, so it has no kernel.
 template <class F, class X, class... P> struct Implicit : OpaqueOp {
   static constexpr std::string_view name = "Implicit";
-  static constexpr Role role = Role::custom;
+  static constexpr Role role = Role::custom_gradient;
   static constexpr bool has_body = true, selective = true;
 };
 
@@ -17,8 +17,7 @@ template <class F, class X, class... P> struct Implicit : OpaqueOp {
 template <class F, class X, class... P> struct FlatEquations : BuiltIn {
   constexpr auto operator()(const auto& flat, const auto& like, const auto&... leaves) const {
     const auto x = reshaped(flat, shape_of(like));
-    InsertionPoint point;
-    consider_trees(point, x, leaves...);
+    InsertionPoint point(x, leaves...);
     // F sees the kinds and structures that the user had.
     const auto equations = std::apply([](const auto&... in) { return call_traced<F>(in...); },
                                       tree_of<std::tuple<X, P...>>(point, leaf_nodes(point, x, leaves...)));
@@ -71,8 +70,7 @@ template <class F> struct Solved : BuiltIn {
         return refuse<NotSquareSystem<X, R>>();
       } else {
         const auto found = stop_gradient(x);
-        InsertionPoint point;
-        consider_trees(point, found, p...);
+        InsertionPoint point(found, p...);
         const List<int> inputs = leaf_nodes(point, found, p...);
         Trace& trace = point.trace();
         return X(point.ref(
@@ -123,10 +121,9 @@ template <class F, class X, class... P> struct Gradient<detail::Implicit<F, X, P
     using D = Parts<Asked>;
     using Pull = typename Vjp<typename D::Chosen, false>::template Of<Equations>;
     const auto cotangents = Pull{}(D::template solved<true>(flat(g), flat(z), z, leaves...), flat(z), z, leaves...);
-    InsertionPoint point;
-    consider_trees(point, cotangents);
+    InsertionPoint point(cotangents);
     const List<int> ids = leaf_nodes(point, cotangents);
-    return std::tuple_cat(std::tuple{zero}, flagged_entries<typename D::Flags, L...>(point, ids));
+    return std::tuple_cat(std::tuple{zero}, rule_result<typename D::Flags, L...>(point, ids));
   }
 
   template <class Asked, class... T>

@@ -1,158 +1,13 @@
 // Jacobians and Hessians: a sweep for each row, or for each column.
 #pragma once
 #include <constgrad/autodiff/mode_choice.hpp>
-#include <constgrad/control/scan_op.hpp>
+#include <constgrad/control/jacobian_sweeps.hpp>
 #include <constgrad/transforms/jvp.hpp>
 
 namespace constgrad {
 namespace detail {
 
-constexpr int entry_count(Trace& trace, int id) {
-  int count = trace.index(1);
-  for (const int extent : trace.extents(id)) count = trace.extent_arithmetic(ExtentArithmetic::mul, count, extent);
-  return count;
-}
-
-/// `base`, which is zero there, with `part` at `index` along axis 0.
-constexpr int put_at(Trace& trace, int base, int part, int index) {
-  List<int> inputs{base, part, index};
-  for (int axis = 0; axis < trace.rank(part); ++axis) inputs.push(trace.index(0));
-  return trace.add(op_info<AddToSlice<Call<op::Slice, 1>, true>>, trace.dtype(base), inputs, trace.extents(base));
-}
-
-/// Zeros like the node `like`, but for a 1 at the row-major `index`.
-constexpr Differential unit_seed(Trace& trace, int like, int index) {
-  const int one = trace.literal(1, trace.dtype(like));
-  if (trace.rank(like) == 0) return {one, true};
-  const int flat = put_at(trace, trace.filled(0, trace.dtype(like), {entry_count(trace, like)}), one, index);
-  return {trace.with_shape<op::Reshape>(flat, trace.extents(like)), true};
-}
-
-/// The Jacobian of the Differentiation S, from sweeps in the mode M. They start at the near leaves, and end at the far
-/// ones.
-template <class S, Mode M> struct JacobianSweeps {
-  static constexpr bool reverse = M == Mode::reverse;
-  static constexpr int rows = S::main_leaves, columns = static_cast<int>(S::chosen.size());
-  static constexpr int near_leaves = reverse ? rows : columns, far_leaves = reverse ? columns : rows;
-  using D = typename S::template InMode<M>;
-
-  static constexpr int argument(int column) { return S::chosen[static_cast<std::size_t>(column)]; }
-  static constexpr int leaf(bool is_row, int k, const Sweep& sweep, const List<int>& arguments) {
-    return is_row ? sweep.output(k) : arguments[argument(k)];
-  }
-
-  /// The derivative of each far leaf, for one entry of a near leaf.
-  static constexpr List<Differential> sweep_from(Trace& trace, Sweep& sweep, const List<int>& arguments, int near,
-                                                 int index) {
-    List<Differential> seeds(reverse ? rows : arguments.size), far(far_leaves);
-    const bool outer = std::exchange(trace.in_gradient, true);
-    seeds[reverse ? near : argument(near)] = unit_seed(trace, leaf(reverse, near, sweep, arguments), index);
-    trace.in_gradient = outer;
-    if constexpr (reverse) {
-      const List<Differential> flows = sweep.reverse(seeds, arguments.size);
-      for (int k = 0; k < far_leaves; ++k) far[k] = flows[argument(k)];
-    } else {
-      const List<Differential> flows = sweep.forward(seeds);
-      for (int k = 0; k < far_leaves; ++k) far[k] = flows[k];
-    }
-    return far;
-  }
-
-  /// A loop's body: (index, arguments) to (the next index, the far leaves' derivatives).
-  template <int Near> struct OneSweep {
-    static constexpr void make(Trace& trace) {
-      const int index = trace.argument(0, dtype_of<Index>, nullptr, 0);
-      List<int> arguments;
-      Parameters{trace, S::P::program, 1}.take(0, S::argument_leaves, arguments);
-      Sweep sweep(trace, D::derivation, arguments.data);
-      const List<Differential> far = sweep_from(trace, sweep, arguments, Near, index);
-      trace.outputs.push(trace.emit<op::Add>(index, trace.index(1)));
-      for (int k = 0; k < far_leaves; ++k)
-        trace.outputs.push(widened(trace, or_zeros(trace, far[k], leaf(!reverse, k, sweep, arguments))));
-    }
-  };
-
-  /// Unrolled sweeps share the function's own work, and fold their seeds. That pays where they split into scalars.
-  static constexpr Index unrolled(int near) {
-    const Program& program = S::P::program;
-    const int node = reverse ? program.outputs[near] : program.argument(argument(near));
-    const int sweeps = Scalarisation::small_size(program, node);
-    int work = 0;
-    for (int id = 0; id < program.size; ++id) {
-      const Category category = program.nodes[id].op->category;
-      if (category <= Category::check) continue;
-      const int size = Scalarisation::small_size(program, id);
-      work += size == 0 || program.nodes[id].op->can_fail                  ? 200
-              : category == Category::view || category == Category::update ? 2
-                                                                           : size;
-    }
-    return sweeps == 1 || sweeps * work <= 1500 ? sweeps : 0;
-  }
-
-  /// For each far leaf, its derivatives stacked on axis 0, which runs over the entries of the near leaf.
-  template <int Near> static constexpr List<int> stacks(Trace& trace, Sweep& sweep, const List<int>& arguments) {
-    const int count = entry_count(trace, leaf(reverse, Near, sweep, arguments));
-    List<int> all;
-    if constexpr (unrolled(Near) > 0) {
-      for (int k = 0; k < far_leaves; ++k) {
-        const int far = leaf(!reverse, k, sweep, arguments);
-        all.push(trace.filled(0, trace.dtype(far), prepended(count, trace.extents(far))));
-      }
-      for (Index i = 0; i < unrolled(Near); ++i) {
-        const List<Differential> far = sweep_from(trace, sweep, arguments, Near, trace.index(i));
-        for (int k = 0; k < far_leaves; ++k)
-          if (far[k].id >= 0) all[k] = put_at(trace, all[k], far[k].id, trace.index(i));
-      }
-    } else {
-      const List<int> results =
-          record_scan<BuiltProgram<OneSweep<Near>>, 1, 0, false>(trace, count, prepended(trace.index(0), arguments));
-      for (int k = 1; k < results.size; ++k) all.push(results[k]);
-    }
-    return all;
-  }
-
-  /// A block on the diagonal of a Hessian, from one of its halves. The other half is then pruned.
-  static constexpr int mirrored(Trace& trace, int block, Index n) {
-    const int square = trace.with_shape<op::Reshape>(block, {trace.index(n), trace.index(n)});
-    List<int> entries;
-    for (Index i = 0; i < n * n; ++i) {
-      const int row = trace.index(std::min(i / n, i % n)), column = trace.index(std::max(i / n, i % n));
-      entries.push(
-          trace.add(op_info<op::Slice, 3>, trace.dtype(block), {square, trace.shape_node({}), row, column}, {}));
-    }
-    int all = trace.filled(0, trace.dtype(block), {trace.index(n * n)});
-    for (int i = 0; i < entries.size; ++i) all = put_at(trace, all, entries[i], trace.index(i));
-    return all;
-  }
-
-  /// The blocks, row by row. Each has the axes of its result, and then those of its argument.
-  static constexpr List<int> blocks(Trace& trace, Sweep& sweep, const List<int>& arguments, bool symmetric) {
-    const auto by_near = [&]<int... Near>(Ints<Near...>) {
-      return List<List<int>>{stacks<Near>(trace, sweep, arguments)...};
-    }(Count<near_leaves>{});
-    List<int> all;
-    for (int row = 0; row < rows; ++row) {
-      for (int column = 0; column < columns; ++column) {
-        const int result = sweep.output(row), from = arguments[argument(column)];
-        int block = reverse ? by_near[row][column] : by_near[column][row];
-        if (const Index side = symmetric && row == column ? unrolled(row) : 0;
-            side > 1 && side * side <= Scalarisation::largest) {
-          block = mirrored(trace, block, side);
-        } else if (!reverse && trace.rank(result) > 0 && trace.rank(from) > 0) {
-          const int m = entry_count(trace, result), n = entry_count(trace, from);
-          block = trace.add(op_info<op::Transpose, 1, 0>, trace.dtype(block),
-                            {trace.with_shape<op::Reshape>(block, {n, m})}, {m, n});
-        }
-        List<int> extents = trace.extents(result);
-        for (const int extent : trace.extents(from)) extents.push(extent);
-        all.push(trace.with_shape<op::Reshape>(block, extents));
-      }
-    }
-    return all;
-  }
-};
-
-/// The form of a Jacobian's block: a matrix up to rank 2, unless the result or the argument is a tensor.
+/// The shape of a Jacobian's block: a matrix up to rank 2, unless the result or the argument is a tensor.
 template <Kind K, Index... E, Kind L, Index... F>
 constexpr auto block_shape(StaticShape<K, E...> /*result*/, StaticShape<L, F...> /*argument*/) {
   constexpr std::size_t rank = sizeof...(E) + sizeof...(F);
@@ -178,7 +33,7 @@ template <class... L> constexpr bool any_complex(Types<L...> /*leaves*/) { retur
 
 /// How many entries the leaves have. A run-time extent counts as long.
 template <class... L> constexpr Index sweep_count(Types<L...> /*leaves*/) {
-  return ((StaticShapeOf<L>::fixed ? StaticShapeOf<L>::size : Index{1} << 24) + ... + 0);
+  return ((StaticShapeOf<L>::fixed ? StaticShapeOf<L>::size : cost::sweeps_of_unknown_extent) + ... + 0);
 }
 
 enum class Choice { cheaper, forward, reverse };
@@ -188,8 +43,9 @@ template <class S> constexpr bool is_forward_cheaper() {
   constexpr Index columns = sweep_count(Leaves<typename S::Derivative>{}),
                   rows = sweep_count(Leaves<typename S::Main>{});
   constexpr Index fewer = std::min(rows, columns), more = std::max(rows, columns);
-  if constexpr (fewer > 1 && more <= 64 && more <= 3 * fewer) {
-    constexpr ModeCosts costs = mode_costs(Optimised<typename S::P, Passes{}>::program, S::chosen, S::main_leaves);
+  if constexpr (fewer > 1 && more <= most_counted_entries && more <= cost::decisive_sweep_ratio * fewer) {
+    constexpr ModeCosts costs =
+        mode_costs(Optimised<typename S::P, Passes{}>::program, S::chosen_leaves(), S::main_leaves);
     if (costs.forward != costs.reverse) return costs.forward < costs.reverse;
   }
   return columns < rows;
@@ -252,10 +108,9 @@ template <class Chosen, Choice C, bool WithValue> struct Jacobian {
       } else {
         using S = Differentiation<F, Chosen, In...>;
         using Sweeps = JacobianSweeps<S, jacobian_mode<S, C>()>;
-        InsertionPoint point;
-        consider_trees(point, in...);
+        InsertionPoint point(in...);
         const List<int> arguments = leaf_nodes(point, in...);
-        Sweep sweep(point.trace(), Sweeps::D::derivation, arguments.data);
+        Sweep sweep(point.trace(), Sweeps::Analysis::result, arguments.data);
         using Blocks = typename MapTree<ToBlockRow<typename S::Derivative>, typename S::Main>::type;
         return S::template result<WithValue>(
             point, sweep,

@@ -16,19 +16,17 @@ constexpr auto push_forward(const Tangents& tangents, const In&... in) {
     return refuse<Diagnostic>();
   } else {
     using S = Differentiation<F, Chosen, In...>;
-    InsertionPoint point;
-    consider_trees(point, tangents, in...);
+    InsertionPoint point(tangents, in...);
     const List<int> given = leaf_nodes(point, tangents), arguments = leaf_nodes(point, in...);
     Trace& trace = point.trace();
-    Sweep sweep(trace, S::template InMode<Mode::forward>::derivation, arguments.data);
+    Sweep sweep(trace, S::template Analysis<Mode::forward>::result, arguments.data);
     List<Differential> seeds(arguments.size);
     int next = 0;
     for (const int leaf : S::chosen) seeds[leaf] = outside_seed<JvpName>(trace, given[next++], arguments[leaf]);
-    const List<Differential> flows = sweep.forward(seeds);
-    List<int> ids(S::main_leaves);
+    List<int> ids = sweep.jvp(seeds, consecutive(0, S::main_leaves));
+    // A frozen output may be the very node of one that is not.
     for (int k = 0; k < ids.size; ++k)
-      ids[k] = flows[k].id >= 0 && Flags<typename S::OutputFlags>::values[k] ? flows[k].id
-                                                                             : trace.zeros_like(sweep.output(k));
+      if (!Flags<typename S::OutputFlags>::values[k]) ids[k] = trace.zeros_like(sweep.output(k));
     return S::template result<WithValue>(point, sweep, tree_of<typename S::Main>(point, ids));
   }
 }

@@ -9,8 +9,7 @@ namespace detail {
 template <class F> struct ValueOf : BuiltIn {
   constexpr auto operator()(const auto&... in) const {
     const auto result = call_traced<F>(in...);
-    InsertionPoint point;
-    consider_trees(point, result);
+    InsertionPoint point(result);
     return tree_of<typename AuxSplit<std::remove_const_t<decltype(result)>>::Whole>(point, leaf_nodes(point, result));
   }
 };

@@ -1,6 +1,8 @@
 // Loops whose length is known at run time.
 #pragma once
+#include <constgrad/autodiff/differentiation.hpp>
 #include <constgrad/control/scan_op.hpp>
+#include <constgrad/transforms/bind.hpp>
 
 namespace constgrad {
 
@@ -35,9 +37,7 @@ template <Index Length, Kind K> struct ToStack {
 
 /// Requires that the leaves of `xs` agree along axis 0, and returns that extent.
 template <class Name> constexpr int common_length(Trace& trace, const List<int>& xs) {
-  for (const int x : xs)
-    trace.require(check_ops<Name>[0], {trace.extent(xs[0], 0), trace.extent(x, 0), trace.index(0),
-                                       trace.shape_node_of(xs[0]), trace.shape_node_of(x)});
+  for (const int x : xs) trace.require_same_extent<Name>(xs[0], x, 0);
   return trace.extent(xs[0], 0);
 }
 
@@ -67,11 +67,8 @@ template <class State, class Next> constexpr auto with_arrays_of(const Next& nex
   if constexpr (is_scalar_array<State> && Handle<Next>) {
     return constgrad::unpack(next);
   } else if constexpr (EqualBranches<State, Next>) {
-    return Branch<Next>::unpack(next, [](const auto&... child) {
-      return [&]<class... S>(Types<S...>) {
-        return typename Branch<Next>::template With<decltype(with_arrays_of<S>(child))...>{with_arrays_of<S>(child)...};
-      }(typename Branch<State>::Children{});
-    });
+    return map_children_beside<State>(
+        next, []<class S>(const auto& child, std::type_identity<S>) { return with_arrays_of<S>(child); });
   } else {
     return next;
   }
@@ -134,8 +131,7 @@ template <class Step, bool Backward> struct Scanning : BuiltIn {
         using State = typename S::State;
         using P = ProgramOf<SameState<Step, true>, State, X, A...>;
         const State state = assigned_tree<State>(first);
-        InsertionPoint point;
-        consider_trees(point, state, xs, arguments...);
+        InsertionPoint point(state, xs, arguments...);
         const int count = common_length<ScanName>(point.trace(), leaf_nodes(point, xs));
         return converted_tree<std::tuple<
             State, typename MapTree<typename Along::Stack, std::tuple_element_t<1, typename P::Result>>::type>>(
@@ -179,8 +175,7 @@ template <class Step, Memory M> struct Repeating : BuiltIn {
       using State = typename S::State;
       const auto count = checked(n);
       const State state = assigned_tree<State>(first);
-      InsertionPoint point;
-      consider_trees(point, count, state, arguments...);
+      InsertionPoint point(count, state, arguments...);
       const int steps = node_at<Index>(point, count);
       return converted_tree<State>(
           point, record_scan<BodyOf<ProgramOf<SameState<Step, false>, State, A...>>, leaf_count<State>, 0, false>(

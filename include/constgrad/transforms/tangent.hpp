@@ -25,8 +25,7 @@ template <Perturbation Side> constexpr auto composed(const auto& q, const auto& 
 
 template <class Q> constexpr auto zero_angles(const Q& q) {
   using T = ElementOf<decltype(q.w())>;
-  InsertionPoint point;
-  consider_trees(point, q);
+  InsertionPoint point(q);
   Trace& trace = point.trace();
   return handle_at<T>(point, trace.filled(0, stored(dtype_of<T>), {trace.index(3)}), StaticShape<Kind::matrix, 3>{});
 }
@@ -63,9 +62,7 @@ template <class T, class F> constexpr auto map_quaternions(const T& tree, const 
   if constexpr (is_quaternion<T>) {
     return f(tree);
   } else if constexpr (IsBranch<T>) {
-    return Branch<T>::unpack(tree, [&](const auto&... child) {
-      return typename Branch<T>::template With<decltype(map_quaternions(child, f))...>{map_quaternions(child, f)...};
-    });
+    return map_children(tree, [&](const auto& child) { return map_quaternions(child, f); });
   } else {
     return tree;
   }

@@ -20,9 +20,7 @@ template <Index Axis, class T> constexpr auto batch_first(const T& tree) {
   if constexpr (Axis == 0 || Axis == shared) {
     return tree;
   } else if constexpr (IsBranch<T>) {
-    return Branch<T>::unpack(tree, [](const auto&... child) {
-      return typename Branch<T>::template With<decltype(batch_first<Axis>(child))...>{batch_first<Axis>(child)...};
-    });
+    return map_children(tree, [](const auto& child) { return batch_first<Axis>(child); });
   } else {
     constexpr Index axis = Axis < 0 ? Axis + rank_of<T> : Axis;
     return [&]<int... A>(Ints<A...>) {
@@ -34,11 +32,8 @@ template <Index Axis, class T> constexpr auto batch_first(const T& tree) {
 /// A tree of results with each batch of columns turned from rows back into columns.
 template <class Each, class T> constexpr auto as_columns(const T& tree) {
   if constexpr (IsBranch<T>) {
-    return Branch<T>::unpack(tree, [](const auto&... child) {
-      return [&]<class... E>(Types<E...>) {
-        return typename Branch<T>::template With<decltype(as_columns<E>(child))...>{as_columns<E>(child)...};
-      }(typename Branch<Each>::Children{});
-    });
+    return map_children_beside<Each>(
+        tree, []<class E>(const auto& child, std::type_identity<E>) { return as_columns<E>(child); });
   } else if constexpr (rank_of<Each> == 1 && kind_of<T> != Kind::tensor) {
     return transpose(tree);
   } else {
@@ -136,8 +131,7 @@ template <int Bound, Index... Axes> struct Mapping {
           return refuse<Diagnostic>();
         } else {
           using P = ProgramOf<G, typename MapTree<ToEntry, X>::type..., S...>;
-          InsertionPoint point;
-          consider_trees(point, xs, rest...);
+          InsertionPoint point(xs, rest...);
           const int count = common_length<VmapName>(point.trace(), leaf_nodes(point, xs));
           const auto stacks = converted_tree<typename MapTree<typename Along::Stack, typename P::Result>::type>(
               point,

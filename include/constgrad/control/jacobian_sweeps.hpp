@@ -1,0 +1,161 @@
+// A Jacobian from sweeps: one for each row in reverse mode, or for each column in forward mode. A few small sweeps are
+// unrolled, and any others are the body of a loop.
+#pragma once
+#include <constgrad/control/scan_op.hpp>
+
+namespace constgrad::detail {
+
+constexpr int entry_count(Builder& builder, int id) {
+  int count = builder.index(1);
+  for (const int extent : builder.extents(id)) count = builder.extent_arithmetic(ExtentArithmetic::mul, count, extent);
+  return count;
+}
+
+/// `base`, which is zero there, with `part` at `index` along axis 0.
+constexpr int put_at(Builder& builder, int base, int part, int index) {
+  List<int> operands{base, part, index};
+  for (int axis = 0; axis < builder.rank(part); ++axis) operands.push(builder.index(0));
+  return builder.add(op_info<AddToSlice<Call<op::Slice, drops_first_axis>, true>>, builder.dtype(base), operands,
+                     builder.extents(base));
+}
+
+/// Zeros like the node `like`, but for a 1 at the row-major `index`.
+constexpr Differential unit_seed(Builder& builder, int like, int index) {
+  const GradientScope scope(builder);
+  const int one = builder.literal(1, builder.dtype(like));
+  if (builder.rank(like) == 0) return {one, true};
+  const int flat = put_at(builder, builder.filled(0, builder.dtype(like), {entry_count(builder, like)}), one, index);
+  return {builder.with_shape<op::Reshape>(flat, builder.extents(like)), true};
+}
+
+/// A block on the diagonal of a Hessian, of order n, from one of its halves. The other half is then dead code.
+constexpr int mirrored(Builder& builder, int block, Index n) {
+  const int square = builder.with_shape<op::Reshape>(block, {builder.index(n), builder.index(n)});
+  List<int> entries;
+  for (Index i = 0; i < n * n; ++i)
+    entries.push(
+        element_at(builder, square, {builder.index(std::min(i / n, i % n)), builder.index(std::max(i / n, i % n))}));
+  int all = builder.filled(0, builder.dtype(block), {builder.index(n * n)});
+  for (int i = 0; i < entries.size; ++i) all = put_at(builder, all, entries[i], builder.index(i));
+  return all;
+}
+
+/// How many sweeps start from the node, if they are worth unrolling, and otherwise 0.
+constexpr int unrolled_sweeps(const Program& program, int start) {
+  const int sweeps = small_size(program, start);
+  int work = 0;
+  for (int id = 0; id < program.size; ++id) {
+    const OpInfo& op = *program.nodes[id].op;
+    if (!op.computes_values) continue;
+    const int size = small_size(program, id);
+    if (size == 0 || op.can_fail) {
+      work += cost::sweep_work_of_whole_op;
+    } else {
+      work += op.category == Category::view || op.category == Category::update ? cost::sweep_work_of_view : size;
+    }
+  }
+  return sweeps == 1 || sweeps * work <= cost::most_unrolled_sweep_work ? sweeps : 0;
+}
+
+/// The Jacobian of the Differentiation S, in the mode M. A sweep starts at an entry of a *source* leaf, and gives the
+/// derivatives of all the *target* leaves. In reverse mode the sources are the results, and the targets the arguments.
+template <class S, Mode M> struct JacobianSweeps {
+  using Analysis = typename S::template Analysis<M>;
+
+  /// The blocks, row by row. Each has the axes of its result, and then those of its argument.
+  static constexpr List<int> blocks(Builder& builder, Sweep& sweep, const List<int>& arguments, bool is_symmetric) {
+    const auto by_source = [&]<int... Source>(Ints<Source...>) {
+      return List<List<int>>{stacks<Source>(builder, sweep, arguments)...};
+    }(Count<source_count>{});
+    List<int> all;
+    for (int row = 0; row < rows; ++row) {
+      for (int column = 0; column < columns; ++column) {
+        const int result = sweep.output(row), from = arguments[argument(column)];
+        int block = reverse ? by_source[row][column] : by_source[column][row];
+        const int order = is_symmetric && row == column ? unrolled(row) : 0;
+        if (order > 1 && order * order <= cost::most_scalarised_entries) {
+          block = mirrored(builder, block, order);
+        } else if (!reverse && builder.rank(result) > 0 && builder.rank(from) > 0) {
+          const int m = entry_count(builder, result), n = entry_count(builder, from);
+          block = builder.add(op_info<op::Transpose, 1, 0>, builder.dtype(block),
+                              {builder.with_shape<op::Reshape>(block, {n, m})}, {m, n});
+        }
+        List<int> extents = builder.extents(result);
+        extents.append(builder.extents(from));
+        all.push(builder.with_shape<op::Reshape>(block, extents));
+      }
+    }
+    return all;
+  }
+
+ private:
+  static constexpr bool reverse = M == Mode::reverse;
+  static constexpr int rows = S::main_leaves, columns = static_cast<int>(S::chosen.size());
+  static constexpr int source_count = reverse ? rows : columns, target_count = reverse ? columns : rows;
+
+  static constexpr int argument(int column) { return S::chosen[static_cast<std::size_t>(column)]; }
+  static constexpr int source_node(int k, const Sweep& sweep, const List<int>& arguments) {
+    return reverse ? sweep.output(k) : arguments[argument(k)];
+  }
+  static constexpr int target_node(int k, const Sweep& sweep, const List<int>& arguments) {
+    return reverse ? arguments[argument(k)] : sweep.output(k);
+  }
+
+  static constexpr int unrolled(int source) {
+    const Program& program = S::P::program;
+    return unrolled_sweeps(program, reverse ? program.outputs[source] : program.argument(argument(source)));
+  }
+
+  /// The derivative of each target, for one entry of a source.
+  static constexpr List<Differential> sweep_from(Builder& builder, Sweep& sweep, const List<int>& arguments, int source,
+                                                 int index) {
+    List<Differential> seeds(reverse ? rows : arguments.size);
+    seeds[reverse ? source : argument(source)] = unit_seed(builder, source_node(source, sweep, arguments), index);
+    if constexpr (reverse) {
+      const List<Differential> cotangents = sweep.reverse(seeds, arguments.size);
+      List<Differential> chosen;
+      for (const int leaf : S::chosen) chosen.push(cotangents[leaf]);
+      return chosen;
+    } else {
+      return sweep.forward(seeds).slice(0, target_count);
+    }
+  }
+
+  /// A loop's body: (index, arguments) to (the next index, the targets' derivatives).
+  template <int Source> struct OneSweep {
+    static constexpr void make(Builder& builder) {
+      const int index = builder.argument(0, dtype_of<Index>);
+      const List<int> arguments = BodyArguments{builder, S::P::program, 1}.for_all_arguments();
+      Sweep sweep(builder, Analysis::result, arguments.data);
+      const List<Differential> derivatives = sweep_from(builder, sweep, arguments, Source, index);
+      builder.outputs.push(builder.emit<op::Add>(index, builder.index(1)));
+      for (int k = 0; k < target_count; ++k)
+        builder.outputs.push(widened(builder, or_zeros(builder, derivatives[k], target_node(k, sweep, arguments))));
+    }
+  };
+
+  /// For each target, its derivatives stacked on axis 0, which runs over the entries of the source.
+  template <int Source> static constexpr List<int> stacks(Builder& builder, Sweep& sweep, const List<int>& arguments) {
+    const int count = entry_count(builder, source_node(Source, sweep, arguments));
+    constexpr int sweeps = unrolled(Source);
+    if constexpr (sweeps == 0) {
+      const List<int> operands = prepended(builder.index(0), arguments);
+      return record_scan<BuiltProgram<OneSweep<Source>>, 1, 0, false>(builder, count, operands)
+          .slice(1, 1 + target_count);
+    } else {
+      List<int> all;
+      for (int k = 0; k < target_count; ++k) {
+        const int target = target_node(k, sweep, arguments);
+        all.push(builder.filled(0, builder.dtype(target), prepended(count, builder.extents(target))));
+      }
+      for (int i = 0; i < sweeps; ++i) {
+        const List<Differential> derivatives = sweep_from(builder, sweep, arguments, Source, builder.index(i));
+        for (int k = 0; k < target_count; ++k)
+          if (derivatives[k].id != absent) all[k] = put_at(builder, all[k], derivatives[k].id, builder.index(i));
+      }
+      return all;
+    }
+  }
+};
+
+}  // namespace constgrad::detail

@@ -1,0 +1,86 @@
+// The thresholds by which the optimiser and the planner choose between equal programs. None changes a result by more
+// than rounding. They were tuned on benchmarks/, so measure there after changing one.
+#pragma once
+#include <constgrad/core/extents.hpp>
+
+namespace constgrad::detail::cost {
+
+// Simplification.
+
+/// Each multiplication may add half an ulp, so larger powers are left to pow.
+inline constexpr int largest_unrolled_power = 8;
+
+// Scalarisation. Work counts the scalar nodes that it would make.
+
+/// A 9 x 9 matrix, which is the Hessian of a function of a 3 x 3 one.
+inline constexpr int most_scalarised_entries = 81;
+/// A tensor of up to 3 x 3 fills too few SIMD packs to be worth a loop, even if nothing indexes it.
+inline constexpr int always_scalarised_entries = 9;
+/// An entry of a small matrix product is about three multiplications and three additions.
+inline constexpr int work_per_product_entry = 6;
+/// What one constant evaluation can afford.
+inline constexpr int most_scalarisation_work = 4000;
+
+// Batching and loop merging.
+
+/// How far a sum over the batch is moved into the expression under it. Each level may double the search.
+inline constexpr int deepest_batch_sum = 4;
+/// Of the merged bodies together. Several traces of them must fit in one constant evaluation.
+inline constexpr int most_merged_nodes = 1500;
+/// Fewer copies of a loop than this would leave most of a pack's lanes idle.
+inline constexpr int fewest_loops_in_lanes = 3;
+
+// Jacobians. Unrolled sweeps share the function's own work and fold their seeds, but each is compiled apart.
+
+/// Of all the unrolled sweeps together. Past it they become a loop.
+inline constexpr int most_unrolled_sweep_work = 1500;
+/// An op that stays a loop or a kernel gains nothing from unrolling, and is slow to compile.
+inline constexpr int sweep_work_of_whole_op = 200;
+/// A view or an update only renames scalars.
+inline constexpr int sweep_work_of_view = 2;
+/// Where one mode needs more than this many times the other's sweeps, counting nodes could not change the choice.
+inline constexpr int decisive_sweep_ratio = 3;
+/// What a run-time extent counts as, in sweeps.
+inline constexpr Index sweeps_of_unknown_extent = Index{1} << 24;
+
+// Placement. Operands vote on the fastest axis of a loop.
+
+inline constexpr int vote_of_dense_operand = 8;
+/// A broadcast operand is small, and stays in the cache in any order.
+inline constexpr int vote_of_broadcast_operand = 2;
+
+// Buffers.
+
+/// An output of this many entries is computed in a temporary, which the compiler keeps in registers, and then copied.
+inline constexpr Index small_buffer_entries = 64;
+/// Of one Plan's fixed-size temporaries together: eight of the largest that Eigen itself would put on the stack.
+inline constexpr Index stack_budget = 8 * Index{EIGEN_STACK_ALLOCATION_LIMIT};
+
+// Steps and loops.
+
+/// A Plan of more steps runs so long that a call costs nothing beside it, and inlining it would only slow the compiler.
+inline constexpr int most_inlined_steps = 600;
+/// A loop this small is inlined, so that the compiler unrolls it into the scalar code around it.
+inline constexpr Index tiny_loop_entries = 64;
+inline constexpr int tiny_loop_rank = 4;
+/// A body of up to this many steps waits on the latency of its sums, and so is unrolled.
+inline constexpr int most_light_loop_steps = 12;
+/// How many runs of extents or strides the planner searches for an equal one. The search is linear.
+inline constexpr int most_shared_runs = 32;
+
+// Speculation makes a second copy of the code.
+
+/// Fewer guards cost less than the test for NaN that would replace them.
+inline constexpr int fewest_speculated_guards = 6;
+/// A second copy of more steps would take too long to compile.
+inline constexpr int most_speculated_steps = 2000;
+
+// Threads.
+
+/// Steps times entries. Less work than this is quicker than waking a thread.
+inline constexpr Index least_work_per_thread = Index{1} << 17;
+/// A loop's pieces do not depend on the number of threads, so that its sums do not. This many keep a large machine
+/// busy.
+inline constexpr Index most_loop_pieces = 64;
+
+}  // namespace constgrad::detail::cost

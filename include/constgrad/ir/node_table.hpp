@@ -1,0 +1,178 @@
+// The nodes of a Program under construction. They are hash-consed: adding a node that exists returns the old one, so
+// common subexpressions never arise, and equal ids mean equal values.
+#pragma once
+#include <constgrad/ir/stored_program.hpp>
+#include <cstdint>
+
+namespace constgrad::detail {
+
+/// Not constexpr. It ends a trace that would only run on until the compiler's budget did. At run time there is no
+/// limit.
+inline void far_past_the_node_limit_use_cg_repeat() {}
+
+class NodeTable {
+ public:
+  constexpr explicit NodeTable(int expected = 16) : buckets_(4 * expected + 1) {
+    nodes.reserve(expected + 1);
+    hashed_.reserve(expected + 1);
+    links.reserve(3 * expected + 1);
+    outputs.reserve(1);
+  }
+  NodeTable(const NodeTable&) = delete;
+  NodeTable& operator=(const NodeTable&) = delete;
+  constexpr ~NodeTable() = default;
+
+  /// Valid until the next node is added.
+  constexpr Program view() const {
+    return {nodes.data, links.data, outputs.data, nodes.size, links.size, outputs.size, has_lost_write};
+  }
+  template <ProgramSizes Sizes> constexpr StoredProgram<Sizes> store() const {
+    return {nodes, links, outputs, nodes.size + (array_weight - 1) * array_count_, has_lost_write};
+  }
+
+  constexpr int input(int id, int k) const { return links.data[nodes.data[id].first_input + k]; }
+  constexpr int extent(int id, int axis) const { return links.data[nodes.data[id].first_extent + axis]; }
+  constexpr Role role(int id) const { return nodes.data[id].op->role; }
+  constexpr DType dtype(int id) const { return nodes.data[id].dtype; }
+  constexpr int rank(int id) const { return nodes.data[id].rank; }
+  constexpr long double value(int id) const { return nodes.data[id].payload; }
+  constexpr bool is_literal(int id) const { return nodes.data[id].op->role == Role::literal; }
+  constexpr bool is(int id, long double constant) const {
+    return nodes.data[id].op->role == Role::literal && nodes.data[id].payload == constant;
+  }
+
+  constexpr List<int> extents(int id) const {
+    List<int> all(nodes.data[id].rank);
+    for (int axis = 0; axis < all.size; ++axis) all.data[axis] = links.data[nodes.data[id].first_extent + axis];
+    return all;
+  }
+
+  constexpr bool same_shape(int a, int b) const {
+    if (rank(a) != rank(b)) return false;
+    for (int axis = 0; axis < rank(a); ++axis)
+      if (extent(a, axis) != extent(b, axis)) return false;
+    return true;
+  }
+
+  /// Whether the node is a real magnitude (a norm, hypot or abs), perhaps scaled, chosen from or rearranged.
+  /// ops/even_powers.hpp looks for products of those.
+  constexpr bool holds_magnitude(int id) const { return hashed_.data[id].holds_magnitude; }
+
+  /// Returns the id of a node like `node` on these operands, which must not point into this table.
+  /// It runs for each node of each pass, so it calls as little as it can.
+  constexpr int add(const Node& node, const int* operands) {
+    unsigned hash = node.op->hash + (node.payload == 0 ? 0U : hash_of(node.payload));
+    for (int k = 0; k < node.arity; ++k) hash = (hash + static_cast<unsigned>(operands[k])) * hash_multiplier;
+    int& bucket = buckets_.data[hash % static_cast<unsigned>(buckets_.size)];
+    for (int known = bucket - 1; known != absent; known = hashed_.data[known].next)
+      if (hashed_.data[known].hash == hash && equal(nodes.data[known], node, operands)) return known;
+
+    if (nodes.size == nodes.capacity || links.size + node.arity > links.capacity) grow(node.arity);
+    const int id = nodes.size++;
+    nodes.data[id] = {node.op,     node.dtype,        node.arity,   links.size,
+                      node.rank,   node.first_extent, node.payload, node.in_gradient || in_gradient,
+                      current_rule};
+    for (int k = 0; k < node.arity; ++k) links.data[links.size++] = operands[k];
+    hashed_.data[hashed_.size++] = {hash, bucket - 1,
+                                    (node.op->is_magnitude || latest_magnitude != absent) && note_magnitude(id)};
+    bucket = id + 1;
+    if (node.rank > 0) ++array_count_;
+    if (nodes.size > buckets_.size) rehash();
+    return id;
+  }
+
+  List<Node> nodes;
+  List<int> links, outputs;
+  bool in_gradient = false;              ///< new nodes are a derivative rule's. See GradientScope
+  const OpInfo* current_rule = nullptr;  ///< the op whose rule that is, to name it in errors at run time
+  bool has_lost_write = false;           ///< see trace/aliases.hpp
+  int latest_magnitude = absent;
+
+ private:
+  /// Knuth's multiplicative hash.
+  static constexpr unsigned hash_multiplier = 2654435761U;
+  static constexpr int most_constant_nodes = node_limit * 3 / 2;
+
+  struct Hashed {
+    unsigned hash = 0;
+    int next = absent;  ///< in its bucket
+    bool holds_magnitude = false;
+  };
+
+  static constexpr unsigned hash_of(long double number) {
+    // nvcc cannot order a NaN while compiling, and an overflow in the conversion would not be constant.
+    if (number != number || number > 1e300L || number < -1e300L) return 0;
+    const auto bits = __builtin_bit_cast(std::uint64_t, static_cast<double>(number));
+    return static_cast<unsigned>(bits ^ bits >> 32);
+  }
+
+  constexpr bool equal(const Node& known, const Node& node, const int* operands) const {
+    if (known.dtype != node.dtype || known.arity != node.arity || !same(known.op, node.op)) return false;
+    for (int k = 0; k < node.arity; ++k)
+      if (links.data[known.first_input + k] != operands[k]) return false;
+    // 0.0 == -0.0, and NaN != NaN.
+    return known.payload == node.payload ? __builtin_copysignl(1, known.payload) == __builtin_copysignl(1, node.payload)
+                                         : known.payload != known.payload && node.payload != node.payload;
+  }
+
+  /// Makes room for one more node of this arity.
+  constexpr void grow(int arity) {
+    if (links.size + arity > links.capacity) links.reserve(4 * links.capacity + arity);
+    if (nodes.size < nodes.capacity) return;
+    nodes.reserve(4 * nodes.capacity + 4);
+    hashed_.reserve(nodes.capacity);
+  }
+
+  constexpr void rehash() {
+    if (nodes.size > most_constant_nodes) far_past_the_node_limit_use_cg_repeat();
+    const int larger = 8 * buckets_.size + 1;
+    buckets_ =
+        List<int>(nodes.size <= most_constant_nodes && larger > most_constant_nodes ? most_constant_nodes : larger);
+    for (int id = 0; id < nodes.size; ++id) {
+      int& bucket = buckets_.data[hashed_.data[id].hash % static_cast<unsigned>(buckets_.size)];
+      hashed_.data[id].next = bucket - 1;
+      bucket = id + 1;
+    }
+  }
+
+  /// The search gives up `depth` operations below the node.
+  constexpr bool is_sum_of_squares(int id, int depth = 6) const {
+    const Role is = role(id);
+    if (is == Role::square || is == Role::mul) return input(id, 0) == input(id, nodes[id].arity - 1);
+    if (depth == 0 || (is != Role::add && is != Role::sum && nodes[id].op->category != Category::view)) return false;
+    return is_sum_of_squares(input(id, 0), depth - 1) &&
+           (is != Role::add || is_sum_of_squares(input(id, 1), depth - 1));
+  }
+
+  /// Returns whether the new node `id` holds a magnitude.
+  constexpr bool note_magnitude(int id) {
+    const Node& node = nodes.data[id];
+    bool holds = node.op->is_magnitude && (node.op->role != Role::sqrt || is_sum_of_squares(input(id, 0)));
+    if (holds) latest_magnitude = id;
+    for (int k = 0; node.op->passes_magnitude && k < node.arity; ++k)
+      holds = holds || hashed_.data[links.data[node.first_input + k]].holds_magnitude;
+    return holds && family(node.dtype) == Family::real;
+  }
+
+  List<int> buckets_;    ///< by hash: the latest node's id plus 1, so that a new table of zeros is empty
+  List<Hashed> hashed_;  ///< by node
+  int array_count_ = 0;
+};
+
+/// While it lasts, new nodes count as part of a derivative, or not.
+class GradientScope {
+ public:
+  constexpr explicit GradientScope(NodeTable& table, bool in_gradient = true)
+      : table_(table), outer_(table.in_gradient) {
+    table.in_gradient = in_gradient;
+  }
+  GradientScope(const GradientScope&) = delete;
+  GradientScope& operator=(const GradientScope&) = delete;
+  constexpr ~GradientScope() { table_.in_gradient = outer_; }
+
+ private:
+  NodeTable& table_;
+  bool outer_;
+};
+
+}  // namespace constgrad::detail

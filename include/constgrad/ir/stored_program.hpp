@@ -1,0 +1,42 @@
+// How a Program outlives the constant evaluation that built it, and how large it may be.
+#pragma once
+#include <array>
+#include <constgrad/ir/program.hpp>
+
+namespace constgrad::detail {
+
+/// The most that a traced function or its derivative may weigh, and so stay within the compilers' default budgets.
+/// A node weighs 1 if it is a scalar, and `array_weight` otherwise.
+inline constexpr int node_limit = 8000, array_weight = 4;
+
+/// How many nodes, links and outputs.
+using ProgramSizes = std::array<int, 3>;
+
+/// The room to give a Program of unknown size at first. Under GCC spare room is free, and saves a second run.
+constexpr ProgramSizes first_room([[maybe_unused]] ProgramSizes guess) {
+#if defined(__clang__) || defined(__CUDACC__)
+  return guess;
+#else
+  return {node_limit, 4 * node_limit, guess[2] < 256 ? 256 : guess[2]};
+#endif
+}
+
+template <ProgramSizes Sizes> struct StoredProgram {
+  constexpr ProgramSizes sizes() const { return {nodes.size, links.size, outputs.size}; }
+  constexpr Program view() const {
+    return {nodes.data, links.data, outputs.data, nodes.size, links.size, outputs.size, has_lost_write};
+  }
+
+  FixedList<Node, Sizes[0]> nodes;
+  FixedList<int, Sizes[1]> links;
+  FixedList<int, Sizes[2]> outputs;
+  int weight;
+  bool has_lost_write;
+};
+
+/// A type with a constant `program`. Programs travel this way, as a large template argument would end up in symbol
+/// names.
+template <class P>
+concept StaticProgram = std::is_same_v<decltype(P::program), const Program>;
+
+}  // namespace constgrad::detail

@@ -1,0 +1,59 @@
+// Between a small tensor and its entries as scalars. Only passes and transforms record these.
+#pragma once
+#include <constgrad/ops/slice.hpp>
+
+namespace constgrad::detail {
+
+/// A tensor from its entries, in row-major order. Its last operand is its shape.
+struct FromElements : OpaqueOp {
+  static constexpr std::string_view name = "Assemble";
+  static constexpr Role role = Role::from_elements;
+  static constexpr Needs needs = Needs::anything;
+
+  template <class Z, class... T> CONSTGRAD_INLINE static constexpr void eval(const Z& z, T... entry) {
+    put(z, Count<sizeof...(T)>{}, entry...);
+  }
+
+ private:
+  template <class Z> static constexpr Index offset(Index entry) {
+    typename Z::Extents extents{};
+    for (std::size_t axis = 0; axis < extents.size(); ++axis) extents[axis] = Z::fixed[axis];
+    const auto strides = dense_strides(extents, Z::layout.inner);
+    Index at = 0;
+    for (std::size_t axis = extents.size(); axis-- > 0; entry /= extents[axis])
+      at += entry % extents[axis] * strides[axis];
+    return at;
+  }
+  template <class Z, int... I, class... T>
+  CONSTGRAD_INLINE static constexpr void put(const Z& z, Ints<I...> /*entries*/, T... entry) {
+    [[maybe_unused]] const bool done[] = {
+        (z.data[std::integral_constant<Index, offset<Z>(I)>::value] = entry, true)...};
+  }
+};
+
+/// The tensor of this shape with these entries, in row-major order.
+constexpr int from_elements(Builder& builder, List<int> entries, const List<int>& shape) {
+  const DType dtype = builder.dtype(entries[0]);
+  entries.push(builder.shape_node(shape));
+  return builder.add(op_info<FromElements>, dtype, entries, shape);
+}
+
+/// One entry of the node x. `indices` has a node for each axis.
+constexpr int element_at(Builder& builder, int x, const List<int>& indices) {
+  List<int> operands{x, builder.shape_node({})};
+  operands.append(indices);
+  return builder.add(op_info<op::Slice, drops_every_axis>, builder.dtype(x), operands, {});
+}
+
+/// A literal for each axis: the indices of an entry of the node `id` of `program`, from its row-major position.
+constexpr List<int> indices_of_entry(Builder& builder, const Program& program, int id, Index entry) {
+  List<int> indices(program.nodes[id].rank);
+  for (int axis = indices.size; axis-- > 0;) {
+    const Index extent = program.fixed_extent(id, axis);
+    indices[axis] = builder.index(entry % extent);
+    entry /= extent;
+  }
+  return indices;
+}
+
+}  // namespace constgrad::detail

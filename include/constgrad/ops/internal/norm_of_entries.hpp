@@ -1,0 +1,33 @@
+// What scalarisation makes of a norm.
+#pragma once
+#include <algorithm>
+#include <constgrad/ops/norm.hpp>
+
+namespace constgrad::detail {
+
+/// Norm, on a sum of squares and the real entries that it is the sum for.
+struct NormOfEntries : ElementwiseOp {
+  static constexpr std::string_view name = "NormOfEntries";
+  static constexpr bool packed = true;
+  template <class T, class... X> CONSTGRAD_INLINE static constexpr T eval(T squares, X... x) {
+    if constexpr (is_pack<T>) {
+      using Limit = Limits<T>;
+      T root = simd::sqrt(squares);
+      if (simd::any(squares < Limit::min() / Limit::epsilon() || squares > Limit::max())) [[unlikely]]
+        for (int lane = 0; lane < simd::lanes<typename T::Scalar>; ++lane)
+          root.set(lane, eval(squares[lane], x[lane]...));
+      return root;
+    } else {
+      return op::Norm::is_reliable(squares) ? simd::sqrt(squares) : rescaled<T>(x...);
+    }
+  }
+
+ private:
+  template <class T, class... X> CONSTGRAD_COLD CONSTGRAD_DEVICE static constexpr T rescaled(X... x) {
+    const T largest = std::max({simd::abs(x)...});
+    return largest == 0 || !simd::isfinite(largest) ? largest
+                                                    : largest * simd::sqrt((... + ((x / largest) * (x / largest))));
+  }
+};
+
+}  // namespace constgrad::detail

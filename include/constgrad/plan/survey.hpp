@@ -1,0 +1,91 @@
+// What placement must know of a Program before it starts.
+//
+// Its main job is to find equal extents, by union-find over the checks that run before anything else does. Loops over
+// extents of one class can then be fused, and a check that earlier ones imply is dropped.
+//
+//   check(n == m)                check(n == m)
+//   check(m == k)      ==>       check(m == k)       n stands for m and k
+//   check(n == k)
+#pragma once
+#include <constgrad/core/view.hpp>
+#include <constgrad/ir/program.hpp>
+
+namespace constgrad::detail {
+
+/// In place of a fastest axis.
+inline constexpr int no_axis = -1;
+
+class Survey {
+ public:
+  struct NodeFacts {
+    int uses = 0;
+    int preferred_inner = no_axis;  ///< the fastest axis of the output that the node is, or is updated into
+    int equal_to = absent;          ///< of an extent: its parent in the union-find
+    bool is_early = false;          ///< a scalar or a shape that depends on no array
+    bool is_implied = false;        ///< of a check
+  };
+
+  /// `output_inner` has the fastest axis of each output.
+  constexpr Survey(const Program& program, const Layout* arguments, const int* output_inner)
+      : of(program.size), program_(program) {
+    for (int k = 0; k < program.output_count; ++k) {
+      ++of[program.outputs[k]].uses;
+      of[program.outputs[k]].preferred_inner = output_inner[k];
+    }
+    List<int> updates;
+    for (int id = 0; id < program.size; ++id) {
+      const Node& node = program.nodes[id];
+      bool& is_early = of.data[id].is_early;
+      is_early = node.op->role == Role::shape_of ||
+                 (node.rank == 0 && node.op->role != Role::result && !node.op->works_on_arrays);
+      for (int k = 0; k < node.arity; ++k) ++of.data[program.links[node.first_input + k]].uses;
+      for (int k = 0; is_early && k < node.arity; ++k) is_early = of.data[program.links[node.first_input + k]].is_early;
+      if (node.rank > 0 || node.op->role == Role::match) note(id, arguments, updates);
+    }
+    for (int k = updates.size; k-- > 0;)
+      of[program.input(updates[k], 0)].preferred_inner = of[updates[k]].preferred_inner;
+  }
+
+  /// The extent that stands for its class: a literal if there is one, and otherwise the earliest.
+  constexpr int representative(int id) const {
+    while (of.data[id].equal_to != absent) id = of.data[id].equal_to;
+    return id;
+  }
+
+  /// A matrix is column-major, as in Eigen, unless every matrix argument is row-major. A tensor is row-major.
+  constexpr int default_inner(int rank) const {
+    return rank == 2 && (has_column_major_ || !has_row_major_) ? 0 : rank - 1;
+  }
+
+  List<NodeFacts> of;  ///< by node
+  int array_count = 0;
+
+ private:
+  constexpr void note(int id, const Layout* arguments, List<int>& updates) {
+    const Node& node = program_.nodes[id];
+    if (node.rank > 0) ++array_count;
+    if (node.op->category == Category::update) updates.push(id);
+    if (node.op->role == Role::match && of.data[id].is_early) unite(id);
+    if (node.op->role != Role::argument || node.rank < 2) return;
+    const bool is_row_major = arguments[node.position()].inner == node.rank - 1;
+    has_row_major_ = has_row_major_ || is_row_major;
+    has_column_major_ = has_column_major_ || !is_row_major;
+  }
+
+  constexpr void unite(int check) {
+    int root = representative(program_.input(check, 0)), other = representative(program_.input(check, 1));
+    if (root == other) {
+      of[check].is_implied = true;
+      return;
+    }
+    if (is_literal(other) || (!is_literal(root) && other < root)) std::swap(root, other);
+    if (!is_literal(other)) of[other].equal_to = root;
+  }
+
+  constexpr bool is_literal(int id) const { return program_.nodes[id].op->role == Role::literal; }
+
+  Program program_;
+  bool has_row_major_ = false, has_column_major_ = false;
+};
+
+}  // namespace constgrad::detail
