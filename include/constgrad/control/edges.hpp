@@ -39,7 +39,7 @@ template <class A, class B, bool LooseExtents> struct Widest {
   using type = A;
 };
 template <Handle A, Handle B, bool LooseExtents>
-  requires(rank_of<A> == rank_of<B> && common_dtype<ElementOf<A>, ElementOf<B>>() >= 0)
+  requires(rank_of<A> == rank_of<B> && common_dtype<ElementOf<A>, ElementOf<B>>() != no_dtype)
 struct Widest<A, B, LooseExtents> {
   template <Kind K, Index... E, Kind L, Index... F>
   static auto form(StaticShape<K, E...>, StaticShape<L, F...>)

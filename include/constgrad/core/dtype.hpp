@@ -64,6 +64,7 @@ inline constexpr auto dtype_table = boost::hana::make_basic_tuple(
 
 /// A row of the table.
 using DType = int;
+inline constexpr DType no_dtype = -1;
 
 inline constexpr auto dtype_facts = boost::hana::unpack(
     dtype_table, [](const auto&... row) { return std::array{DTypeFacts{row.name, row.family, row.size}...}; });
@@ -73,7 +74,7 @@ template <class T, class... Row> constexpr DType find_dtype(const boost::hana::b
   return first_true({std::is_same_v<T, typename Row::type>...});
 }
 
-/// -1 if T is no dtype.
+/// `no_dtype` if T is none.
 template <class T> inline constexpr DType dtype_of = find_dtype<T>(dtype_table);
 
 template <DType D> struct DTypeAt {
@@ -94,7 +95,7 @@ constexpr bool is_half(DType d) { return d == dtype_of<Eigen::half> || d == dtyp
 
 /// An integer that C++ promotes to int.
 constexpr bool is_narrow(DType d) {
-  return d >= 0 && family(d) == Family::integer && dtype_bytes(d) < dtype_bytes(dtype_of<int>);
+  return d != no_dtype && family(d) == Family::integer && dtype_bytes(d) < dtype_bytes(dtype_of<int>);
 }
 
 /// The dtype that holds a `d` in memory.
@@ -111,19 +112,19 @@ constexpr DType real_of(DType d) {
   return d == dtype_of<WeakComplex> ? dtype_of<Weak> : d;
 }
 
-/// -1 where there is no such complex dtype.
+/// `no_dtype` where there is no such complex dtype.
 constexpr DType complex_of(DType d) {
   if (is_complex(d)) return d;
   if (d == dtype_of<double>) return dtype_of<std::complex<double>>;
   if (d == dtype_of<float>) return dtype_of<std::complex<float>>;
-  return d == dtype_of<Weak> || !is_floating(d) ? dtype_of<WeakComplex> : -1;
+  return d == dtype_of<Weak> || !is_floating(d) ? dtype_of<WeakComplex> : no_dtype;
 }
 
-/// The dtype in which a floating `a` or `b` meets the other, or -1 if they have different precisions.
+/// The dtype in which a floating `a` or `b` meets the other, or `no_dtype` if they have different precisions.
 constexpr DType common_floating(DType a, DType b) {
-  if (a < 0 || b < 0) return -1;
+  if (a == no_dtype || b == no_dtype) return no_dtype;
   if (!is_floating(a) || !is_floating(b)) return is_floating(a) ? a : b;
-  if (!is_weak(a) && !is_weak(b) && real_of(a) != real_of(b)) return -1;
+  if (!is_weak(a) && !is_weak(b) && real_of(a) != real_of(b)) return no_dtype;
   const DType precise = is_weak(a) ? b : a;
   return is_complex(a) || is_complex(b) ? complex_of(precise) : precise;
 }
@@ -142,8 +143,8 @@ template <class... T> constexpr DType common_dtype() {
 template <class T> using Stored = TypeOf<stored(dtype_of<T>)>;
 template <class T> using Computed = TypeOf<computed(dtype_of<T>)>;
 template <class T> using RealOf = TypeOf<real_of(dtype_of<T>)>;
-template <class T> inline constexpr bool is_complex_v = is_complex(dtype_of<T> < 0 ? 0 : dtype_of<T>);
-template <class T> inline constexpr bool is_floating_v = is_floating(dtype_of<T> < 0 ? 0 : dtype_of<T>);
+template <class T> inline constexpr bool is_complex_v = is_complex(dtype_of<T> == no_dtype ? 0 : dtype_of<T>);
+template <class T> inline constexpr bool is_floating_v = is_floating(dtype_of<T> == no_dtype ? 0 : dtype_of<T>);
 
 /// A constant of a program in the dtype T. A value out of T's range is infinite, as it would be at run time.
 template <class T> constexpr T from_literal(long double value) {

@@ -138,7 +138,8 @@ class Tensor : public detail::TensorBase<Tensor<T, E...>, T, E...> {
   Tensor& operator=(const Tensor& other) {
     if constexpr (!is_inline) detail::resize_safely(entries_, other.size());
     entries_ = other.entries_;
-    return this->set_extents(other.extents()), *this;
+    this->set_extents(other.extents());
+    return *this;
   }
 
   // Moving swaps, so that the extents left behind still describe the entries left behind.

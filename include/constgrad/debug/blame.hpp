@@ -36,9 +36,10 @@ template <class = void> class Blame {
   Lead back(int result, std::size_t entry) const {
     const bool part = program_.role(result) == Role::result;
     const int id = part ? program_.input(result, 0) : result;
-    if (!listing_.at(id).bodies.empty())
-      if (const Lead lead = through_body(id, part ? program_.position(result) : 0, entry); lead.node != absent)
-        return lead;
+    if (!listing_.at(id).bodies.empty()) {
+      const Lead lead = through_body(id, part ? program_.position(result) : 0, entry);
+      if (lead.node != absent) return lead;
+    }
 
     // A NaN comes from a NaN if there is one, and an infinity from its like.
     const Snapshot::Number bad = value(result).entries[entry];
@@ -70,7 +71,8 @@ template <class = void> class Blame {
       visit(0, offset(window(id, value(id)), entry));
     } else if (node.op->category == Category::update) {
       const StridedLayout part = window(id, operand(id, 1));
-      visit(0, entry), each(1, [&](std::size_t at) { return offset(part, at) == entry; });
+      visit(0, entry);
+      each(1, [&](std::size_t at) { return offset(part, at) == entry; });
     } else if (node.op->category == Category::reduction || node.op->role == Role::norm) {
       const StridedLayout group = broadcast_layout(extents_of(value(id)), extents_of(operand(id, 0)));
       each(0, [&](std::size_t at) { return offset(group, at) == entry; });
@@ -155,17 +157,21 @@ template <class = void> class Blame {
         if (++step == count) return {};
     } else if (k >= control.carries) {
       const std::size_t size = run_step(0).output(k).entries.size();
-      step = index(entry / size), entry %= size;
+      step = index(entry / size);
+      entry %= size;
     }
     for (;; --step) {
       Lead lead = run_step(step).from_output(k, entry);
       const auto position = static_cast<std::size_t>(lead.node);
-      if (!lead.cause.empty())
-        return lead.cause += ", at index " + std::to_string(index(step)) + " of a loop or a batch", lead;
+      if (!lead.cause.empty()) {
+        lead.cause += ", at index " + std::to_string(index(step)) + " of a loop or a batch";
+        return lead;
+      }
       if (position >= states && position < sequences_end)
         lead.entry += index(step) * arguments[position].entries.size();
       if (position >= states || step == 0) return lead;
-      k = lead.node, entry = lead.entry;
+      k = lead.node;
+      entry = lead.entry;
     }
   }
 

@@ -71,7 +71,8 @@ template <class Loss> struct Differences {
     // The step may have crossed a kink. Shorter ones may clear the entry, as long as rounding cannot.
     for (double shorter = step / 8; shorter >= step / 4096; shorter /= 8) {
       if (rounding > tolerance * shorter * (1 + std::abs(derived))) break;
-      if (const auto closer = slope(shorter); disagreement(derived, closer) <= tolerance) return {closer, tolerance};
+      const auto closer = slope(shorter);
+      if (disagreement(derived, closer) <= tolerance) return {closer, tolerance};
     }
     return allowing_for(std::max(measured_noise(step), rounding / 4), first, step);
   }
@@ -185,7 +186,8 @@ template <int... I, Transformable F, class... Args> GradientCheck check_gradient
   if constexpr (detail::any_refused(detail::Leaves<decltype(compiled(args...))>{})) {
     return {};
   } else if constexpr (((I < 0 || I >= int{sizeof...(Args)}) || ...)) {
-    return static_cast<void>(grad<I...>(f)(args...)), GradientCheck{};  // which refuses the position
+    static_cast<void>(grad<I...>(f)(args...));  // which refuses the position
+    return GradientCheck{};
   } else {
     return detail::check_arguments<I...>(compiled, compiled(args...), args...);
   }

@@ -1,5 +1,6 @@
 // Stopping at a NaN or an infinity in a result, and saying where it came from.
 #pragma once
+#include <algorithm>
 #include <constgrad/debug/blame.hpp>
 #include <constgrad/debug/probe.hpp>
 
@@ -34,9 +35,13 @@ template <class Delayed = void>
     return what + std::to_string(k) + (x.extents.empty() ? "" : Snapshot::bracketed(x.index_of(entry))) + " is " +
            x.number(entry);
   };
-  std::size_t k = 0, entry = 0;
-  while (entry == results[k].entries.size() || Snapshot::is_finite(results[k].entries[entry]))
-    if (entry++ == results[k].entries.size()) ++k, entry = 0;
+  const auto first_bad = [](const Snapshot& x) {
+    return static_cast<std::size_t>(std::find_if_not(x.entries.begin(), x.entries.end(), Snapshot::is_finite) -
+                                    x.entries.begin());
+  };
+  std::size_t k = 0;
+  while (first_bad(results[k]) == results[k].entries.size()) ++k;
+  const std::size_t entry = first_bad(results[k]);
 
   std::string cause = "the optimised program overflowed where the program as written does not";
   const Blame<Delayed> blame(listing, arguments);

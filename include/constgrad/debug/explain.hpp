@@ -200,7 +200,10 @@ template <class = void> class Explanation {
       const std::string start = axis < batch ? "0" : operand(id, 2 + axis - batch, Binding::sum);
       if (axis >= batch && (program_.nodes[id].op->attributes[0] >> (axis - batch) & 1) != 0) {
         result += start;
-      } else if (const int size = program_.extent(id, kept++); start != "0") {
+        continue;
+      }
+      const int size = program_.extent(id, kept++);
+      if (start != "0") {
         result += start + ":" + start + " + " + formula(size, Binding::sum);
       } else {
         result += ":" + (size == program_.extent(x, axis) ? "" : formula(size));

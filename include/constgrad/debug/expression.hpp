@@ -29,7 +29,8 @@ template <class G, class... A> constexpr auto final_program() {
   if constexpr (std::is_void_v<typename Call::Diagnostic>) {
     return std::type_identity<typename Call::template Final<>>{};
   } else {
-    return refuse<typename Call::Diagnostic>(), std::type_identity<NoProgram>{};
+    refuse<typename Call::Diagnostic>();
+    return std::type_identity<NoProgram>{};
   }
 }
 
@@ -68,7 +69,10 @@ constexpr List<bool> named_nodes(const Program& program, int deepest) {
 constexpr Name<16> number_text(long double value) {
   char text[16]{};
   int at = 0, exponent = 0;
-  if (value < 0) text[at++] = '-', value = -value;
+  if (value < 0) {
+    text[at++] = '-';
+    value = -value;
+  }
   if (!(value <= std::numeric_limits<long double>::max())) {
     for (const char letter : std::string_view(value > 0 ? "inf" : "nan")) text[at++] = letter;
     return text;
@@ -76,13 +80,19 @@ constexpr Name<16> number_text(long double value) {
   for (; value >= 10; value /= 10) ++exponent;
   for (; value > 0 && value < 1; value *= 10) --exponent;
   auto digits = static_cast<int>(constant::round(value * 1e5L));
-  if (digits == 1000000) digits /= 10, ++exponent;
+  if (digits == 1000000) {
+    digits /= 10;
+    ++exponent;
+  }
   for (int place = 100000; place == 100000 || digits > 0; digits %= place, place /= 10) {
     if (place == 10000) text[at++] = '.';
     text[at++] = static_cast<char>('0' + digits / place);
   }
   if (exponent != 0) text[at++] = 'e';
-  if (exponent < 0) text[at++] = '-', exponent = -exponent;
+  if (exponent < 0) {
+    text[at++] = '-';
+    exponent = -exponent;
+  }
   for (int place = 1000; place > 0; place /= 10)
     if (exponent >= place) text[at++] = static_cast<char>('0' + exponent / place % 10);
   return text;

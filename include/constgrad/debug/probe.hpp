@@ -50,7 +50,8 @@ template <class T> T restored(const Snapshot& snapshot) {
     std::copy_n(snapshot.extents.begin(), extents.size(), extents.begin());
     x.resize(extents);
   }
-  return snapshot.write_to(Storage<T>::view(x)), x;
+  snapshot.write_to(Storage<T>::view(x));
+  return x;
 }
 
 /// Lists Programs with no rewrite that would rename an op or hide a value, and gives them `evaluate`.

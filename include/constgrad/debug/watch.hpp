@@ -27,9 +27,10 @@ class WatchedGradient {
     using S = detail::Storage<T>;
     std::array<Index, S::ShapeType::rank> extents{};
     bool fits = shape().size() == extents.size();
-    for (std::size_t axis = 0; fits && axis != extents.size(); ++axis)
-      extents[axis] = shape()[axis],
+    for (std::size_t axis = 0; fits && axis != extents.size(); ++axis) {
+      extents[axis] = shape()[axis];
       fits = S::ShapeType::extents[axis] < 0 || S::ShapeType::extents[axis] == extents[axis];
+    }
     if (!fits) detail::raise<ShapeError>("watch_gradient", describe() + ", which is not the shape that was asked for");
     if (detail::is_complex(value_.dtype) && !detail::is_complex_v<typename S::Element>)
       detail::raise<Error>("watch_gradient", describe() + ", and a real type was asked for");
@@ -68,7 +69,10 @@ class WatchedGradient {
       return;
     }
     text += '[';
-    for (Index i = 0; i < shape()[axis]; ++i) text += i == 0 ? "" : ", ", append(text, axis + 1, next);
+    for (Index i = 0; i < shape()[axis]; ++i) {
+      text += i == 0 ? "" : ", ";
+      append(text, axis + 1, next);
+    }
     text += ']';
   }
 

@@ -44,7 +44,7 @@ namespace detail {
 template <class Fn> struct Widened {
   template <class... X> constexpr auto operator()(const X&... x) const {
     constexpr DType dtype = working_dtype<op::Exp, ElementOf<X>...>();
-    if constexpr (dtype < 0) {
+    if constexpr (dtype == no_dtype) {
       return refuse<MixedPrecision<Fn, ElementOf<X>...>>();
     } else {
       return Fn{}(Expr<TypeOf<dtype>, StaticShapeOf<X>>(x)...);

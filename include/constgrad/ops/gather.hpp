@@ -118,7 +118,7 @@ template <Index Axis> struct Scattering {
     using Rule = Updates<axis_in<X, Axis>, kind_of<U> == Kind::tensor || rank_of<U> == 0>;
     if constexpr (!is_indices<I>) {
       return refuse<UnsupportedDtype<op::ScatterAdd, ElementOf<X>, ElementOf<I>>>();
-    } else if constexpr (dtype < 0) {
+    } else if constexpr (dtype == no_dtype) {
       return refuse<MixedPrecision<op::ScatterAdd, ElementOf<X>, ElementOf<U>>>();
     } else if constexpr (IsRefused<decltype(form<Rule>(x, indices, updates))>) {
       return form<Rule>(x, indices, updates);

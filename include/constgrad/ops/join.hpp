@@ -17,7 +17,7 @@ template <int Axis, int Rank> struct Joined {
 
   template <class... X> constexpr auto operator()(const X&... x) const {
     constexpr DType dtype = common_dtype<ElementOf<X>...>();
-    if constexpr (dtype < 0) {
+    if constexpr (dtype == no_dtype) {
       return refuse<MixedPrecision<Joined, ElementOf<X>...>>();
     } else if constexpr (IsRefused<decltype(derive_shape<Joined>(x...))>) {
       return derive_shape<Joined>(x...);

@@ -45,7 +45,9 @@ struct MatMul : OpaqueOp {
       Index at = 0, left = 0, right = 0;
       for (std::size_t axis = space.size(); axis-- > 0; piece /= space[axis]) {
         const Index i = piece % space[axis];
-        at += i * z_step[axis], left += i * a_step[axis], right += i * b_step[axis];
+        at += i * z_step[axis];
+        left += i * a_step[axis];
+        right += i * b_step[axis];
       }
       product(z.matrix(at), oriented<AdjointA>(a.matrix(left)), oriented<AdjointB>(b.matrix(right)));
     });
@@ -125,7 +127,10 @@ struct MatMul : OpaqueOp {
     std::array<Index, N> strides{};
     for (int axis = 0; axis < V::rank - 2; ++axis) {
       const std::size_t at = N + 2 + static_cast<std::size_t>(axis) - V::rank;
-      if (v.extent(axis) != 1) space[at] = v.extent(axis), strides[at] = v.stride(axis);
+      if (v.extent(axis) != 1) {
+        space[at] = v.extent(axis);
+        strides[at] = v.stride(axis);
+      }
     }
     return strides;
   }
@@ -146,7 +151,8 @@ struct MatMul : OpaqueOp {
     for (const Index extent : space) count *= extent;
     const auto stack = [&](auto& first, auto& second, const auto& shared) {
       if (batch_size(first) != count || batch_size(second) != count || batch_size(shared) != 1) return;
-      first.extents[first.rank - 2] *= count, second.extents[second.rank - 2] *= count;
+      first.extents[first.rank - 2] *= count;
+      second.extents[second.rank - 2] *= count;
       space.fill(1);
     };
     if constexpr (!AdjointA && stacks<Z> && stacks<A>) stack(z, a, b);

@@ -52,7 +52,8 @@ constexpr auto hypot_slope(const auto& z, const auto& x, const auto& y) {
 struct Atan2Slope : ElementwiseOp {
   static constexpr std::string_view name = "Atan2Slope";
   template <std::floating_point T> CONSTGRAD_DEVICE static T eval(T a, T b) {
-    if (const T squares = a * a + b * b; simd::isnormal(squares)) return a / squares;
+    const T squares = a * a + b * b;
+    if (simd::isnormal(squares)) return a / squares;
     const T length = std::hypot(a, b);
     return std::isinf(length) && !std::isnan(a) && !std::isnan(b) ? 0 : a / length / length;
   }

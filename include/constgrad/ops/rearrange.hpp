@@ -96,7 +96,10 @@ template <Index... W> struct Padding {
 
 template <Index Axis> struct Squeezing {
   static constexpr std::string_view name = "squeeze";
-  static constexpr Shape shape(const Shape& x) { return match(x[Axis], 1), Axes<Axis>::shape(x); }
+  static constexpr Shape shape(const Shape& x) {
+    match(x[Axis], 1);
+    return Axes<Axis>::shape(x);
+  }
   constexpr auto operator()(const auto& x) const { return reshaped(x, derive_shape<Squeezing>(x)); }
 };
 

@@ -55,7 +55,10 @@ struct GivenExtents {
 
 struct SameSize {
   static constexpr std::string_view name = "Reshape";
-  static constexpr Shape shape(const Shape& x, const Shape& target) { return match(x.size(), target.size()), target; }
+  static constexpr Shape shape(const Shape& x, const Shape& target) {
+    match(x.size(), target.size());
+    return target;
+  }
 };
 
 template <Index... E> struct Reshaping {

@@ -90,7 +90,7 @@ struct DivGuarded : AnalyticOp {
 struct Choose {
   template <class M, class A, class B> constexpr auto operator()(const M& mask, const A& a, const B& b) const {
     constexpr DType dtype = working_dtype<op::Where, ElementOf<A>, ElementOf<B>>();
-    if constexpr (dtype < 0) {
+    if constexpr (dtype == no_dtype) {
       return refuse<MixedPrecision<op::Where, ElementOf<A>, ElementOf<B>>>();
     } else if constexpr (!std::is_same_v<ElementOf<M>, bool>) {
       return (*this)(not_equal(lift(mask), 0), a, b);

@@ -26,12 +26,19 @@ template <simd::Lane T> class ThinProduct {
  public:
   /// z = a b. Returns false, having done nothing, if the shapes or strides do not suit.
   [[gnu::noinline]] static bool run(Out z, In a, In b) {
-    if (z.across != 1) z = z.transposed(), a = std::exchange(b, a.transposed()).transposed();
+    if (z.across != 1) {
+      z = z.transposed();
+      a = std::exchange(b, a.transposed()).transposed();
+    }
     if (z.rows < tall || z.cols < wide || a.cols == 0) return false;
-    if (a.cols <= longest_short && z.cols >= shortest_long && z.across == 1 && b.across == 1)
-      return shallow(z, a, b), true;
-    if (std::min(z.rows, z.cols) <= longest_short && a.cols >= shortest_long && a.across == 1 && b.down == 1)
-      return deep(z, a, b), true;
+    if (a.cols <= longest_short && z.cols >= shortest_long && z.across == 1 && b.across == 1) {
+      shallow(z, a, b);
+      return true;
+    }
+    if (std::min(z.rows, z.cols) <= longest_short && a.cols >= shortest_long && a.across == 1 && b.down == 1) {
+      deep(z, a, b);
+      return true;
+    }
     return false;
   }
 

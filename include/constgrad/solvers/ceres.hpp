@@ -79,7 +79,8 @@ template <class Function, Index Size> class TracedFirstOrder final : public Cere
   bool Evaluate(const double* parameters, double* cost, double* gradient) const override {
     const auto evaluate = [&] {
       const ColumnIn<Size> x(parameters, size_);
-      if (ColumnOut<Size> slope(gradient, size_); gradient != nullptr) {
+      ColumnOut<Size> slope(gradient, size_);
+      if (gradient != nullptr) {
         f_.template run<Both>(thread_workspace(), std::tie(*cost, slope), x);
       } else {
         f_.template run<Value>(thread_workspace(), *cost, x);

@@ -75,8 +75,12 @@ class ColouredMatrix {
     std::sort(lengths.begin(), lengths.end());
     Index best = lengths.size();
     int longest = 0;
-    for (Index k = 0; k < lengths.size(); ++k)
-      if (const Index cost = lengths[k] + lengths.size() - 1 - k; cost < best) best = cost, longest = lengths[k];
+    for (Index k = 0; k < lengths.size(); ++k) {
+      const Index cost = lengths[k] + lengths.size() - 1 - k;
+      if (cost >= best) continue;
+      best = cost;
+      longest = lengths[k];
+    }
     return longest;
   }
 
@@ -84,7 +88,10 @@ class ColouredMatrix {
   static Eigen::ArrayXi coloured(const std::vector<MatrixEntry>& pattern, const Eigen::ArrayXi& lengths, int longest,
                                  int columns) {
     Eigen::ArrayXi colours = Eigen::ArrayXi::Constant(columns, -1), taken_for = colours;
-    if (longest == columns) return std::iota(colours.begin(), colours.end(), 0), colours;
+    if (longest == columns) {
+      std::iota(colours.begin(), colours.end(), 0);
+      return colours;
+    }
     std::vector<std::vector<std::span<const MatrixEntry>>> rows_of(static_cast<std::size_t>(columns));
     for (std::span rest(pattern); !rest.empty();) {
       const auto row = rest.first(static_cast<std::size_t>(lengths[rest.front().row]));

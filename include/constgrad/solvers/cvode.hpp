@@ -37,8 +37,10 @@ class CvodeSystem : public detail::FailureLog {
   static int jacobian(double t, N_Vector y, N_Vector /*fy*/, SUNMatrix matrix, void* self, N_Vector /*scratch*/,
                       N_Vector /*scratch*/, N_Vector /*scratch*/) noexcept {
     if (self != nullptr && (SUNMatGetID(matrix) != SUNMATRIX_DENSE || SUNDenseMatrix_Rows(matrix) != N_VGetLength(y) ||
-                            SUNDenseMatrix_Columns(matrix) != N_VGetLength(y)))
-      return static_cast<CvodeSystem*>(self)->reject("cvode_system: the matrix must be an n x n SUNDenseMatrix"), -1;
+                            SUNDenseMatrix_Columns(matrix) != N_VGetLength(y))) {
+      static_cast<CvodeSystem*>(self)->reject("cvode_system: the matrix must be an n x n SUNDenseMatrix");
+      return -1;
+    }
     return call(self, {y}, [&](CvodeSystem& system, Index n) {
       system.differentiate(t, n, N_VGetArrayPointer(y), SUNDenseMatrix_Data(matrix));
       return system.finite("the Jacobian", SUNDenseMatrix_Data(matrix), n * n);
@@ -71,8 +73,10 @@ class CvodeSystem : public detail::FailureLog {
       // Any other sort may hold only a part of its entries, or hold them on a device.
       const N_Vector_ID sort = N_VGetVectorID(vector);
       if ((sort != SUNDIALS_NVEC_SERIAL && sort != SUNDIALS_NVEC_OPENMP && sort != SUNDIALS_NVEC_PTHREADS) ||
-          N_VGetLength(vector) != n || N_VGetArrayPointer(vector) == nullptr)
-        return system.reject("cvode_system: the vectors must be serial, OpenMP or Pthreads ones, of one length"), -1;
+          N_VGetLength(vector) != n || N_VGetArrayPointer(vector) == nullptr) {
+        system.reject("cvode_system: the vectors must be serial, OpenMP or Pthreads ones, of one length");
+        return -1;
+      }
     }
     const detail::Outcome outcome = system.attempt([&] { return f(system, n); });
     return outcome == detail::Outcome::done ? 0 : outcome == detail::Outcome::not_finite ? 1 : -1;

@@ -43,7 +43,8 @@ template <class Blocks, class B> class TracedResidualTerm final : public Residua
 
   TracedResidualTerm(ElementTable indices, const VariableLayout& layout, B f)
       : batch_(indices, layout, std::move(f)), jacobians_(Batch::chunk * rows() * n) {
-    variables = std::move(indices), rows_each = rows();
+    variables = std::move(indices);
+    rows_each = rows();
   }
 
   void evaluate(const double* x, double* residuals) override {
@@ -125,7 +126,8 @@ class ElementResiduals {
         detail::solver_count(detail::elements_name, "residuals", rows_ + term->variables.cols() * term->rows_each, 0);
     term->first_row = rows_;
     terms_.push_back(std::move(term));
-    rows_ = rows, has_pattern_ = false;
+    rows_ = rows;
+    has_pattern_ = false;
   }
 
   void prepare(const Eigen::Ref<const Eigen::VectorXd>& x) {

@@ -51,7 +51,10 @@ template <class Blocks, class B> class TracedSumTerm final : public SumTerm {
     double total = 0;
     batch_.template run<First>(
         x, [&](Index /*first*/, Index count) { return std::tuple{values(count), gradients(count)}; },
-        [&](Index first, Index count) { total += values(count).sum(), scatter_gradients(first, count, gradient); });
+        [&](Index first, Index count) {
+          total += values(count).sum();
+          scatter_gradients(first, count, gradient);
+        });
     return total;
   }
 
@@ -64,7 +67,8 @@ template <class Blocks, class B> class TracedSumTerm final : public SumTerm {
     batch_.template run<Second>(x, outputs, [&](Index first, Index count) {
       if (projection) projection_.project(hessians_.data(), count, projection->least_eigenvalue);
       total += values(count).sum();
-      scatter_gradients(first, count, gradient), scatter_hessians(first, count, hessian);
+      scatter_gradients(first, count, gradient);
+      scatter_hessians(first, count, hessian);
     });
     return total;
   }
@@ -135,7 +139,8 @@ class ElementSum {
   double value_and_grad(const Eigen::Ref<const Eigen::VectorXd>& x, Eigen::VectorXd& gradient) {
     gradient_.setZero();
     const double total = sum(x, [&](detail::SumTerm& term) { return term.add_gradient(x.data(), gradient_.data()); });
-    return detail::hand_over(gradient_, gradient), total;
+    detail::hand_over(gradient_, gradient);
+    return total;
   }
 
   /// The Hessian has both triangles and the whole diagonal. Its pattern changes only with `add`.
@@ -144,10 +149,12 @@ class ElementSum {
     if (projection && !(projection->least_eigenvalue >= 0 && std::isfinite(projection->least_eigenvalue)))
       detail::raise<Error>(detail::elements_name, "least_eigenvalue must be finite, and not negative");
     if (!has_pattern_) build_pattern();
-    gradient_.setZero(), hessian_.coeffs().setZero();
+    gradient_.setZero();
+    hessian_.coeffs().setZero();
     const double total = sum(
         x, [&](detail::SumTerm& term) { return term.add_hessian(x.data(), gradient_.data(), hessian_, projection); });
-    return detail::hand_over(gradient_, gradient, hessian_, hessian), total;
+    detail::hand_over(gradient_, gradient, hessian_, hessian);
+    return total;
   }
 
  private:

@@ -43,7 +43,8 @@ class FailureLog {
     try {
       return evaluate() ? Outcome::done : Outcome::not_finite;
     } catch (...) {
-      return record({std::current_exception(), nullptr, -1}), Outcome::raised;
+      record({std::current_exception(), nullptr, -1});
+      return Outcome::raised;
     }
 #else
     return evaluate() ? Outcome::done : Outcome::not_finite;
@@ -56,7 +57,8 @@ class FailureLog {
     if (entries == nullptr) return true;
     // Only NaN and infinity survive a product with zero, and the sum runs in SIMD lanes.
     if ((Eigen::Map<const Eigen::Array<double, eigen_extent(Size), 1>>(entries, size) * 0.0).sum() == 0) return true;
-    return record_not_finite(what, entries, size), false;
+    record_not_finite(what, entries, size);
+    return false;
   }
 
   CONSTGRAD_COLD void report_not_finite(const char* what, Index entry) const noexcept {

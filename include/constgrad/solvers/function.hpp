@@ -50,7 +50,8 @@ template <class... Diagnostic> constexpr auto accepted() {
   if constexpr (std::is_void_v<First>) {
     return std::true_type{};
   } else {
-    return refuse<First>(), std::false_type{};
+    refuse<First>();
+    return std::false_type{};
   }
 }
 

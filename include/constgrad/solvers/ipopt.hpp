@@ -38,7 +38,9 @@ class IpoptProblem : public Ipopt::TNLP, public detail::FailureLog {
       withheld_ = {};
       hessian_.reset();
       jacobian_ = jacobian_pattern();
-      n = unknowns_, m = constraints_, base = C_STYLE;
+      n = unknowns_;
+      m = constraints_;
+      base = C_STYLE;
       jacobian_entries = static_cast<Ipopt::Index>(jacobian_.entries().size());
       hessian_entries = hessian_count();
       return true;
@@ -61,7 +63,10 @@ class IpoptProblem : public Ipopt::TNLP, public detail::FailureLog {
   }
 
   bool eval_f(Ipopt::Index /*n*/, const double* x, bool /*new_x*/, double& value) override {
-    return succeeds([&] { return objective_at(x, value), finite<1>("the objective", &value); });
+    return succeeds([&] {
+      objective_at(x, value);
+      return finite<1>("the objective", &value);
+    });
   }
 
   bool eval_grad_f(Ipopt::Index n, const double* x, bool /*new_x*/, double* gradient) override {
@@ -72,7 +77,10 @@ class IpoptProblem : public Ipopt::TNLP, public detail::FailureLog {
   }
 
   bool eval_g(Ipopt::Index /*n*/, const double* x, bool /*new_x*/, Ipopt::Index m, double* values) override {
-    return succeeds([&] { return constraints_at(x, values), finite("the column of constraints", values, m); });
+    return succeeds([&] {
+      constraints_at(x, values);
+      return finite("the column of constraints", values, m);
+    });
   }
 
   // Ipopt asks for the pattern with null values, and then x is null too.
@@ -122,8 +130,8 @@ class IpoptProblem : public Ipopt::TNLP, public detail::FailureLog {
       return Eigen::Map<const Eigen::VectorXd>(from, from == nullptr ? 0 : size);
     };
     succeeds([&] {
-      return solution = {status, value, copy(x, n), copy(g, m), copy(lambda, m), copy(z_lower, n), copy(z_upper, n)},
-             true;
+      solution = {status, value, copy(x, n), copy(g, m), copy(lambda, m), copy(z_lower, n), copy(z_upper, n)};
+      return true;
     });
   }
 
@@ -187,12 +195,16 @@ class IpoptProblem : public Ipopt::TNLP, public detail::FailureLog {
     return succeeds([&] {
       detail::require_length(name, member, given.size(), size);
       if (given.hasNaN()) detail::raise<Error>(name, std::string(member) + " holds a NaN");
-      return std::copy_n(given.data(), size, to), true;
+      std::copy_n(given.data(), size, to);
+      return true;
     });
   }
 
   static bool write_pattern(const detail::ColouredMatrix& matrix, Ipopt::Index* rows, Ipopt::Index* columns) {
-    for (const detail::MatrixEntry& entry : matrix.entries()) *rows++ = entry.row, *columns++ = entry.column;
+    for (const detail::MatrixEntry& entry : matrix.entries()) {
+      *rows++ = entry.row;
+      *columns++ = entry.column;
+    }
     return true;
   }
 

@@ -86,10 +86,16 @@ template <std::size_t N> class LaneProjection {
 #pragma GCC unroll 12
     for (std::size_t k = 0; k < N; ++k) {
       const Lanes x = a_[p][k], y = a_[q][k], u = v_[p][k], w = v_[q][k];
-      v_[p][k] = c * u - s * w, v_[q][k] = s * u + c * w;
-      if (k != p && k != q) a_[k][p] = a_[p][k] = c * x - s * y, a_[k][q] = a_[q][k] = s * x + c * y;
+      v_[p][k] = c * u - s * w;
+      v_[q][k] = s * u + c * w;
+      if (k != p && k != q) {
+        a_[k][p] = a_[p][k] = c * x - s * y;
+        a_[k][q] = a_[q][k] = s * x + c * y;
+      }
     }
-    a_[p][p] = first - t * off, a_[q][q] = second + t * off, a_[p][q] = a_[q][p] = 0;
+    a_[p][p] = first - t * off;
+    a_[q][q] = second + t * off;
+    a_[p][q] = a_[q][p] = 0;
   }
 
   Lanes a_[N][N], v_[N][N];  ///< the matrices, and their eigenvectors by rows

@@ -155,7 +155,11 @@ class Dependence {
     const List<int> places = window(id, part);
     List<int>& sets = entries_[id] = List<int>(size(id));
     for (int i = 0; i < sets.size; ++i) sets.data[i] = entry(program_.input(id, 0), i);
-    for (int i = 0; i < places.size; ++i) include(sets[places[i]]), include(entry(part, i)), sets[places[i]] = united();
+    for (int i = 0; i < places.size; ++i) {
+      include(sets[places[i]]);
+      include(entry(part, i));
+      sets[places[i]] = united();
+    }
     return places.size > 0;
   }
 
@@ -177,7 +181,11 @@ class Dependence {
     const Index* const adjoint = program_.nodes[id].op->attributes;
     const List<int> rows = lines(a, adjoint[0] == 0 ? 0 : 1), columns = lines(b, adjoint[1] == 0 ? 1 : 0);
     for (const int row : rows)
-      for (const int column : columns) include(row), include(column), entries_[id].push(united());
+      for (const int column : columns) {
+        include(row);
+        include(column);
+        entries_[id].push(united());
+      }
     return entries_[id].size == size(id);
   }
 
@@ -262,10 +270,16 @@ class Dependence {
     return sets.size == 0 ? uniform_.data[id] : sets.data[sets.size == 1 ? 0 : i];
   }
 
-  constexpr int add_set(List<int> members) { return included_.push(0), sets_.insert(std::move(members)); }
+  constexpr int add_set(List<int> members) {
+    included_.push(0);
+    return sets_.insert(std::move(members));
+  }
 
   constexpr void include(int set) {
-    if (set != nothing && included_.data[set] != round_) included_.data[set] = round_, pending_.push(set);
+    if (set != nothing && included_.data[set] != round_) {
+      included_.data[set] = round_;
+      pending_.push(set);
+    }
   }
 
   constexpr void include_all(int id) {
@@ -273,7 +287,11 @@ class Dependence {
     for (const int set : entries_[id]) include(set);
   }
 
-  constexpr void blur(int id) { include_all(id), uniform_[id] = united(), entries_[id] = List<int>(); }
+  constexpr void blur(int id) {
+    include_all(id);
+    uniform_[id] = united();
+    entries_[id] = List<int>();
+  }
 
   /// The union of what has been included since the last one.
   constexpr int united() {
@@ -284,14 +302,19 @@ class Dependence {
       List<int> members;
       for (const int set : pending_)
         for (const int column : sets_.data[set])
-          if (seen_.data[column] != round_) seen_.data[column] = round_, members.push(column);
+          if (seen_.data[column] != round_) {
+            seen_.data[column] = round_;
+            members.push(column);
+          }
       if (members.size > most_members) {
         largest = add_set({add_block(std::move(members))});
       } else if (members.size > sets_.data[largest].size) {
         largest = add_set(std::move(members));
       }
     }
-    return pending_.size = 0, ++round_, largest;
+    pending_.size = 0;
+    ++round_;
+    return largest;
   }
 
   /// Returns the member that stands for the block. Those are numbered after the columns.
@@ -390,7 +413,8 @@ template <class... A> ArgumentFacts facts_of(const A&... arguments) {
       for (const Index extent : Storage<X>::view(leaf).extents) known.push(extent);
     }
   };
-  return (for_each_leaf(arguments, note), ...), facts;
+  (for_each_leaf(arguments, note), ...);
+  return facts;
 }
 
 /// The pattern of the map `v -> G(v, rest...)`. Rows and Columns are `dyn` where the types do not fix them.

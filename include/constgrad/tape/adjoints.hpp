@@ -47,16 +47,22 @@ class Adjoints {
  public:
   explicit Adjoints(Recording& recording) : recording_(recording) {
     clear();
-    recording.sweeping = true, recording.pause();
+    recording.sweeping = true;
+    recording.pause();
   }
   Adjoints(const Adjoints&) = delete;
   Adjoints& operator=(const Adjoints&) = delete;
-  ~Adjoints() { recording_.sweeping = false, recording_.resume(); }
+  ~Adjoints() {
+    recording_.sweeping = false;
+    recording_.resume();
+  }
 
   void clear() {
     recording_.adjoints.assign(recording_.slots(), 0.0);
     cells_ = recording_.adjoints.data();
-    boxes_.clear(), roots_.clear(), reached_.clear();
+    boxes_.clear();
+    roots_.clear();
+    reached_.clear();
   }
 
   /// Declares a slot whose cotangent is wanted after the sweep.
@@ -89,7 +95,8 @@ class Adjoints {
       if (cells_[slot] == 0) return zeros();
       if (std::binary_search(kept_.begin(), kept_.end(), slot)) return cast_cotangent<T>(boxed<T>(slot));
       T cotangent = cast_cotangent<T>(std::move(boxed<T>(slot)));
-      return box(slot).reset(), cotangent;
+      box(slot).reset();
+      return cotangent;
     }
   }
 

@@ -143,7 +143,8 @@ template <class Fn, Options O, class... Out, int Depth, class... X> struct Recor
     } else {
       using Diagnostic = typename L::Analysis::template Diagnostic<>;
       if constexpr (!std::is_void_v<Diagnostic>) {
-        return refuse<Diagnostic>(), Results{};
+        refuse<Diagnostic>();
+        return Results{};
       } else if constexpr (is_narrow()) {
         return with_partials(Inputs{}, Count<input_count>{}, x...);
       } else {

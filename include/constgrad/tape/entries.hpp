@@ -29,10 +29,14 @@ template <class X> std::vector<ScalarOf<X>> scalars_of(const X& x) {
     const Link& input = VarAccess::link(x);
     Link link = Recording::unrecorded(&input, 1);
     all.reserve(values.size());
-    if (Recording* const recording = Recording::of(&input, 1); recording != nullptr && !values.empty())
+    Recording* const recording = Recording::of(&input, 1);
+    if (recording != nullptr && !values.empty())
       link = recording->record(std::make_unique<SplitEntry<typename X::value_type>>(extents_of(x)), &input, 1,
                                values.size());
-    for (const auto& value : values) all.push_back(VarAccess::make(value, link)), link.slot += link.slot != 0;
+    for (const auto& value : values) {
+      all.push_back(VarAccess::make(value, link));
+      link.slot += link.slot != 0;
+    }
   } else if constexpr (VarContainer<X>) {
     all.reserve(static_cast<std::size_t>(x.size()));
     for_each_scalar(x, [&](const auto& entry) { all.push_back(entry); });
@@ -50,8 +54,12 @@ Wrapped<Base, depth_of<S>> from_scalars([[maybe_unused]] const ExtentsOf<Base>& 
   } else if constexpr (is_var<S>) {
     std::vector<typename S::value_type> values;
     std::vector<Link> inputs;
-    values.reserve(all.size()), inputs.reserve(all.size());
-    for (const S& entry : all) values.push_back(entry.value()), inputs.push_back(VarAccess::link(entry));
+    values.reserve(all.size());
+    inputs.reserve(all.size());
+    for (const S& entry : all) {
+      values.push_back(entry.value());
+      inputs.push_back(VarAccess::link(entry));
+    }
     Recording* const recording = Recording::of(inputs.data(), inputs.size());
     auto value = from_scalars<Base>(extents, values);
     Link link = Recording::unrecorded(inputs.data(), inputs.size());

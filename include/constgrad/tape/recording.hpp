@@ -90,7 +90,11 @@ class Recording {
   static void close(Recording* recording) {
     recording->set_listening(false);
     for (Recording** at = &innermost_; *at != nullptr; at = &(*at)->outer_)
-      if (*at == recording) return *at = recording->outer_, delete recording;
+      if (*at == recording) {
+        *at = recording->outer_;
+        delete recording;
+        return;
+      }
     release(recording);
   }
 
@@ -162,7 +166,8 @@ class Recording {
       const Link result{r->recording_id_, r->next_};
       std::size_t k = 0;
       ((cursor = write(cursor, links.slot, E, partials[k], k == 0), ++k), ...);
-      r->cursor_ = cursor, r->next_ = result.slot + 1;
+      r->cursor_ = cursor;
+      r->next_ = result.slot + 1;
       return result;
     }
     // Copies, so that the usual path keeps the originals in registers.
@@ -194,14 +199,16 @@ class Recording {
     entry->outputs = static_cast<Slot>(outputs);
     reserve(1);
     entries_.push_back(std::move(entry));
-    cursor_ = write(cursor_, 0, Edge::entry, 0, true), ++next_;
+    cursor_ = write(cursor_, 0, Edge::entry, 0, true);
+    ++next_;
     return {id_, first};
   }
 
   /// A slot with no operands.
   CONSTGRAD_HOST_INLINE Link add_source() {
     reserve(1);
-    cursor_ = write(cursor_, 0, Edge::none, 0, true), ++sources_;
+    cursor_ = write(cursor_, 0, Edge::none, 0, true);
+    ++sources_;
     return {id_, next_++};
   }
 
@@ -220,7 +227,8 @@ class Recording {
           continue;
         }
         for (;; word = *--at) {
-          if (const Word kind = word & word_of(0, Edge::entry, false); kind == word_of(0, Edge::scaled, false)) {
+          const Word kind = word & word_of(0, Edge::entry, false);
+          if (kind == word_of(0, Edge::scaled, false)) {
             double partial = 0;
             std::memcpy(&partial, at -= 2, sizeof partial);
             edge(state, word >> 3U, Edge::scaled, partial);
@@ -237,16 +245,33 @@ class Recording {
 
   /// Starts again under a new id, and keeps the memory.
   void reset() {
-    entries_.clear(), variables.clear(), variable_positions.clear();
-    cursor_ = limit_ = nullptr, used_chunks_ = 0, next_ = 1, sources_ = 0;
-    id_ = new_id(), spent_ = false, depth = 0;
+    entries_.clear();
+    variables.clear();
+    variable_positions.clear();
+    cursor_ = limit_ = nullptr;
+    used_chunks_ = 0;
+    next_ = 1;
+    sources_ = 0;
+    id_ = new_id();
+    spent_ = false;
+    depth = 0;
     update();
   }
 
   /// Records no more, and lets go of the operands that it kept.
-  void spend() { spent_ = true, update(), entries_.clear(); }
-  void pause() { ++pauses_, update(); }
-  void resume() { --pauses_, update(); }
+  void spend() {
+    spent_ = true;
+    update();
+    entries_.clear();
+  }
+  void pause() {
+    ++pauses_;
+    update();
+  }
+  void resume() {
+    --pauses_;
+    update();
+  }
 
   std::uint64_t id() const { return id_; }
   bool is_recording() const { return recording_id_ == id_; }
@@ -297,8 +322,12 @@ class Recording {
   }
 
   CONSTGRAD_HOST_INLINE static Word* write(Word* at, Slot operand, Edge edge, double partial, bool first) {
-    if (edge == Edge::scaled) std::memcpy(at, &partial, sizeof partial), at += 2;
-    return *at = word_of(operand, edge, first), at + 1;
+    if (edge == Edge::scaled) {
+      std::memcpy(at, &partial, sizeof partial);
+      at += 2;
+    }
+    *at = word_of(operand, edge, first);
+    return at + 1;
   }
 
   void update() {
@@ -325,7 +354,8 @@ class Recording {
       chunks_.insert(chunks_.begin() + static_cast<std::ptrdiff_t>(used_chunks_),
                      {std::unique_ptr<Word[]>(new Word[size]), size, nullptr});
     if (used_chunks_ > 0) chunks_[used_chunks_ - 1].end = cursor_;
-    cursor_ = chunks_[used_chunks_++].words.get(), limit_ = cursor_ + size;
+    cursor_ = chunks_[used_chunks_++].words.get();
+    limit_ = cursor_ + size;
   }
 
   static inline constinit thread_local Recording* innermost_ = nullptr;

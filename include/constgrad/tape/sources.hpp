@@ -172,7 +172,8 @@ template <int Depth> class Reversal {
         const auto cotangents = scalars_of(given);
         for (std::size_t k = 0; k < entries.size(); ++k) seed(entries[k], cotangents[k]);
       } else if (const Slot slot = target_slot(target); slot != 0) {
-        adjoints.root(slot), adjoints.add(slot, std::move(given));
+        adjoints.root(slot);
+        adjoints.add(slot, std::move(given));
       }
     }
   }
@@ -234,7 +235,10 @@ template <int Depth> class Reversal {
 
   Slot checked(const Link& link, const char* role) const {
     recording_.require_not_missed(link);
-    if (!link.is_constant() && link.recording != recording_.id()) Recording::with_id(link.recording), not_mine(role);
+    if (!link.is_constant() && link.recording != recording_.id()) {
+      Recording::with_id(link.recording);
+      not_mine(role);
+    }
     return link.slot;
   }
 

@@ -76,7 +76,10 @@ struct VarAccess {
   template <class T> CONSTGRAD_HOST_INLINE static Var<T> make(T value, Link link) {
     return Var<T>(std::move(value), link);
   }
-  template <class T> static Var<T> relinked(Var<T> x, Link link) { return x.link_ = link, x; }
+  template <class T> static Var<T> relinked(Var<T> x, Link link) {
+    x.link_ = link;
+    return x;
+  }
   template <class T> static const auto& state(const Variable<T>& x) { return x.state_; }
   template <class T> static Variable<T> variable(const std::shared_ptr<void>& state) {
     return Variable<T>(std::static_pointer_cast<Var<T>>(state));

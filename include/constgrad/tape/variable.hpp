@@ -56,7 +56,10 @@ template <Owning T> class Variable : public ShapedMembers<Variable<T>> {
   }
 
   // An assignment is not recorded, and what was recorded keeps the old value.
-  template <Fits<T> X> Variable& assign(const X& x) { return *state_ = converted<T>(x), *this; }
+  template <Fits<T> X> Variable& assign(const X& x) {
+    *state_ = converted<T>(x);
+    return *this;
+  }
   template <PlainValue X> Variable& operator+=(const X& x) { return update<Plus>(x); }
   template <PlainValue X> Variable& operator-=(const X& x) { return update<Minus>(x); }
 
@@ -65,7 +68,8 @@ template <Owning T> class Variable : public ShapedMembers<Variable<T>> {
   explicit Variable(std::shared_ptr<Var<T>> state) : state_(std::move(state)) {}
 
   template <class Fn, class X> Variable& update(const X& x) {
-    return *state_ = record_as<WithWeakNumbers<Fn, false, FloatingLiteral<X>>, T>(value(), x), *this;
+    *state_ = record_as<WithWeakNumbers<Fn, false, FloatingLiteral<X>>, T>(value(), x);
+    return *this;
   }
 
   std::shared_ptr<Var<T>> state_;

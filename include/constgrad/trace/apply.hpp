@@ -94,10 +94,10 @@ constexpr auto elementwise_as(Types<In...> /*dtypes*/, const X&... x) {
 // A plain alias would do, but nvcc resolves it before the host compiler sees the pack.
 template <class Same, class Each> using Repeat = typename std::conditional<never<Each>, void, Same>::type;
 
-/// The dtype that the op O works in on operands of the dtypes T, or -1 if two precisions meet.
+/// The dtype that the op O works in on operands of the dtypes T, or `no_dtype` if two precisions meet.
 template <class O, class... T> constexpr DType working_dtype() {
   constexpr DType common = common_dtype<T...>();
-  if (common < 0 || is_floating(common)) return common;
+  if (common == no_dtype || is_floating(common)) return common;
   if (O::floating) return dtype_of<Weak>;
   return common == dtype_of<bool> && !O::logical ? dtype_of<int> : common;
 }
@@ -110,7 +110,7 @@ template <class O, class... X> constexpr DType promoted_dtype() {
 
 /// The dtype of a result that a kernel gives as a `kernel`, from operands of the dtype `working`.
 constexpr DType result_dtype(DType working, DType kernel) {
-  if (kernel < 0 || !is_floating(kernel)) return kernel;
+  if (kernel == no_dtype || !is_floating(kernel)) return kernel;
   const DType real = is_floating(working) ? real_of(working) : dtype_of<Weak>;
   return is_complex(kernel) ? complex_of(real) : real;
 }
@@ -118,7 +118,7 @@ constexpr DType result_dtype(DType working, DType kernel) {
 template <class C, class... X> constexpr auto apply_elementwise(const X&... x) {
   using O = typename C::Op;
   constexpr DType working = promoted_dtype<O, X...>();
-  if constexpr (working < 0) {
+  if constexpr (working == no_dtype) {
     return refuse<MixedPrecision<O, ElementOf<X>...>>();
   } else {
     using Entry = TypeOf<computed(working)>;
@@ -126,9 +126,9 @@ template <class C, class... X> constexpr auto apply_elementwise(const X&... x) {
       if constexpr (requires(Repeat<Entry, X>... entry) { C::eval(entry...); }) {
         return result_dtype(working, dtype_of<decltype(C::eval(std::declval<Repeat<Entry, X>&>()...))>);
       }
-      return -1;
+      return no_dtype;
     }();
-    if constexpr (result < 0) {
+    if constexpr (result == no_dtype) {
       return refuse<UnsupportedDtype<O, ElementOf<X>...>>();
     } else {
       return elementwise_as<C, TypeOf<result>>(Types<Repeat<TypeOf<working>, X>...>{}, x...);
@@ -198,9 +198,9 @@ template <class C, class... X> constexpr auto apply_opaque(const X&... x) {
   using O = typename C::Op;
   constexpr DType working =
       working_dtype<O, std::conditional_t<std::is_same_v<ElementOf<X>, NoValue>, bool, ElementOf<X>>...>();
-  using T = TypeOf<(working < 0 ? dtype_of<double> : working)>;
+  using T = TypeOf<(working == no_dtype ? dtype_of<double> : working)>;
   using Results = decltype(result_dtypes<O, T>(Count<O::results>{}));
-  if constexpr (working < 0) {
+  if constexpr (working == no_dtype) {
     return refuse_results<MixedPrecision<O, ElementOf<X>...>>(Results{});
   } else if constexpr (!accepts<O, Computed<T>>()) {
     return refuse_results<UnsupportedDtype<O, ElementOf<X>...>>(Results{});

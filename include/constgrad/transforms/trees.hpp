@@ -52,8 +52,10 @@ template <class T, class Visit> void for_each_entry(T& tree, const Visit& visit)
     for_each_entry(plain, visit);
   } else {
     auto view = Storage<X>::view(tree);
-    if constexpr (EigenDense<X> && view.rank == 2)
-      std::swap(view.extents[0], view.extents[1]), std::swap(view.strides[0], view.strides[1]);
+    if constexpr (EigenDense<X> && view.rank == 2) {
+      std::swap(view.extents[0], view.extents[1]);
+      std::swap(view.strides[0], view.strides[1]);
+    }
     for_each_offset<view.rank>([&](Index at) { visit(view.data[at]); }, view.extents, view.strides);
   }
 }
@@ -67,7 +69,7 @@ template <class T> Index entry_total(const T& tree) {
 template <class... H> auto flat_element(Types<H...>) {
   constexpr DType common = common_dtype<bool, std::conditional_t<is_frozen<H>, bool, ElementOf<H>>...>();
   constexpr bool complex = (is_complex_v<ElementOf<H>> || ...);
-  return TypeOf<common >= 0 ? common : complex ? dtype_of<std::complex<double>> : dtype_of<double>>{};
+  return TypeOf<common != no_dtype ? common : complex ? dtype_of<std::complex<double>> : dtype_of<double>>{};
 }
 
 /// A copy of the tree that refers to nothing else.

@@ -64,7 +64,8 @@ template <Lane T> CONSTGRAD_INLINE Pack<T> log1p(Pack<T> x) {
   // 4 * 2^-k, as 2^-k itself may be subnormal.
   const auto scale = Pack<T>::from(Pack<T>(4).words() + significand.words() - u.words());
   Pack<T> f = rounded(mul_add(x, scale, rounded(scale - 4))) * 0.25;
-  if (const Mask<T> usual = is_positive_normal(u); !all(usual)) [[unlikely]] {
+  const Mask<T> usual = is_positive_normal(u);
+  if (!all(usual)) [[unlikely]] {
     k = factor_any(u).exponent;
     f = select(usual, f, Pack<T>(0));
   }

@@ -41,7 +41,8 @@ struct SincSeries : ElementwiseOp {
     constexpr T first = static_cast<T>(coefficient(N, sizeof...(K)));
     constexpr T rest[] = {static_cast<T>(coefficient(N, Index{sizeof...(K)} - 1 - K))...};
     T sum = first;
-    return ((sum = sum * t + rest[K]), ...), sum;
+    ((sum = sum * t + rest[K]), ...);
+    return sum;
   }
 
   template <Index N, class T> [[gnu::noinline]] CONSTGRAD_DEVICE static T recurrence(T t) {

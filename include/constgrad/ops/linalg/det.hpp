@@ -58,7 +58,8 @@ struct Cofactors : FactorOp {
     Index used = 0;
     const auto copy = [&](const auto& from) {
       const Panel<T> to = copies.block(0, n * used++, n, n);
-      return to.generate(from), to;
+      to.generate(from);
+      return to;
     };
     const std::array<Panel<T>, sizeof...(E)> directions{copy(e)...};
     cofactor_derivative(z.dynamic(), copy(a), pivots.dynamic(), directions);

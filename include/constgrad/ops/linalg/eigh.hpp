@@ -29,8 +29,11 @@ struct Eigh : detail::FactorOp {
     const auto kernel = [&](auto values, auto columns, auto given) {
       work.generate([&](Index i, Index j) { return hermitian_entry(given, i, j); });
       const auto scale = equilibrate(work.dynamic());
-      if (std::isnan(scale) || !factor_eigh(work.dynamic(), spectrum.dynamic(), basis.dynamic(), spare.dynamic()))
-        return values.fill(not_a_number<T>), columns.fill(not_a_number<T>);
+      if (std::isnan(scale) || !factor_eigh(work.dynamic(), spectrum.dynamic(), basis.dynamic(), spare.dynamic())) {
+        values.fill(not_a_number<T>);
+        columns.fill(not_a_number<T>);
+        return;
+      }
       values.generate([&](Index i, Index /*j*/) { return scale * spectrum(i); });
       columns.generate(basis);
     };

@@ -28,8 +28,15 @@ struct QR : detail::FactorOp {
     const Room<detail::RealOf<T>, thin, 1> diagonal(scratch, k, 1);
     const auto kernel = [&](auto left, auto right, auto given) {
       bool finite = true;
-      work.generate([&](Index i, Index j) { return finite = finite && is_finite(given(i, j)), given(i, j); });
-      if (!finite) return left.fill(not_a_number<T>), right.fill(not_a_number<T>);
+      work.generate([&](Index i, Index j) {
+        finite = finite && is_finite(given(i, j));
+        return given(i, j);
+      });
+      if (!finite) {
+        left.fill(not_a_number<T>);
+        right.fill(not_a_number<T>);
+        return;
+      }
       factor_qr(work.dynamic(), basis.dynamic(), diagonal.dynamic());
       left.generate(basis);
       right.generate([&](Index i, Index j) { return i > j ? T(0) : work(i, j); });

@@ -87,7 +87,7 @@ template <class C, class First, class... X> constexpr auto apply_factored(const 
 template <class C> struct ThroughLU {
   template <class A, class... X> constexpr auto operator()(const A& a, const X&... x) const {
     constexpr DType dtype = working_dtype<LU, ElementOf<A>, ElementOf<X>...>();
-    if constexpr (dtype < 0) {
+    if constexpr (dtype == no_dtype) {
       return refuse<MixedPrecision<typename C::Op, ElementOf<A>, ElementOf<X>...>>();
     } else {
       const CastTo<TypeOf<dtype>> widened;

@@ -52,7 +52,7 @@ constexpr auto sparse_product(const X& x, const V& values, const I& inner, const
   constexpr DType dtype = working_dtype<op::SparseMatMul, ElementOf<V>, ElementOf<X>>();
   if constexpr (IsRefused<X> || IsRefused<F>) {
     return Refused<X>{};
-  } else if constexpr (dtype < 0) {
+  } else if constexpr (dtype == no_dtype) {
     return refuse<MixedPrecision<op::SparseMatMul, ElementOf<V>, ElementOf<X>>>();
   } else {
     using T = TypeOf<dtype>;
@@ -70,7 +70,8 @@ struct SparseShape {
 template <bool Vector> struct SparseProductShape {
   static constexpr std::string_view name = op::SparseMatMul::name;
   static constexpr Shape shape(const Shape& s, Shape x) {
-    return match(s[1], x[Vector ? -1 : -2]), x.set(Vector ? -1 : -2, s[0]);
+    match(s[1], x[Vector ? -1 : -2]);
+    return x.set(Vector ? -1 : -2, s[0]);
   }
 };
 
@@ -122,7 +123,10 @@ template <bool ByRows, bool Conjugate> struct SparseBranch {
 
 /// A SparseMatrix, or a Map or Ref of one. Naming them would need <Eigen/SparseCore>.
 template <class S>
-concept EigenSparse = requires(const S& s) { s.innerNonZeroPtr(), s.outerIndexPtr(); } && !S::IsVectorAtCompileTime;
+concept EigenSparse = requires(const S& s) {
+  s.innerNonZeroPtr();
+  s.outerIndexPtr();
+} && !S::IsVectorAtCompileTime;
 
 template <EigenSparse S> struct Branch<S> : SparseBranch<S::IsRowMajor != 0, false> {
   using Values = Eigen::Map<const Eigen::VectorX<typename S::Scalar>>;

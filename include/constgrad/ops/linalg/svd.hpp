@@ -33,7 +33,12 @@ struct SVD : detail::FactorOp {
     const auto kernel = [&](auto left, auto values, auto right, auto given) {
       work.generate([&](Index i, Index j) { return m < n ? conjugated(given(j, i)) : given(i, j); });
       const auto scale = equilibrate(work.dynamic());
-      if (std::isnan(scale)) return left.fill(scale), values.fill(scale), right.fill(scale);
+      if (std::isnan(scale)) {
+        left.fill(scale);
+        values.fill(scale);
+        right.fill(scale);
+        return;
+      }
       factor_svd(work.dynamic(), longer.dynamic(), spectrum.dynamic(), shorter.dynamic(), spare.dynamic());
       left.generate(m < n ? shorter.dynamic() : longer.dynamic());
       right.generate(m < n ? longer.dynamic() : shorter.dynamic());

@@ -30,7 +30,8 @@ template <class Named, Index... Last> struct EndsWith {
   static constexpr std::string_view name = Named::name;
   static constexpr Shape shape(Shape x) {
     Index axis = -Index{sizeof...(Last)};
-    return ((x.set(axis, match(x[axis], Last)), ++axis), ...), x;
+    ((x.set(axis, match(x[axis], Last)), ++axis), ...);
+    return x;
   }
 
   /// The operand as a real tensor whose type has those extents.

@@ -13,7 +13,8 @@ template <class T> class LongProduct {
     if (simd::isnormal(size(product))) {
       mantissa_ = product;
     } else {
-      mantissa_ = split(mantissa_), factor = split(factor);
+      mantissa_ = split(mantissa_);
+      factor = split(factor);
       mantissa_ *= factor;
     }
   }
@@ -55,7 +56,10 @@ CONSTGRAD_INLINE bool cofactors_by_inverse(const Scratch& scratch, const Z& z, c
   z.set_identity();
   solve_lu<false>(scratch, lu, swaps, z.transposed());
   bool finite = true;
-  z.generate([&](Index i, Index j) { return finite = finite && is_finite(z(i, j)), det * z(i, j); });
+  z.generate([&](Index i, Index j) {
+    finite = finite && is_finite(z(i, j));
+    return det * z(i, j);
+  });
   return finite;
 }
 
@@ -67,8 +71,14 @@ template <class T> CONSTGRAD_DEVICE int factor_ldu(Panel<T> a, Panel<Index> swap
     Index row = k, col = k;
     for (Index j = k; j < n; ++j)
       for (Index i = k; i < n; ++i)
-        if (!is_finite(a(i, j)) || std::abs(a(i, j)) > std::abs(a(row, col))) row = i, col = j;
-    a.swap_rows(k, swaps(k, 0) = row), a.swap_cols(k, swaps(k, 1) = col);
+        if (!is_finite(a(i, j)) || std::abs(a(i, j)) > std::abs(a(row, col))) {
+          row = i;
+          col = j;
+        }
+    swaps(k, 0) = row;
+    swaps(k, 1) = col;
+    a.swap_rows(k, row);
+    a.swap_cols(k, col);
     if ((row != k) != (col != k)) sign = -sign;
     eliminate(a, k);
     for (Index j = k + 1; j < n && a(k, k) != T(0); ++j) a(k, j) /= a(k, k);
@@ -105,7 +115,10 @@ template <class T, std::size_t K>
   const Index n = a.rows();
   const T sign(static_cast<RealOf<T>>(factor_ldu(a, swaps)));
   for (const Panel<T>& e : directions) {
-    for (Index k = 0; k < n; ++k) e.swap_rows(k, swaps(k, 0)), e.swap_cols(k, swaps(k, 1));
+    for (Index k = 0; k < n; ++k) {
+      e.swap_rows(k, swaps(k, 0));
+      e.swap_cols(k, swaps(k, 1));
+    }
     substitute(a, e, {.unit = true});
     substitute(a.transposed(), e.transposed(), {.unit = true});
   }
@@ -122,7 +135,10 @@ template <class T, std::size_t K>
   const Panel<T> reversed = a.upside_down().transposed().upside_down();
   substitute(reversed, z.upside_down(), {.unit = true});
   substitute(reversed.transposed(), z.transposed().upside_down(), {.unit = true});
-  for (Index k = n; k-- > 0;) z.swap_rows(k, swaps(k, 0)), z.swap_cols(k, swaps(k, 1));
+  for (Index k = n; k-- > 0;) {
+    z.swap_rows(k, swaps(k, 0));
+    z.swap_cols(k, swaps(k, 1));
+  }
   z.generate([&](Index i, Index j) { return sign * z(i, j); });
 }
 

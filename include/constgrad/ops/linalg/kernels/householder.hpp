@@ -54,7 +54,8 @@ template <class T>
   for (Index k = 0; k < q.cols(); ++k) {
     const T first = make_reflection(a.column(k, k));
     reflect(a.column(k, k), a.block(k, k + 1, a.rows() - k, a.cols() - k - 1));
-    q(k, k) = phase(first), diagonal(k) = std::abs(first);
+    q(k, k) = phase(first);
+    diagonal(k) = std::abs(first);
     for (Index j = k + 1; j < a.cols(); ++j) a(k, j) *= conjugated(q(k, k));
   }
   accumulate_reflections(a, q);

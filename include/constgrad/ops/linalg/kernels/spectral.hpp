@@ -9,7 +9,8 @@ template <class T> CONSTGRAD_DEVICE void rotate_columns(Panel<T> a, Index i, Ind
   T *const x = &a(0, i), *const y = &a(0, j);
   for (Index k = 0; k < a.rows(); ++k) {
     const T left = x[k], right = y[k];
-    x[k] = c * left - conjugated(s) * right, y[k] = s * left + c * right;
+    x[k] = c * left - conjugated(s) * right;
+    y[k] = s * left + c * right;
   }
 }
 
@@ -29,7 +30,8 @@ CONSTGRAD_DEVICE void tridiagonalise(Panel<T> a, Panel<T> q, Panel<RealOf<T>> d,
   for (Index k = 0; k + 1 < n; ++k) {
     const Column<T> v = a.column(k, k + 1);
     const T first = make_reflection(v);
-    e(k) = std::abs(first), q(k + 1, k + 1) = phase(q(k, k) * phase(first));
+    e(k) = std::abs(first);
+    q(k + 1, k + 1) = phase(q(k, k) * phase(first));
 
     // H B H = B - v p^H - p v^H, for p = B v - (v^H B v) v / 2. The first column of q lends its room to p.
     const Panel<T> b = a.block(k + 1, k + 1, n - k - 1, n - k - 1);
@@ -52,15 +54,22 @@ template <class T, class R> CONSTGRAD_DEVICE void ql_step(Panel<T> q, Panel<R> d
     const R f = s * e(i), b = c * e(i), size = std::hypot(f, g);
     e(i + 1) = size;
     if (size == 0) {
-      d(i + 1) -= p, e(last) = 0;
+      d(i + 1) -= p;
+      e(last) = 0;
       return;
     }
-    s = f / size, c = g / size, g = d(i + 1) - p;
+    s = f / size;
+    c = g / size;
+    g = d(i + 1) - p;
     const R r = (d(i) - g) * s + 2 * c * b;
-    p = s * r, d(i + 1) = g + p, g = c * r - b;
+    p = s * r;
+    d(i + 1) = g + p;
+    g = c * r - b;
     rotate_columns(q, i, i + 1, c, T(s));
   }
-  d(first) -= p, e(first) = g, e(last) = 0;
+  d(first) -= p;
+  e(first) = g;
+  e(last) = 0;
 }
 
 /// a = v diag(w) v^H with w ascending. It overwrites `a` and `spare`, and returns false if it does not converge.
@@ -85,7 +94,8 @@ template <class T>
   }
   for (Index k = 0; k < n; ++k) {
     const Index least = std::min_element(w.data + k, w.data + n) - w.data;
-    w.swap_rows(k, least), v.swap_cols(k, least);
+    w.swap_rows(k, least);
+    v.swap_cols(k, least);
     v.column(k) *= standard_phase(v, k);
   }
   return true;
@@ -104,7 +114,8 @@ template <class T> CONSTGRAD_DEVICE bool jacobi_sweep(Panel<T> a, Panel<T> v) {
       const R ratio = (right - left) / (2 * std::abs(inner));
       const R tangent = 1 / (ratio + std::copysign(std::hypot(ratio, R(1)), ratio)), c = 1 / std::hypot(tangent, R(1));
       const T s = c * tangent * phase(inner);
-      rotate_columns(a, i, j, c, s), rotate_columns(v, i, j, c, s);
+      rotate_columns(a, i, j, c, s);
+      rotate_columns(v, i, j, c, s);
       rotated = true;
     }
   }
@@ -122,9 +133,12 @@ template <class T>
   for (Index k = 0; k < n; ++k) s(k) = length(a.column(k));
   for (Index k = 0; k < n; ++k) {
     const Index largest = std::max_element(s.data + k, s.data + n) - s.data;
-    s.swap_rows(k, largest), a.swap_cols(k, largest), v.swap_cols(k, largest);
+    s.swap_rows(k, largest);
+    a.swap_cols(k, largest);
+    v.swap_cols(k, largest);
     const T turn = standard_phase(v, k);
-    a.column(k) *= turn, v.column(k) *= turn;
+    a.column(k) *= turn;
+    v.column(k) *= turn;
   }
   factor_qr(a, u, spare);
 }
