@@ -84,7 +84,7 @@ TEST_CASE("eigen: generalised eigenvalues are right at diagonal and triangular p
   };
   for (const MatrixXd& a : simple_spectra) {
     MatrixXd both(a.rows(), 2 * a.rows());
-    both << a, MatrixXd(Eigen::VectorXd::LinSpaced(a.rows(), 1, 2).asDiagonal());
+    both << a, MatrixXd(Eigen::VectorXd::LinSpaced(a.rows(), 1, 2.6).asDiagonal());
     CAPTURE(both);
     CHECK(gradient_verdict(plain, taped, both) == "right");
   }

@@ -20,14 +20,14 @@ struct Powers {
 /// Their second derivatives in n at 0, for s = 2.
 const Eigen::Vector<double, 9> curvatures{{1, 4, 0.5, -1, 4.5, 0, 0, 1, 1}};
 
-/// The derivative of each power along x[0], twice.
-template <class Length> struct Curvatures {
-  constexpr auto operator()(auto x, auto s) const {
-    constexpr auto powers = [](auto v, auto scale) { return Powers{}(Length{}(v), scale); };
-    return cg::jacrev([](auto v, auto scale) { return cg::jacrev(decltype(powers){})(v, scale).col(0); })(x, s).col(0);
-  }
-};
-template <class Length> auto curvatures_of(Length /*length*/) { return cg::compile(Curvatures<Length>{})(origin, 2.0); }
+/// The derivative of each power along x[0], twice. A run-time weight picks the power, so one Hessian is compiled.
+template <class Length> Eigen::Vector<double, 9> curvatures_of(Length /*length*/) {
+  constexpr auto hessian =
+      cg::hessian([](auto x, auto s, auto weights) { return weights.dot(Powers{}(Length{}(x), s)); });
+  Eigen::Vector<double, 9> all;
+  for (int k = 0; k < all.size(); ++k) all[k] = hessian(origin, 2.0, Eigen::Vector<double, 9>::Unit(k).eval())(0, 0);
+  return all;
+}
 }  // namespace
 
 TEST_CASE("even powers: a scaled square of any magnitude has its Hessian at the origin") {

@@ -9,7 +9,7 @@ template <class X>
 concept RealVar = is_var<X> && std::floating_point<BaseOf<X>>;
 
 /// An entry whose pullback is a function from the cotangents of its outputs to those of its inputs, which are Ts.
-/// Unlike a partial, it is run for a cotangent of zero too.
+/// Unlike a partial, it is run for a cotangent of zero too, unless a mask made that zero.
 template <class T> class FunctionEntry final : public TapeEntry {
  public:
   using Cotangents = active::DynamicVector<T>;
@@ -22,6 +22,8 @@ template <class T> class FunctionEntry final : public TapeEntry {
     const Cotangents pulled = pullback_(seeds);
     for (Index k = 0; const Slot input : inputs) adjoints.add<T>(input, pulled(k++));
   }
+
+  Paths runs_for() const override { return Paths::unmasked; }
 
  private:
   std::function<Cotangents(const Cotangents&)> pullback_;

@@ -94,10 +94,11 @@ class Adjoints {
   }
 
   /// Whether a target depends on the slot. Only a cotangent of zero needs the walk that finds out.
-  bool reaches(Slot slot) {
+  bool reaches(Slot slot, Paths paths = Paths::all) {
     if (cells_[slot] != 0) return true;
-    if (reached_.empty()) find_reached();
-    return reached_[slot];
+    std::vector<bool>& reached = paths == Paths::all ? reached_ : reached_unmasked_;
+    if (reached.empty()) reached = find_reached(paths);
+    return reached[slot];
   }
 
   void sweep() {
@@ -120,29 +121,30 @@ class Adjoints {
   [[gnu::noinline]] void pull(const TapeEntry& entry) {
     const double* const first = cells_ + entry.first;
     bool reached = std::any_of(first, first + entry.outputs, [](double cell) { return cell != 0; });
-    for (Slot k = 0; k < entry.outputs && !reached; ++k) reached = reaches(entry.first + k);
+    for (Slot k = 0; k < entry.outputs && !reached; ++k) reached = reaches(entry.first + k, entry.runs_for());
     if (reached) entry.pull(*this);
   }
 
-  [[gnu::noinline]] void find_reached() {
-    reached_.resize(recording_.slots());
-    for (const Slot slot : roots_) reached_[slot] = true;
-    recording_.walk_back([this](Slot slot) -> bool { return reached_[slot]; },
-                         [this](bool reached, Slot operand, Edge /*edge*/, double /*partial*/) {
-                           if (reached) reached_[operand] = true;
+  [[gnu::noinline]] std::vector<bool> find_reached(Paths paths) {
+    std::vector<bool> reached(recording_.slots());
+    for (const Slot slot : roots_) reached[slot] = true;
+    recording_.walk_back([&](Slot slot) -> bool { return reached[slot]; },
+                         [&](bool is_reached, Slot operand, Edge edge, double /*partial*/) {
+                           if (is_reached && (paths == Paths::all || edge != Edge::none)) reached[operand] = true;
                          },
-                         [this](const TapeEntry& entry) {
-                           bool reached = false;
-                           for (Slot k = 0; k < entry.outputs; ++k) reached = reached || reached_[entry.first + k];
-                           for (const Slot input : entry.inputs) reached_[input] = reached_[input] || reached;
+                         [&](const TapeEntry& entry) {
+                           bool is_reached = false;
+                           for (Slot k = 0; k < entry.outputs; ++k) is_reached = is_reached || reached[entry.first + k];
+                           for (const Slot input : entry.inputs) reached[input] = reached[input] || is_reached;
                          });
+    return reached;
   }
 
   Recording& recording_;
   double* cells_ = nullptr;  ///< by slot: a Narrow cotangent, or the number of its box, or 0
   std::vector<std::unique_ptr<AnyBox>> boxes_;
   std::vector<Slot> kept_, roots_;
-  std::vector<bool> reached_;
+  std::vector<bool> reached_, reached_unmasked_;
 };
 
 }  // namespace constgrad::detail

@@ -41,6 +41,9 @@ enum class Edge : std::uint32_t {
 
 class Adjoints;
 
+/// The paths from a target back to a slot: all of them, or those with no `Edge::none`.
+enum class Paths { all, unmasked };
+
 /// An operation whose derivative is more than a few partials.
 class TapeEntry {
  public:
@@ -51,6 +54,9 @@ class TapeEntry {
 
   /// Adds to the cotangents of the inputs, from those of the outputs.
   virtual void pull(Adjoints& adjoints) const = 0;
+
+  /// Which paths from a target make it run, if its cotangents are all zero. A watch must see even a masked one.
+  virtual Paths runs_for() const { return Paths::all; }
 
   std::vector<Slot> inputs;  ///< 0 for a constant
   Slot first = 0, outputs = 0;

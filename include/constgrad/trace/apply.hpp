@@ -273,7 +273,8 @@ template <Kind K, Traceable X> constexpr auto as_kind(const X& x) {
     return [&]<Kind From, Index... E>(Form<From, E...>) {
       Site site;
       consider(site, x);
-      return handle_at<ElementOf<X>>(site, x.ref().id, Form<K, (K != Kind::tensor && E < 0 ? dyn : E)...>{});
+      const int id = node_at<ElementOf<X>>(site, x);
+      return handle_at<ElementOf<X>>(site, id, Form<K, (K != Kind::tensor && E < 0 ? dyn : E)...>{});
     }(FormOf<X>{});
   }
 }

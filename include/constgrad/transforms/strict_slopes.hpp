@@ -76,7 +76,7 @@ template <class R> struct StrictRule {
 
   static constexpr Derivation transpose = [] {
     Derivation copy{};
-    if (R::rule.kind == Rule::transposed) copy = *R::rule.transpose;
+    if constexpr (R::rule.kind == Rule::transposed) copy = *R::rule.transpose;
     copy.program = program;
     return copy;
   }();
