@@ -56,7 +56,7 @@ class Adjoints {
   void clear() {
     recording_.adjoints.assign(recording_.slots(), 0.0);
     cells_ = recording_.adjoints.data();
-    boxes_.clear(), roots_.clear(), reached_.clear();
+    boxes_.clear(), roots_.clear(), reached_.clear(), reached_unmasked_.clear();
   }
 
   /// Declares a slot whose cotangent is wanted after the sweep.
