@@ -30,10 +30,10 @@ endfunction()
 
 add_library(constgrad_testing INTERFACE)
 target_link_libraries(constgrad_testing INTERFACE constgrad_development Catch2::Catch2)
+target_compile_definitions(constgrad_testing INTERFACE CONSTGRAD_VERIFY)  # checks each Program after each pass
 target_include_directories(constgrad_testing INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}")
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CXX_FLAGS MATCHES "-O")
-  # The differential tests' many small Eigen expressions take the optimiser minutes, and mean the same without it.
-  target_compile_options(constgrad_testing INTERFACE $<IF:$<STREQUAL:$<TARGET_PROPERTY:NAME>,test_meaning>,-O0,-O1>)
+  target_compile_options(constgrad_testing INTERFACE $<IF:$<BOOL:$<TARGET_PROPERTY:CONSTGRAD_UNOPTIMISED>>,-O0,-O1>)
 endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # GCC 16 reports this inside Eigen 5, where a test copies a vector that could be empty.
@@ -52,10 +52,16 @@ if(NOT TARGET ${catch_main} OR CMAKE_CROSSCOMPILING)  # it is optional in Catch2
 endif()
 find_package(Threads REQUIRED)
 
+# These areas are mostly Eigen's own code, which takes the optimiser minutes, and means the same without it.
+set(unoptimised_areas eigen meaning)
+
 file(CONFIGURE OUTPUT precompiled.cpp CONTENT "")
-add_library(constgrad_precompiled OBJECT EXCLUDE_FROM_ALL "${CMAKE_CURRENT_BINARY_DIR}/precompiled.cpp")
-target_link_libraries(constgrad_precompiled PRIVATE constgrad_testing Threads::Threads)
-target_precompile_headers(constgrad_precompiled PRIVATE <constgrad/constgrad.hpp> <Eigen/Dense> <support/catch.hpp>)
+foreach(target constgrad_precompiled constgrad_precompiled_unoptimised)
+  add_library(${target} OBJECT EXCLUDE_FROM_ALL "${CMAKE_CURRENT_BINARY_DIR}/precompiled.cpp")
+  target_link_libraries(${target} PRIVATE constgrad_testing Threads::Threads)
+  target_precompile_headers(${target} PRIVATE <constgrad/constgrad.hpp> <Eigen/Dense> <support/catch.hpp>)
+endforeach()
+set_target_properties(constgrad_precompiled_unoptimised PROPERTIES CONSTGRAD_UNOPTIMISED ON)
 
 find_tests(sources tests/*/*.cpp)
 list(FILTER sources EXCLUDE REGEX "^tests/(builds|support|refusals|corpus|packaging|tools)/")
@@ -76,8 +82,9 @@ foreach(source IN LISTS sources)
   if(NOT TARGET ${target})
     add_executable(${target})
     target_link_libraries(${target} PRIVATE constgrad_testing ${catch_main} ${solvers} Threads::Threads ${CMAKE_DL_LIBS})
-    if(name STREQUAL meaning)
-      target_precompile_headers(${target} PRIVATE <constgrad/constgrad.hpp> <Eigen/Dense> <support/catch.hpp>)
+    if(name IN_LIST unoptimised_areas)
+      set_target_properties(${target} PROPERTIES CONSTGRAD_UNOPTIMISED ON)
+      target_precompile_headers(${target} REUSE_FROM constgrad_precompiled_unoptimised)
     elseif(NOT alone)
       target_precompile_headers(${target} REUSE_FROM constgrad_precompiled)
     endif()
@@ -100,7 +107,7 @@ if(tour)
 endif()
 
 find_package(OpenMP QUIET COMPONENTS CXX)
-foreach(target test_exec_threads test_tour)
+foreach(target test_eigen_threads test_exec_threads test_tour)
   if(TARGET ${target} AND OpenMP_CXX_FOUND)
     target_link_libraries(${target} PRIVATE OpenMP::OpenMP_CXX)
   endif()

@@ -68,3 +68,42 @@ TEST_CASE("passes: without pruning, a loop may touch no memory at all") {
   CHECK(cg::with<off>(cg::compile(f))(Eigen::VectorXd{{1, 2}}, 5.0) == 3);
   CHECK(cg::with<off, cg::Threads{2}>(cg::compile(f))(Eigen::VectorXd{{1, 2}}, 5.0) == 3);
 }
+
+namespace {
+constexpr auto cubed = [](auto s) { return cg::identity(cg::pow(s, 3)); };
+constexpr auto nested = [](auto s) { return cg::repeat(2, cubed, s); };
+
+/// Whether the program has a power or an identity left, anywhere inside its bodies.
+template <cg::Passes P, class F, class X> std::pair<bool, bool> leftovers(F f, const X& x) {
+  const std::string text = cg::explain(cg::with<P>(f), x);
+  CHECK(near(cg::with<P>(f)(x), cg::compile(f)(x), 1e-14));
+  return {test::contains(text, "^3"), test::contains(text, "identity")};
+}
+
+template <class F, class X> void check_inside(F f, const X& x) {
+  CHECK(leftovers<cg::Passes{}>(f, x) == std::pair(false, false));
+  CHECK(leftovers<cg::Passes{.arithmetic = false}>(f, x) == std::pair(true, false));
+  CHECK(leftovers<cg::Passes{.identity_removal = false}>(f, x) == std::pair(false, true));
+}
+}  // namespace
+
+TEST_CASE("passes: the switches reach the bodies of loops, branches and batches, at any depth") {
+  check_inside([](auto x) { return cg::cond(x > 0, nested, cubed, x); }, 1.1);
+  check_inside([](auto x) { return cg::vmap(cubed)(x); }, VectorXd::LinSpaced(5, -1, 2).eval());
+  check_inside([](auto x) { return cg::vmap(nested)(x); }, VectorXd::LinSpaced(5, -1, 1).eval());
+  // These two loops are merged.
+  check_inside([](auto x) { return nested(x) + cg::repeat(2, [](auto s) { return cubed(s) + 1; }, x); }, 0.5);
+}
+
+TEST_CASE("passes: a body runs unfused if fusion is off") {
+  constexpr auto step = [](auto s, auto x) { return s + cg::sum(cg::sin(cg::exp(x * s))); };
+  constexpr auto f = cg::compile([](auto x) { return cg::repeat(2, decltype(step){}, 1.0, x); });
+  const Eigen::ArrayXd x = Eigen::ArrayXd::LinSpaced(1000, -0.001, 0.001);
+  double together = 0, apart = 0;
+  cg::Workspace fused, unfused;
+  f.into(fused, together, x);
+  cg::with<cg::Passes{.fusion = false}>(f).into(unfused, apart, x);
+  CHECK(near(apart, together, 1e-11));
+  CHECK(fused.bytes() == 0);
+  CHECK(unfused.bytes() >= 8000);
+}

@@ -78,5 +78,9 @@ void mistakes() {
     total += x;
     return total;
   })(1.0);
+#elif CASE == 24  // "65,536 values"
+  cg::Workspace workspace;
+  const boost::hana::basic_tuple<> nothing;
+  cg::detail::run_plan<HugePlan, cg::detail::unthreaded>(workspace, nothing, nothing);
 #endif
 }

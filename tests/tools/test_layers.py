@@ -4,19 +4,31 @@ import unittest
 
 from toolchain import INCLUDE, headers, includes_of
 
-BELOW_TRANSFORMS = {"core", "trace", "ops", "passes", "eval"}
-MAY_INCLUDE = {
-    "core": set(),
-    "eigen": {"core"},
-    "trace": {"core"},
-    "ops": {"core", "trace"},
-    "eval": {"core", "trace"},
-    "passes": {"core", "trace", "ops"},
-    "transforms": BELOW_TRANSFORMS,
-    "debug": BELOW_TRANSFORMS | {"transforms"},
-    "tape": BELOW_TRANSFORMS | {"transforms", "eigen"},
-    "solvers": BELOW_TRANSFORMS | {"transforms"},
+# What each folder builds on. It may include those, and all that they may.
+BUILDS_ON = {
+    "core": [],
+    "eigen": ["core"],
+    "ir": ["core"],
+    "trace": ["ir"],
+    "ops": ["trace"],
+    "passes": ["ops"],
+    "plan": ["ir"],
+    "exec": ["plan"],
+    "compile": ["passes", "exec"],
+    "autodiff": ["compile"],
+    "control": ["autodiff"],
+    "transforms": ["control"],
+    "debug": ["transforms"],
+    "tape": ["transforms", "eigen"],
+    "solvers": ["transforms"],
 }
+
+
+def below(layer: str) -> set[str]:
+    return set(BUILDS_ON[layer]).union(*map(below, BUILDS_ON[layer]))
+
+
+MAY_INCLUDE = {layer: below(layer) for layer in BUILDS_ON}
 UMBRELLA = "constgrad"
 NAMES = {path.relative_to(INCLUDE).as_posix(): path for path in headers()}
 

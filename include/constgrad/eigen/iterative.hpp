@@ -128,8 +128,10 @@ template <class Solver> class ImplicitSolver {
       for (Index j = 0; j < a.cols(); ++j) {
         values.startVec(j);
         const DynamicVector<S> column = apply(DynamicVector<S>::Unit(a.cols(), j));
-        for (Index i = 0; i < a.rows(); ++i)
-          if (const P entry = active::value_of(column(i)); entry != 0) values.insertBack(i, j) = entry;
+        for (Index i = 0; i < a.rows(); ++i) {
+          const P entry = active::value_of(column(i));
+          if (entry != 0) values.insertBack(i, j) = entry;
+        }
       }
       values.finalize();
     } else if constexpr (std::is_same_v<typename std::remove_cvref_t<decltype(a)>::StorageKind, Eigen::Dense>) {

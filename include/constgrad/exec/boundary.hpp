@@ -70,12 +70,12 @@ template <PlainValue X, bool Fresh> class Sink {
   static constexpr bool writable = !std::is_const_v<std::remove_pointer_t<decltype(V::data)>>;
   static constexpr int inner = V::layout.inner < 0 ? V::rank - 1 : V::layout.inner;
 
-  constexpr explicit Sink(X& x) : x_(&x) {}
+  constexpr explicit Sink(X& x) : target_(&x) {}
 
   CONSTGRAD_INLINE constexpr void check(const Extents& extents) const {
     if (skipped()) return;
     constexpr Extents fixed = V::fixed_extents();
-    const Extents has = S::view(*x_).extents;
+    const Extents has = S::view(*target_).extents;
     for (std::size_t axis = 0; axis != has.size(); ++axis)
       if ((!owning || fixed[axis] >= 0) && has[axis] != extents[axis])
         raise_misfit("into", extents, has, extents[axis], " is not the output's ", has[axis]);
@@ -91,7 +91,7 @@ template <PlainValue X, bool Fresh> class Sink {
   template <class... Source>
   CONSTGRAD_INLINE bool takes_in_place(const boost::hana::basic_tuple<Source...>& sources) const {
     if constexpr (Fresh) return true;
-    const V view = S::view(*x_);
+    const V view = S::view(*target_);
     if (skipped()) return false;
     if constexpr (!V::layout.dense) {
       const Extents dense = dense_strides(view.extents, inner);
@@ -105,24 +105,24 @@ template <PlainValue X, bool Fresh> class Sink {
   }
 
   CONSTGRAD_INLINE constexpr Element* prepare([[maybe_unused]] const Extents& extents) const {
-    if constexpr (owning && !ShapeType::fixed) CONSTGRAD_ON_HOST(S::resize(*x_, extents));
-    return first_entry(S::view(*x_));
+    if constexpr (owning && !ShapeType::fixed) CONSTGRAD_ON_HOST(S::resize(*target_, extents));
+    return first_entry(S::view(*target_));
   }
 
   template <class From> CONSTGRAD_INLINE constexpr void write(const From& result) const {
     if (skipped()) return;
     if constexpr (V::rank == 0) {
-      *S::view(*x_).data = result;
+      *S::view(*target_).data = result;
     } else {
       prepare(result.extents);
-      copy_view(S::view(*x_), result);
+      copy_view(S::view(*target_), result);
     }
   }
 
  private:
   CONSTGRAD_INLINE constexpr bool skipped() const {
     if constexpr (Fresh || owning || Scalar<X>) return false;
-    return S::view(*x_).data == nullptr;
+    return S::view(*target_).data == nullptr;
   }
 
   template <class Source>
@@ -134,7 +134,7 @@ template <PlainValue X, bool Fresh> class Sink {
     return false;
   }
 
-  X* x_;
+  X* target_;
 };
 
 }  // namespace constgrad::detail

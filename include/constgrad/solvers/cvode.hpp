@@ -98,11 +98,10 @@ template <class Function, Index Size> class TracedCvodeSystem final : public Cvo
                                      typename Function::template Diagnostic<Slopes, double, State>,
                                      typename Function::template Diagnostic<Product, State, double, State>>())::value) {
       return std::false_type{};
-    } else if constexpr (constexpr Index rows = Function::template fixed_length<double, State>();
-                         rows >= 0 && Size >= 0 && rows != Size) {
-      return accepted<StateMisfit<Attributes<Size>, Attributes<rows>>>();
     } else {
-      return std::true_type{};
+      constexpr Index rows = Function::template fixed_length<double, State>();
+      constexpr bool fits = rows < 0 || Size < 0 || rows == Size;
+      return accepted<std::conditional_t<fits, void, StateMisfit<Attributes<Size>, Attributes<rows>>>>();
     }
   }
 

@@ -35,8 +35,10 @@ template <std::size_t N> class LaneProjection {
     for (int sweep = 0; sweep < most_sweeps && !is_diagonal(); ++sweep)
       // The pairs with one sum share no index, so the processor overlaps their roots and divisions.
       for (std::size_t sum = N; sum < 2 * N; ++sum)
-        for (std::size_t p = 0; p < N; ++p)
-          if (const std::size_t q = (sum - p) % N; p < q) rotate(p, q);
+        for (std::size_t p = 0; p < N; ++p) {
+          const std::size_t q = (sum - p) % N;
+          if (p < q) rotate(p, q);
+        }
     Lanes lift[N];
     for (std::size_t k = 0; k < N; ++k) lift[k] = simd::max(least - a_[k][k] * scale, Lanes(0));
     for (std::size_t i = 0; i < N; ++i) {

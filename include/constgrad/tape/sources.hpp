@@ -171,7 +171,9 @@ template <int Depth> class Reversal {
         const auto entries = scalars_of(target);
         const auto cotangents = scalars_of(given);
         for (std::size_t k = 0; k < entries.size(); ++k) seed(entries[k], cotangents[k]);
-      } else if (const Slot slot = target_slot(target); slot != 0) {
+      } else {
+        const Slot slot = target_slot(target);
+        if (slot == 0) return;
         adjoints.root(slot);
         adjoints.add(slot, std::move(given));
       }
@@ -185,8 +187,9 @@ template <int Depth> class Reversal {
       bool reached = source.size() == 0;
       for_each_scalar(source, [&](const auto& entry) { reached = reached || adjoints.reaches(source_slot(entry)); });
       if (reached) return;
-    } else if (const Slot slot = source_slot(source); slot != 0 && adjoints.reaches(slot)) {
-      return;
+    } else {
+      const Slot slot = source_slot(source);
+      if (slot != 0 && adjoints.reaches(slot)) return;
     }
     raise_misuse(
         "the target does not depend on a source, by any operation that this tape recorded. If zero is what you want, "
@@ -210,8 +213,8 @@ template <int Depth> class Reversal {
   template <class X> ExtentsOf<X> recorded_extents(const X& source) const {
     auto extents = extents_of(source);
     if constexpr (is_variable<X>) {
-      if (const VariableUse* const use = use_of(recording_, source))
-        std::copy_n(use->extents.begin(), extents.size(), extents.begin());
+      const VariableUse* const use = use_of(recording_, source);
+      if (use != nullptr) std::copy_n(use->extents.begin(), extents.size(), extents.begin());
     }
     return extents;
   }

@@ -260,7 +260,8 @@ template <Kind K, Traceable X> constexpr auto as_kind(const X& x) {
   } else {
     return [&]<Kind From, Index... E>(StaticShape<From, E...>) {
       InsertionPoint point(x);
-      return handle_at<ElementOf<X>>(point, x.ref().id, StaticShape<K, (K != Kind::tensor && E < 0 ? dyn : E)...>{});
+      const int id = node_at<ElementOf<X>>(point, x);
+      return handle_at<ElementOf<X>>(point, id, StaticShape<K, (K != Kind::tensor && E < 0 ? dyn : E)...>{});
     }(StaticShapeOf<X>{});
   }
 }

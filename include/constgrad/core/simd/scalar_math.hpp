@@ -29,9 +29,13 @@ template <std::floating_point T> CONSTGRAD_INLINE constexpr T pow(T x, T y) {
 }
 template <std::floating_point T> CONSTGRAD_INLINE constexpr Two<T> sincos(T x) {
 #if defined(__GLIBC__) && defined(__clang__) && defined(_GNU_SOURCE)  // only GCC joins the two calls by itself
-  if (Two<T> both{}; !CONSTGRAD_WHILE_COMPILING) {
-    if constexpr (std::same_as<T, double>) return ::sincos(x, &both.first, &both.second), both;
-    if constexpr (std::same_as<T, float>) return ::sincosf(x, &both.first, &both.second), both;
+  if constexpr (std::same_as<T, double> || std::same_as<T, float>) {
+    if (!CONSTGRAD_WHILE_COMPILING) {
+      Two<T> both{};
+      if constexpr (std::same_as<T, double>) ::sincos(x, &both.first, &both.second);
+      if constexpr (std::same_as<T, float>) ::sincosf(x, &both.first, &both.second);
+      return both;
+    }
   }
 #endif
   return {sin(x), cos(x)};
