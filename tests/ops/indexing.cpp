@@ -38,7 +38,7 @@ TEST_CASE("indexing: each axis of a matrix takes its own sort of index") {
   const auto f = [](const auto& m, const auto& at) {
     return std::tuple{shaped(m(all, at), m(at, all), m(at, at), m(1, all), m(all, last), m(last, at), m(at, 0),
                              m(seq(1, 2), seq(0, last, 2)), m.col(1)(at, all), m.row(1)(at), m.col(0)(at.transpose())),
-                      m(last, last - 1), m(4), m(last - 1), m.col(2)(last)};
+                      m(last, last - 1), m(4), m.reshaped()(last - 1), m.col(2)(last)};
   };
   check_like_eigen(f, randomised(MatrixXd(3, 4)), Eigen::VectorXi{{2, 0, 2}});
 }

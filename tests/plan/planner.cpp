@@ -66,9 +66,9 @@ TEST_CASE("placement: a view is strides, and a copy is made only for a kernel th
   CHECK(read.planner.draft.buffers.size == 0);
   CHECK_THAT(read.text(), ContainsSubstring("loop over 1600:\n  s0 = x0[0; 1]\n"));
 
-  const Planning multiplied(s.returning({s.product(flipped, flipped)}));
+  const Planning multiplied(s.returning({s.product(flipped, s.given({40, 40}))}));
   CHECK(multiplied.steps(Step::loop) == 0);
-  CHECK(Planning(s.view(), strided).steps(Step::loop) == 2);
+  CHECK(Planning(s.view(), strided).steps(Step::loop) == 1);
 }
 
 TEST_CASE("placement: checked extents are one extent, and a check that others imply is dropped") {

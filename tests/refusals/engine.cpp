@@ -16,6 +16,11 @@ struct Model {
 inline constexpr auto times = [](auto x, auto y) { return x * y; };
 template <class T> T runtime_only(T x) { return x; }
 
+// No compiler gets through a Program that large, so this is only its Plan's count.
+struct HugePlan {
+  static constexpr cg::detail::Plan<cg::detail::PlanSizes{}> plan{{}, {}, {}, {}, {}, {}, {}, {}, {.most_slots = 65537}};
+};
+
 void mistakes() {
 #if CASE == 0
   (void)cg::grad(times)(1.0, 2);

@@ -82,6 +82,7 @@ inline std::vector<double> interpret(const Program& program, const std::vector<d
     double operands[3]{};
     for (int k = 0; k < node.arity; ++k) operands[k] = values[program.input(id, k)];
     switch (node.op->role) {
+      case Role::shape_of: break;
       case Role::literal: values[id] = static_cast<double>(node.value()); break;
       case Role::argument: values[id] = arguments.at(static_cast<std::size_t>(node.position())); break;
       default: values[id] = lookup(node.op).eval(operands);

@@ -14,6 +14,7 @@ template <class M> struct Stock : M {
   // Eigen's solvers spell out types such as Diagonal<const Stock>. With M's own members, those would refer to a copy.
   using Nested = const Stock&;
   Stock& const_cast_derived() const { return const_cast<Stock&>(*this); }
+  template <bool> const Stock& conjugateIf() const { return *this; }
   using M::diagonal;
   Eigen::Diagonal<const Stock> diagonal() const { return Eigen::Diagonal<const Stock>(*this); }
 };

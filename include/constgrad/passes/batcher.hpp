@@ -6,6 +6,8 @@
 #include <constgrad/ops/internal/elements.hpp>
 #include <constgrad/ops/internal/uninitialised.hpp>
 #include <constgrad/ops/matmul.hpp>
+#include <constgrad/ops/rearrange.hpp>
+#include <constgrad/ops/sum.hpp>
 
 namespace constgrad::detail {
 
