@@ -1,44 +1,20 @@
-// Eigen calls malloc itself, so this counts there and not in operator new.
-#include <cerrno>
+// Which calls allocate.
 #include <constgrad/solvers/element_residuals.hpp>
 #include <constgrad/solvers/element_sum.hpp>
-#include <cstdlib>
 
 #include "support/check.hpp"
+#include "support/heap.hpp"
 
-namespace {
-long calls = 0;
-
-long allocations(const auto& action) {
-  const volatile long& counter = calls;
-  const long before = counter;
-  action();
-  return counter - before;
-}
-}  // namespace
-
-#ifdef __GLIBC__
-// NOLINTBEGIN(bugprone-reserved-identifier,readability-inconsistent-declaration-parameter-name): glibc's own names
-extern "C" {
-void* __libc_malloc(std::size_t);
-void* __libc_calloc(std::size_t, std::size_t);
-void* __libc_memalign(std::size_t, std::size_t);
-void* malloc(std::size_t size) noexcept { return ++calls, __libc_malloc(size); }
-void* calloc(std::size_t count, std::size_t size) noexcept { return ++calls, __libc_calloc(count, size); }
-void* aligned_alloc(std::size_t alignment, std::size_t size) noexcept {
-  return ++calls, __libc_memalign(alignment, size);
-}
-// An aligned `new` calls this in some builds of libstdc++.
-int posix_memalign(void** block, std::size_t alignment, std::size_t size) noexcept {
-  *block = aligned_alloc(alignment, size);
-  return *block == nullptr ? ENOMEM : 0;
-}
-}
-// NOLINTEND(bugprone-reserved-identifier,readability-inconsistent-declaration-parameter-name)
-
+#ifdef HEAP_IS_WATCHED
 using Eigen::MatrixXd, Eigen::VectorXd;
 
 namespace {
+long allocations(const auto& action) {
+  const long before = test::heap::allocations;
+  action();
+  return test::heap::allocations - before;
+}
+
 constexpr auto layer = cg::value_and_grad<0, 1>(
     [](auto w, auto b, auto x) { return cg::sum(cg::pow(cg::tanh((w * x).colwise() + b), 4)); });
 }  // namespace

@@ -1,63 +1,13 @@
-// Each allocation of a call fails in turn. Eigen calls malloc itself, so that is what is replaced.
-#include <cerrno>
+// Each allocation of a call fails in turn.
 #include <constgrad/solvers/element_residuals.hpp>
 #include <constgrad/solvers/element_sum.hpp>
-#include <cstdlib>
 
 #include "support/check.hpp"
+#include "support/heap.hpp"
 
-#ifdef __has_feature
-#if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
-#define SANITIZER_OWNS_MALLOC
-#endif
-#elif defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-#define SANITIZER_OWNS_MALLOC
-#endif
-
-#if defined(__GLIBC__) && !defined(SANITIZER_OWNS_MALLOC)
-namespace {
-volatile long countdown = 0, live = 0;  // the compiler takes it that malloc changes no variable
-
-void* counted(const auto& allocate) {
-  countdown = countdown - 1;
-  if (countdown == 0) return nullptr;
-  live = live + 1;
-  return allocate();
-}
-}  // namespace
-
-// NOLINTBEGIN(bugprone-reserved-identifier,readability-inconsistent-declaration-parameter-name): glibc's own names
-extern "C" {
-void* __libc_malloc(std::size_t);
-void* __libc_calloc(std::size_t, std::size_t);
-void* __libc_realloc(void*, std::size_t);
-void* __libc_memalign(std::size_t, std::size_t);
-void __libc_free(void*);
-void* malloc(std::size_t size) noexcept {
-  return counted([&] { return __libc_malloc(size); });
-}
-void* calloc(std::size_t count, std::size_t size) noexcept {
-  return counted([&] { return __libc_calloc(count, size); });
-}
-void* realloc(void* old, std::size_t size) noexcept {
-  return counted([&] { return live = live - (old != nullptr ? 1 : 0), __libc_realloc(old, size); });
-}
-void* aligned_alloc(std::size_t alignment, std::size_t size) noexcept {
-  return counted([&] { return __libc_memalign(alignment, size); });
-}
-// An aligned `new` calls this in some builds of libstdc++.
-int posix_memalign(void** block, std::size_t alignment, std::size_t size) noexcept {
-  *block = aligned_alloc(alignment, size);
-  return *block == nullptr ? ENOMEM : 0;
-}
-void free(void* block) noexcept {
-  if (block != nullptr) live = live - 1;
-  __libc_free(block);
-}
-}
-// NOLINTEND(bugprone-reserved-identifier,readability-inconsistent-declaration-parameter-name)
-
+#ifdef HEAP_IS_WATCHED
 using Eigen::MatrixXd, Eigen::VectorXd;
+using test::heap::countdown, test::heap::live;
 
 namespace {
 /// For each k, runs `scenario(attempt)`, in which `attempt(action)` fails the k-th allocation of the action, and says

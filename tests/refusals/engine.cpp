@@ -18,7 +18,8 @@ template <class T> T runtime_only(T x) { return x; }
 
 // No compiler gets through a Program that large, so this is only its Plan's count.
 struct HugePlan {
-  static constexpr cg::detail::Plan<cg::detail::PlanSizes{}> plan{{}, {}, {}, {}, {}, {}, {}, {}, {.most_slots = 65537}};
+  static constexpr cg::detail::Plan<cg::detail::PlanSizes{}> plan{
+      {}, {}, {}, {}, {}, {}, {}, {}, {.most_slots = 65537}};
 };
 
 void mistakes() {
@@ -83,7 +84,7 @@ void mistakes() {
     total += x;
     return total;
   })(1.0);
-#elif CASE == 24  // "65,536 values"
+#elif CASE == 24  // "past the limit" "65537"
   cg::Workspace workspace;
   const boost::hana::basic_tuple<> nothing;
   cg::detail::run_plan<HugePlan, cg::detail::unthreaded>(workspace, nothing, nothing);

@@ -143,7 +143,8 @@ template <int... I> using Ints = std::integer_sequence<int, I...>;
 template <const auto* Values, int... K> auto ints_of(Ints<K...>) -> Ints<Values->data[K]...>;
 template <const auto* Values> using IntsOf = decltype(ints_of<Values>(Count<Values->size>{}));
 
-/// Forces a value to be read while compiling, so that the table that holds it need not exist at run time.
-template <int Value> inline constexpr int constant_of = Value;
+/// Forces a value to be found once, while compiling. The table that holds it then need not exist at run time. And Clang
+/// would evaluate the initialiser of a local constant again in each call of its function.
+template <auto Value> inline constexpr auto constant_of = Value;
 
 }  // namespace constgrad::detail

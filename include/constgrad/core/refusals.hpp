@@ -65,9 +65,6 @@ CONSTGRAD_REFUSAL(NotConstexpr,
 CONSTGRAD_REFUSAL(TooManyNodes,
                   "the function or its derivative is past the limit of 8,000 nodes, where an op on arrays counts as 4. "
                   "A C++ loop is unrolled: write it with cg::repeat, cg::scan or cg::vmap.");
-CONSTGRAD_REFUSAL(TooManyRegisters,
-                  "the optimised program has more than 65,536 values, which is all that its steps can name. Write what "
-                  "repeats with cg::repeat, cg::scan or cg::vmap.");
 CONSTGRAD_REFUSAL(NotGeneric,
                   "the function cannot be called on traced values. Give it auto parameters, one for each argument. If "
                   "an error comes before this one, mend that first.");

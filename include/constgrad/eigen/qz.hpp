@@ -83,7 +83,7 @@ template <constgrad::detail::active::Object M> class RealQZ<M> {
     for (active::DiagonalBlock& block : blocks)
       if (!block.repeated && block.size == 2) block.repeated = !active::keep_diagonal(b, block.start, q, z);
 
-    Work s = pencil.shape_node(0, q, z), t = pencil.shape_node(1, q, z);
+    Work s = pencil.form(0, q, z), t = pencil.form(1, q, z);
     const Scalar unknown = active::undefined(a) + active::undefined(b);
     for (const active::DiagonalBlock& block : blocks) {
       if (!block.repeated) continue;

@@ -74,7 +74,7 @@ template <class Self, class Solver, class M, class Result> class Schur {
       blocks = pencil.blocks();
       DynamicMatrix<E> z = u;
       pencil.refine(u, z);
-      t = pencil.shape_node(0, u, z);
+      t = pencil.form(0, u, z);
     }
     const E unknown = active::undefined(a);
     for (const DiagonalBlock& block : blocks) {

@@ -246,7 +246,8 @@ template <class P, int ThreadCount, class Sinks, class Sources>
 CONSTGRAD_INLINE constexpr void run_plan([[maybe_unused]] Workspace& workspace, [[maybe_unused]] const Sinks& sinks,
                                          [[maybe_unused]] const Sources& sources) {
   if constexpr (P::plan.facts.most_slots > slot_limit) {
-    TooManyRegisters<Ints<P::plan.facts.most_slots>>::say();
+    // Registers would alias. Only a pass that grows the Program could get this far past the limit on nodes.
+    TooManyNodes<Ints<P::plan.facts.most_slots>>::say();
   } else {
     Runner<P, Sources, Sinks, ThreadCount>::run(workspace, sinks, sources);
   }

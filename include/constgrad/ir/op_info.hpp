@@ -21,7 +21,7 @@ class Builder;
 /// How an op is evaluated. The evaluator acts on this alone.
 enum class Category {
   terminal,     ///< arguments, constants, shapes, and the results of an op that has several
-  check,        ///< raises an error, and is never pruned
+  check,        ///< raises an error, and is never dead
   elementwise,  ///< `eval(x...)` on entries
   view,         ///< `view(ViewContext)`: its first operand under other strides
   reduction,    ///< `combine`s its first operand's entries over the axes that its result lacks, or has as 1

@@ -5,7 +5,7 @@
 
 namespace constgrad::detail::handles {
 
-/// A handle of the dense matrix, which is pruned unless it is used: a product with it only scales rows or columns.
+/// A handle of the dense matrix, which is dead code unless it is used: a product with it only scales rows or columns.
 template <class V, class Dense = decltype(DiagonalMatrices{}(std::declval<V>()))> class AsDiagonal : public Dense {
  public:
   using SecondNode = V;

@@ -39,12 +39,12 @@ template <class F, bool Column> struct AsDoubles : BuiltIn {
 template <class F> using AsScalar = AsDoubles<F, false>;
 template <class F> using AsColumn = AsDoubles<F, true>;
 
-/// The length of F's column. The entries are pruned, and the checks of shapes stay.
+/// The length of F's column. The entries are dead code, and the checks of shapes stay.
 template <class F> struct LengthOf : BuiltIn {
   constexpr auto operator()(const auto&... in) const { return traced_extent<0>(call_traced<F>(in...)); }
 };
 
-/// Raises the first of the objections, and says whether there was none.
+/// Raises the first of the diagnostics, and says whether there was none.
 template <class... Diagnostic> constexpr auto accepted() {
   using First = typename FirstOf<Diagnostic...>::type;
   if constexpr (std::is_void_v<First>) {

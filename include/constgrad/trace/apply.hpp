@@ -57,7 +57,7 @@ template <class C> constexpr int record_elementwise(Trace& trace, DType dtype, i
 /// Applies the elementwise Call C to operands converted to the dtypes In, for a result of dtype Out.
 template <class C, class Out, class... In, class... X>
 constexpr auto elementwise_as(Types<In...> /*dtypes*/, const X&... x) {
-  constexpr Kind kind = result_kind<X...>();
+  constexpr Kind kind = constant_of<result_kind<X...>()>;
   if constexpr (kind == Kind::scalar) {
     if constexpr (family(dtype_of<Out>) == Family::real && is_arithmetic(C::Op::role) &&
                   (!is_complex_v<ElementOf<X>> && ...)) {
@@ -115,19 +115,22 @@ constexpr DType result_dtype(DType working, DType kernel) {
   return is_complex(kernel) ? complex_of(real) : real;
 }
 
+/// The dtype of C's result on operands that all become Working, or `no_dtype` if its kernel takes none such.
+template <class C, DType Working, class... X> constexpr DType elementwise_dtype() {
+  using Entry = TypeOf<computed(Working)>;
+  if constexpr (requires(Repeat<Entry, X>... entry) { C::eval(entry...); }) {
+    return result_dtype(Working, dtype_of<decltype(C::eval(std::declval<Repeat<Entry, X>&>()...))>);
+  }
+  return no_dtype;
+}
+
 template <class C, class... X> constexpr auto apply_elementwise(const X&... x) {
   using O = typename C::Op;
-  constexpr DType working = promoted_dtype<O, X...>();
+  constexpr DType working = constant_of<promoted_dtype<O, X...>()>;
   if constexpr (working == no_dtype) {
     return refuse<MixedPrecision<O, ElementOf<X>...>>();
   } else {
-    using Entry = TypeOf<computed(working)>;
-    constexpr DType result = [] {
-      if constexpr (requires(Repeat<Entry, X>... entry) { C::eval(entry...); }) {
-        return result_dtype(working, dtype_of<decltype(C::eval(std::declval<Repeat<Entry, X>&>()...))>);
-      }
-      return no_dtype;
-    }();
+    constexpr DType result = constant_of<elementwise_dtype<C, working, X...>()>;
     if constexpr (result == no_dtype) {
       return refuse<UnsupportedDtype<O, ElementOf<X>...>>();
     } else {

@@ -53,7 +53,7 @@ template <> struct Dispatch<Tracing> {
   }
 };
 
-/// A Fn that returns a tuple says how long it is in `results`, so that a refusal can still be unpacked.
+/// A function that returns a tuple says how long it is in `results`, so that a refusal can still be unpacked.
 template <class Fn, class... X> constexpr auto dispatch(const X&... x) {
   if constexpr ((Handle<X> || ...)) {
     return Dispatch<Tracing>::call<Fn>(x...);

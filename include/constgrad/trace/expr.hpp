@@ -64,7 +64,7 @@ template <class Refusal> constexpr auto refuse() {
 
 /// The node of `x` at `point`, in the dtype To.
 template <class To, Traceable X> constexpr int node_at(InsertionPoint& point, const X& x) {
-  constexpr DType to = stored(dtype_of<To>), from = stored(dtype_of<ElementOf<X>>);
+  constexpr DType to = dtype_of<Stored<To>>, from = dtype_of<Stored<ElementOf<X>>>;
   if constexpr (Handle<X>) {
     if constexpr (from == to) return point.id(x.ref(), from);
     return point.trace().convert(point.id(x.ref(), from), to);

@@ -38,7 +38,7 @@ template <class X> constexpr auto as_matrices(const X& x) { return as_tensor(as_
 /// The tensor `z` in the kind that a result of the operands X has.
 template <class... X, class Z> constexpr auto in_kind_of(const Z& z) { return as_kind<result_kind<X...>()>(z); }
 
-/// The Fn of a function of one batch of matrices. `F{}(tensor)` gives its result, or a tuple of Results.
+/// A function of one batch of matrices. `F{}(tensor)` gives its result, or a tuple of Results.
 template <class F, int Results = 1> struct OnMatrices {
   static constexpr int results = Results;
   template <class A> constexpr auto operator()(const A& a) const {
@@ -68,7 +68,7 @@ template <class O, int Core, class X, class Y> constexpr auto in_common_batch(co
 /// The shape of the solution of `a x = b`, where the batch of `a` broadcasts to that of `b`.
 constexpr Shape solution_of(const Shape& a, Shape b) { return b.set(-2, match(order_of(a), b[-2])); }
 
-/// The Fn of a solver. `F{}(a, b)` is given tensors, with `b` as matrices of the whole batch.
+/// A solver. `F{}(a, b)` is given tensors, with `b` as matrices of the whole batch.
 template <class O, class F> struct Solving {
   struct WithoutColumn {
     static constexpr std::string_view name = O::name;
