@@ -22,7 +22,7 @@ void check_shown(const std::string& listing) {
 
 TEST_CASE("architecture: each listing is real") {
   using Differentiated = ProgramOf<Gradient, Argument>;
-  const Program& optimised = Optimised<Differentiated>::program;
+  const Program& optimised = Optimised<Differentiated, cg::Passes{}>::program;
   const Layout dense{0, true};
   const int output_inner[] = {no_axis, 0};
   check_shown(to_text(ProgramOf<Function, Argument>::program));

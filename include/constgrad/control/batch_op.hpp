@@ -12,7 +12,7 @@ template <StaticProgram Body, int Sequences, int Summed> struct Batch : BodyOp {
   static constexpr std::string_view name = "Batch";
   static constexpr Role role = Role::batch;
   static constexpr int results = Body::program.output_count, sequences = Sequences, summed = Summed;
-  static constexpr Program body() { return Optimised<Body>::program; }
+  static constexpr Program body() { return OptimisedBody<Body>::program; }
   static constexpr bool holds_norm_slope = has_norm_slope(Body::program);
   template <template <class> class Map> using WithBodies = Batch<Map<Body>, Sequences, Summed>;
 
@@ -47,9 +47,9 @@ template <StaticProgram Body, int Sequences, int Summed> struct Batch : BodyOp {
                                     Ints<First, X...> /*operands*/) {
     using boost::hana::at_c;
     [&](auto... start) {
-      Scan<BodyUnder<BuiltProgram<Adding>, passes_of<Body>>, Summed, Sequences, false>::eval(
-          workspace, *at_c<S>(all)..., *at_c<Summed + Y>(all)..., *at_c<results>(all), start...,
-          *at_c<results + X>(all)...);
+      using AddingBody = typename BodyUnder<BuiltProgram<Adding>, passes_of<Body>>::type;
+      Scan<AddingBody, Summed, Sequences, false>::eval(workspace, *at_c<S>(all)..., *at_c<Summed + Y>(all)...,
+                                                       *at_c<results>(all), start..., *at_c<results + X>(all)...);
     }(cleared(*at_c<S>(all))...);
   }
 };

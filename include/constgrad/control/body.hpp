@@ -83,7 +83,7 @@ template <class X> CONSTGRAD_INLINE constexpr auto body_source(const X& x) {
 
 template <StaticProgram Body, class Sinks, class Sources>
 CONSTGRAD_INLINE constexpr void run_body(Workspace& workspace, const Sinks& sinks, const Sources& sources) {
-  run<Optimised<Body>, passes_of<Body>.fusion>(workspace, sinks, sources);
+  run<OptimisedBody<Body>, passes_of<Body>.fusion>(workspace, sinks, sources);
 }
 
 }  // namespace constgrad::detail

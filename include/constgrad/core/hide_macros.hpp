@@ -1,6 +1,10 @@
 // Sets aside other people's macros whose names the library, or a header that it includes, may use as identifiers.
 // Each public header includes this first and restore_macros.hpp last. The pair nests, so neither has an include guard.
 
+#pragma push_macro("CONSTGRAD_MACROS_ARE_HIDDEN")
+#undef CONSTGRAD_MACROS_ARE_HIDDEN
+#define CONSTGRAD_MACROS_ARE_HIDDEN
+
 // <complex.h>
 #pragma push_macro("I")
 #undef I

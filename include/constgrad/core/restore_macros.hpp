@@ -1,5 +1,8 @@
 // Gives back the macros that hide_macros.hpp set aside. It has no include guard.
 
+#ifdef CONSTGRAD_MACROS_ARE_HIDDEN
+#pragma pop_macro("CONSTGRAD_MACROS_ARE_HIDDEN")
+
 #pragma pop_macro("I")
 
 #pragma pop_macro("Above")
@@ -49,3 +52,4 @@
 #pragma pop_macro("Entry")
 #pragma pop_macro("Imag")
 #pragma pop_macro("fetch")
+#endif

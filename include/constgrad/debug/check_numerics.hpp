@@ -1,6 +1,7 @@
 // Stopping at a NaN or an infinity in a result, and saying where it came from.
 #pragma once
 #include <algorithm>
+#include <constgrad/compile/bound.hpp>
 #include <constgrad/debug/blame.hpp>
 #include <constgrad/debug/probe.hpp>
 

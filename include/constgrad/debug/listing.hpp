@@ -80,7 +80,7 @@ template <class Tool, StaticProgram H> Listing listing_of() {
 
 /// Lists bodies as they run.
 struct AsRun {
-  template <StaticProgram Body> static Listing list() { return listing_of<AsRun, Optimised<Body>>(); }
+  template <StaticProgram Body> static Listing list() { return listing_of<AsRun, OptimisedBody<Body>>(); }
 };
 
 }  // namespace constgrad::detail

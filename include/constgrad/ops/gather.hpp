@@ -115,25 +115,25 @@ template <int Axis, bool Broadcast> struct Updates {
 template <Index Axis> struct Scattering {
   template <class X, class I, class U> constexpr auto operator()(const X& x, const I& indices, const U& updates) const {
     constexpr DType dtype = common_dtype<ElementOf<X>, ElementOf<U>>();
-    using Rule = Updates<axis_in<X, Axis>, kind_of<U> == Kind::tensor || rank_of<U> == 0>;
+    using ShapeRule = Updates<axis_in<X, Axis>, kind_of<U> == Kind::tensor || rank_of<U> == 0>;
     if constexpr (!is_indices<I>) {
       return refuse<UnsupportedDtype<op::ScatterAdd, ElementOf<X>, ElementOf<I>>>();
     } else if constexpr (dtype == no_dtype) {
       return refuse<MixedPrecision<op::ScatterAdd, ElementOf<X>, ElementOf<U>>>();
-    } else if constexpr (IsRefused<decltype(form<Rule>(x, indices, updates))>) {
-      return form<Rule>(x, indices, updates);
+    } else if constexpr (IsRefused<decltype(form<ShapeRule>(x, indices, updates))>) {
+      return form<ShapeRule>(x, indices, updates);
     } else if constexpr (rank_of<I> == 0) {
       return (*this)(x, NewAxis<0>{}(indices),
-                     NewAxis<axis_in<X, Axis>>{}(spread(updates, form<Rule>(x, indices, updates))));
+                     NewAxis<axis_in<X, Axis>>{}(spread(updates, form<ShapeRule>(x, indices, updates))));
     } else {
       using T = TypeOf<dtype>;
       return as_kind<kind_of<X>>(apply_as<Call<op::ScatterAdd, axis_in<X, Axis>>>(
-          Types<T>{}, Types<T, ElementOf<I>, T>{}, x, indices, spread(updates, form<Rule>(x, indices, updates))));
+          Types<T>{}, Types<T, ElementOf<I>, T>{}, x, indices, spread(updates, form<ShapeRule>(x, indices, updates))));
     }
   }
 
-  template <class Rule> static constexpr auto form(const auto& x, const auto& indices, const auto& updates) {
-    return derive_shape<Rule>(updates, derive_shape<Rule>(updates, as_tensor(x), indices));
+  template <class ShapeRule> static constexpr auto form(const auto& x, const auto& indices, const auto& updates) {
+    return derive_shape<ShapeRule>(updates, derive_shape<ShapeRule>(updates, as_tensor(x), indices));
   }
 
   template <class U, class F> static constexpr auto spread(const U& updates, const F& form) {

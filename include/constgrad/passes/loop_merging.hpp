@@ -145,8 +145,8 @@ class LoopMerging {
     }();
 
     template <class Self = GroupIn>
-    using MergedOp =
-        typename OpAt<0>::template With<BodyUnder<BuiltProgram<Self>, passes>, counts.carries, counts.sequences>;
+    using MergedOp = typename OpAt<0>::template With<typename BodyUnder<BuiltProgram<Self>, passes>::type,
+                                                     counts.carries, counts.sequences>;
   };
 };
 

@@ -44,10 +44,16 @@ struct RunStage {
   }
 };
 
-/// P after every pass that is on. By default a body runs under the switches that were handed to it.
+// GCC 12 crashes if this is an alias.
+template <StaticProgram P, Passes Switches>
+struct Pipeline
+    : decltype(boost::hana::fold_left(Stages<Switches>{}, with_switched_bodies<P, Switches>(), RunStage{})){};
+
+/// P after every pass that is on.
 /// The fusion of elementwise ops is not here: it depends on how the arguments are laid out, and so belongs to the plan.
-template <StaticProgram P, Passes Switches = passes_of<P>>
-using Optimised = typename decltype(boost::hana::fold_left(Stages<Switches>{}, with_switched_bodies<P, Switches>(),
-                                                           RunStage{}))::type;
+template <StaticProgram P, Passes Switches> using Optimised = typename Pipeline<P, Switches>::type;
+
+/// A body, under the switches that were handed to it.
+template <StaticProgram Body> using OptimisedBody = typename Pipeline<Body, passes_of<Body>>::type;
 
 }  // namespace constgrad::detail

@@ -28,12 +28,13 @@ template <Passes Switches> struct PassesTag {};
 template <Passes Switches> inline constexpr bool is_default = std::is_same_v<PassesTag<Switches>, PassesTag<Passes{}>>;
 
 /// The default switches leave the type as it is, so that they cost no instantiation.
+/// GCC 12 crashes on an alias whose switches depend on a template parameter, so this is a class.
 template <StaticProgram Body, Passes Switches>
-using BodyUnder = std::conditional_t<is_default<Switches>, Body, SwitchedBody<Body, Switches>>;
+struct BodyUnder : std::conditional<is_default<Switches>, Body, SwitchedBody<Body, Switches>> {};
 
 template <Passes Switches> struct SwitchBodies {
   static constexpr bool OpInfo::* flag = &OpInfo::runs_bodies;
-  template <class Body> using Switched = BodyUnder<Body, Switches>;
+  template <class Body> using Switched = typename BodyUnder<Body, Switches>::type;
   template <class C> static constexpr const OpInfo* op_for() {
     return op_info<typename C::Op::template WithBodies<Switched>>;
   }

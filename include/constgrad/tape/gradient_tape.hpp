@@ -160,8 +160,8 @@ class GradientTape {
       using All = detail::OneOrTuple<const detail::Nth<K, Sources...>&...>;
       using Parts = detail::Parts<detail::Nth<K, Sources...>...>;
       using Diagnostic =
-          typename detail::FirstOf<typename decltype(detail::source_objection(Parts{}))::type,
-                                   typename decltype(detail::target_objection(detail::Parts<Target>{}))::type>::type;
+          typename detail::FirstOf<typename decltype(detail::diagnose_sources(Parts{}))::type,
+                                   typename decltype(detail::diagnose_targets(detail::Parts<Target>{}))::type>::type;
       if constexpr (!std::is_void_v<Diagnostic>) {
         return detail::OneOrTuple<detail::Repeat<decltype(detail::refuse<Diagnostic>()), detail::Ints<K>>...>{};
       } else {

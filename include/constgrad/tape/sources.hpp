@@ -64,7 +64,7 @@ struct FrozenZeros {
   }
 };
 
-template <class L> constexpr auto watch_verdict() {
+template <class L> constexpr auto diagnose_watched() {
   if constexpr (IsRefused<L>) {
     return Diagnosed<AlreadyRefused>{};
   } else if constexpr (!PlainValue<L> && !OnTape<L>) {
@@ -73,22 +73,22 @@ template <class L> constexpr auto watch_verdict() {
     return Diagnosed<std::conditional_t<Trainable<BaseElement<L>>, void, IntegerArgument<BaseElement<L>>>>{};
   }
 }
-template <class... L> auto diagnose_watch(Types<L...>) -> FirstOf<typename decltype(watch_verdict<L>())::type...>;
+template <class... L> auto diagnose_watch(Types<L...>) -> FirstOf<typename decltype(diagnose_watched<L>())::type...>;
 
 template <class L>
 using SourceDiagnostic =
     std::conditional_t<IsRefused<L>, AlreadyRefused, std::conditional_t<OnTape<L>, void, NotASource<L>>>;
-template <class... L> auto source_objection(Types<L...>) -> FirstOf<SourceDiagnostic<L>...>;
+template <class... L> auto diagnose_sources(Types<L...>) -> FirstOf<SourceDiagnostic<L>...>;
 
 /// A plain target is a constant, which a function may well return.
-template <class L> constexpr auto target_verdict() {
+template <class L> constexpr auto diagnose_target() {
   if constexpr (PlainValue<L>) {
     return Diagnosed<std::conditional_t<Trainable<BaseElement<L>>, void, IntegerResult<L>>>{};
   } else {
     return Diagnosed<SourceDiagnostic<L>>{};
   }
 }
-template <class... L> auto target_objection(Types<L...>) -> FirstOf<typename decltype(target_verdict<L>())::type...>;
+template <class... L> auto diagnose_targets(Types<L...>) -> FirstOf<typename decltype(diagnose_target<L>())::type...>;
 
 /// The depth of the Vars that a watch of these parts makes. A Variable's value is watched, and not the Variable.
 template <class... L> constexpr int watched_depth(Types<L...> /*parts*/) {
