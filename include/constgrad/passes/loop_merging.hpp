@@ -77,8 +77,9 @@ class LoopMerging {
   static constexpr int add_merged_loop(const Program& from, Builder& to, const List<int>& group,
                                        const MergedBody& merged, const OpInfo* merged_op, const List<int>& new_id) {
     List<int> operands{new_id[from.input(group[0], 0)]};
-    for (List<int> by_lane : merged.operands) {
-      for (int& node : by_lane) node = new_id[node];
+    for (const List<int>& old_nodes : merged.operands) {
+      List<int> by_lane;
+      for (const int node : old_nodes) by_lane.push(new_id[node]);
       operands.push(by_lane.size == 1 ? by_lane[0] : from_elements(to, by_lane, {to.index(by_lane.size)}));
     }
 
