@@ -8,13 +8,13 @@ namespace constgrad::detail {
 template <class X>
 concept RealVar = is_var<X> && std::floating_point<BaseOf<X>>;
 
-/// An entry whose pullback is a function from the cotangents of its outputs to those of its inputs, which are Ts.
+/// A node whose pullback is a function from the cotangents of its outputs to those of its inputs, which are Ts.
 /// Unlike a partial, it is run for a cotangent of zero too, unless a mask made that zero.
-template <class T> class FunctionEntry final : public TapeEntry {
+template <class T> class FunctionNode final : public TapeNode {
  public:
   using Cotangents = active::DynamicVector<T>;
 
-  explicit FunctionEntry(std::function<Cotangents(const Cotangents&)> pullback) : pullback_(std::move(pullback)) {}
+  explicit FunctionNode(std::function<Cotangents(const Cotangents&)> pullback) : pullback_(std::move(pullback)) {}
 
   void pull(Adjoints& adjoints) const override {
     Cotangents seeds(Index{outputs});
@@ -97,7 +97,7 @@ struct active::Traits<Var<T>> {
     for (const Var<T>& source : sources) links.push_back(VarAccess::link(source));
     Recording* const recording = Recording::of(links.data(), links.size());
     if (recording == nullptr) return {};
-    return recording->record(std::make_unique<FunctionEntry<T>>(pullback), links.data(), links.size(), outputs);
+    return recording->record(std::make_unique<FunctionNode<T>>(pullback), links.data(), links.size(), outputs);
   }
 };
 

@@ -118,7 +118,7 @@ class Adjoints {
                            if (edge == Edge::unit || (edge == Edge::scaled && cotangent != 0))
                              cells[operand] += cotangent * partial;
                          },
-                         [this](const TapeEntry& entry) { pull(entry); });
+                         [this](const TapeNode& node) { pull(node); });
   }
 
  private:
@@ -126,11 +126,11 @@ class Adjoints {
   template <class T> Accumulator<T>& boxed(Slot slot) { return static_cast<Box<Accumulator<T>>&>(*box(slot)).value; }
 
   // A watch or a custom gradient must see a cotangent that happens to be zero.
-  [[gnu::noinline]] void pull(const TapeEntry& entry) {
-    const double* const first = cells_ + entry.first;
-    bool reached = std::any_of(first, first + entry.outputs, [](double cell) { return cell != 0; });
-    for (Slot k = 0; k < entry.outputs && !reached; ++k) reached = reaches(entry.first + k, entry.runs_for());
-    if (reached) entry.pull(*this);
+  [[gnu::noinline]] void pull(const TapeNode& node) {
+    const double* const first = cells_ + node.first;
+    bool reached = std::any_of(first, first + node.outputs, [](double cell) { return cell != 0; });
+    for (Slot k = 0; k < node.outputs && !reached; ++k) reached = reaches(node.first + k, node.runs_for());
+    if (reached) node.pull(*this);
   }
 
   [[gnu::noinline]] std::vector<bool> find_reached(Paths paths) {
@@ -140,10 +140,10 @@ class Adjoints {
                          [&](bool is_reached, Slot operand, Edge edge, double /*partial*/) {
                            if (is_reached && (paths == Paths::all || edge != Edge::none)) reached[operand] = true;
                          },
-                         [&](const TapeEntry& entry) {
+                         [&](const TapeNode& node) {
                            bool is_reached = false;
-                           for (Slot k = 0; k < entry.outputs; ++k) is_reached = is_reached || reached[entry.first + k];
-                           for (const Slot input : entry.inputs) reached[input] = reached[input] || is_reached;
+                           for (Slot k = 0; k < node.outputs; ++k) is_reached = is_reached || reached[node.first + k];
+                           for (const Slot input : node.inputs) reached[input] = reached[input] || is_reached;
                          });
     return reached;
   }

@@ -1,5 +1,5 @@
-// An operation on Vars is a call of a compiled function, and its entry is the pullback that the engine derives.
-// Both run on the Vars' values. If those are Vars themselves, that records them on the outer tape.
+// An operation on Vars is a call of a compiled function, and its node on the tape holds the pullback that the engine
+// derives. Both run on the Vars' values. If those are Vars themselves, that records them on the outer tape.
 #pragma once
 #include <constgrad/tape/entries.hpp>
 #include <constgrad/transforms/grad.hpp>
@@ -148,7 +148,7 @@ template <class Fn, Options O, class... Out, int Depth, class... X> struct Recor
       } else if constexpr (is_narrow()) {
         return with_partials(Inputs{}, Count<input_count>{}, x...);
       } else {
-        return with_entry(Inputs{}, typename Outputs::type{}, Count<sizeof...(Out)>{}, x...);
+        return with_node(Inputs{}, typename Outputs::type{}, Count<sizeof...(Out)>{}, x...);
       }
     }
   }
@@ -212,7 +212,7 @@ template <class Fn, Options O, class... Out, int Depth, class... X> struct Recor
   }
 
   template <class In, class Res> class Pullback;
-  template <int... K, int... R> class Pullback<Ints<K...>, Ints<R...>> final : public TapeEntry {
+  template <int... K, int... R> class Pullback<Ints<K...>, Ints<R...>> final : public TapeNode {
     template <int At> using Cotangent = Wrapped<Nth<At, Out...>, Depth - 1>;
 
    public:
@@ -251,7 +251,7 @@ template <class Fn, Options O, class... Out, int Depth, class... X> struct Recor
   }
 
   template <int... K, class Res, int... Each>
-  static auto with_entry(Ints<K...> /*inputs*/, Res /*outputs*/, Ints<Each...> /*results*/, const X&... x) {
+  static auto with_node(Ints<K...> /*inputs*/, Res /*outputs*/, Ints<Each...> /*results*/, const X&... x) {
     const Link links[] = {link_of<K>(x...)...};
     Recording* const recording = Recording::of(links, input_count);
     auto values = record<Fn, O, Types<Out...>>(peel(x)...);

@@ -5,8 +5,8 @@
 
 namespace constgrad::detail {
 
-template <class T> class SplitEntry;
-template <class T> class JoinEntry;
+template <class T> class SplitNode;
+template <class T> class JoinNode;
 
 /// In row-major order.
 template <VarContainer X> void for_each_scalar(const X& x, const auto& visit) {
@@ -31,7 +31,7 @@ template <class X> std::vector<ScalarOf<X>> scalars_of(const X& x) {
     all.reserve(values.size());
     Recording* const recording = Recording::of(&input, 1);
     if (recording != nullptr && !values.empty())
-      link = recording->record(std::make_unique<SplitEntry<typename X::value_type>>(extents_of(x)), &input, 1,
+      link = recording->record(std::make_unique<SplitNode<typename X::value_type>>(extents_of(x)), &input, 1,
                                values.size());
     for (const auto& value : values) {
       all.push_back(VarAccess::make(value, link));
@@ -64,7 +64,7 @@ Wrapped<Base, depth_of<S>> from_scalars([[maybe_unused]] const ExtentsOf<Base>& 
     auto value = from_scalars<Base>(extents, values);
     Link link = Recording::unrecorded(inputs.data(), inputs.size());
     if (recording != nullptr)
-      link = recording->record(std::make_unique<JoinEntry<decltype(value)>>(extents), inputs.data(), inputs.size(), 1);
+      link = recording->record(std::make_unique<JoinNode<decltype(value)>>(extents), inputs.data(), inputs.size(), 1);
     return VarAccess::make(std::move(value), link);
   } else {
     auto whole = shaped<Base>(extents);
@@ -74,9 +74,9 @@ Wrapped<Base, depth_of<S>> from_scalars([[maybe_unused]] const ExtentsOf<Base>& 
   }
 }
 
-template <class T> class SplitEntry final : public TapeEntry {
+template <class T> class SplitNode final : public TapeNode {
  public:
-  explicit SplitEntry(const ExtentsOf<T>& extents) : extents_(extents) {}
+  explicit SplitNode(const ExtentsOf<T>& extents) : extents_(extents) {}
 
   void pull(Adjoints& adjoints) const override {
     using S = ScalarOf<T>;
@@ -90,9 +90,9 @@ template <class T> class SplitEntry final : public TapeEntry {
   ExtentsOf<T> extents_;
 };
 
-template <class T> class JoinEntry final : public TapeEntry {
+template <class T> class JoinNode final : public TapeNode {
  public:
-  explicit JoinEntry(const ExtentsOf<T>& extents) : extents_(extents) {}
+  explicit JoinNode(const ExtentsOf<T>& extents) : extents_(extents) {}
 
   void pull(Adjoints& adjoints) const override {
     const auto cotangents = scalars_of(adjoints.take<T>(first, [&] { return filled<T>(extents_, 0); }));

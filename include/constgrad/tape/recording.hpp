@@ -35,8 +35,8 @@ struct Link {
 enum class Edge : std::uint32_t {
   scaled,  ///< times a partial
   unit,
-  none,   ///< it does not, as the partial is zero by structure or by a mask
-  entry,  ///< through a TapeEntry
+  none,  ///< it does not, as the partial is zero by structure or by a mask
+  node,  ///< through a TapeNode
 };
 
 class Adjoints;
@@ -45,12 +45,12 @@ class Adjoints;
 enum class Paths { all, unmasked };
 
 /// An operation whose derivative is more than a few partials.
-class TapeEntry {
+class TapeNode {
  public:
-  TapeEntry() = default;
-  TapeEntry(const TapeEntry&) = delete;
-  TapeEntry& operator=(const TapeEntry&) = delete;
-  virtual ~TapeEntry() = default;
+  TapeNode() = default;
+  TapeNode(const TapeNode&) = delete;
+  TapeNode& operator=(const TapeNode&) = delete;
+  virtual ~TapeNode() = default;
 
   /// Adds to the cotangents of the inputs, from those of the outputs.
   virtual void pull(Adjoints& adjoints) const = 0;
@@ -195,17 +195,17 @@ class Recording {
     return {r->id_, r->next_++};
   }
 
-  /// Records an entry with at least one output. Returns the first, which the others follow.
-  Link record(std::unique_ptr<TapeEntry> entry, const Link* links, std::size_t count, std::size_t outputs) {
-    entry->inputs.resize(count);
-    for (std::size_t k = 0; k < count; ++k) entry->inputs[k] = links[k].slot;
-    const Slot first = entry->first = next_;
-    // The entry's word comes last, so a failure leaves only slots that nothing refers to.
+  /// Records a node with at least one output. Returns the first, which the others follow.
+  Link record(std::unique_ptr<TapeNode> node, const Link* links, std::size_t count, std::size_t outputs) {
+    node->inputs.resize(count);
+    for (std::size_t k = 0; k < count; ++k) node->inputs[k] = links[k].slot;
+    const Slot first = node->first = next_;
+    // The node's word comes last, so a failure leaves only slots that nothing refers to.
     for (std::size_t k = 1; k < outputs; ++k) add_source();
-    entry->outputs = static_cast<Slot>(outputs);
+    node->outputs = static_cast<Slot>(outputs);
     reserve(1);
-    entries_.push_back(std::move(entry));
-    cursor_ = write(cursor_, 0, Edge::entry, 0, true);
+    nodes_.push_back(std::move(node));
+    cursor_ = write(cursor_, 0, Edge::node, 0, true);
     ++next_;
     return {id_, first};
   }
@@ -219,21 +219,21 @@ class Recording {
   }
 
   /// From the last slot to the first: `begin(slot)`, and then `edge(what begin gave, operand, Edge, partial)` for each
-  /// of its edges, or `entry(TapeEntry)`.
-  CONSTGRAD_HOST_INLINE void walk_back(const auto& begin, const auto& edge, const auto& entry) const {
+  /// of its edges, or `node(TapeNode)`.
+  CONSTGRAD_HOST_INLINE void walk_back(const auto& begin, const auto& edge, const auto& node) const {
     Slot slot = next_;
-    std::size_t entries = entries_.size();
+    std::size_t nodes = nodes_.size();
     for (std::size_t k = used_chunks_; k-- > 0;) {
       const Word* const first = chunks_[k].words.get();
       for (const Word* at = k + 1 == used_chunks_ ? cursor_ : chunks_[k].end; at != first;) {
         const auto state = begin(--slot);
         Word word = *--at;
-        if (word == word_of(0, Edge::entry, true)) [[unlikely]] {
-          entry(*entries_[--entries]);
+        if (word == word_of(0, Edge::node, true)) [[unlikely]] {
+          node(*nodes_[--nodes]);
           continue;
         }
         for (;; word = *--at) {
-          const Word kind = word & word_of(0, Edge::entry, false);
+          const Word kind = word & word_of(0, Edge::node, false);
           if (kind == word_of(0, Edge::scaled, false)) {
             double partial = 0;
             std::memcpy(&partial, at -= 2, sizeof partial);
@@ -251,7 +251,7 @@ class Recording {
 
   /// Starts again under a new id, and keeps the memory.
   void reset() {
-    entries_.clear();
+    nodes_.clear();
     variables.clear();
     variable_positions.clear();
     cursor_ = limit_ = nullptr;
@@ -268,7 +268,7 @@ class Recording {
   void spend() {
     spent_ = true;
     update();
-    entries_.clear();
+    nodes_.clear();
   }
   void pause() {
     ++pauses_;
@@ -378,7 +378,7 @@ class Recording {
   int pauses_ = 0;
   bool spent_ = false, listening_ = false;
   std::vector<Chunk> chunks_;
-  std::vector<std::unique_ptr<TapeEntry>> entries_;
+  std::vector<std::unique_ptr<TapeNode>> nodes_;
   Recording* outer_ = innermost_;
   std::atomic<int> owners_{2};  ///< the tape, and its thread's list
 };

@@ -14,8 +14,8 @@ enum class Memory { every_step, checkpoints };
 
 namespace detail {
 
-/// The handle for one entry along axis 0. A row of an Eigen matrix arrives as a column.
-struct ToEntry {
+/// The handle for one slice along axis 0. A row of an Eigen matrix arrives as a column.
+struct ToSlice {
   static constexpr bool plain = false;
   template <class T, Kind To, Kind K, Index First, Index... E>
   static auto of(StaticShape<K, First, E...>) -> Expr<T, StaticShape<sizeof...(E) == 0 ? Kind::scalar : To, E...>>;
@@ -120,7 +120,7 @@ template <class Step, bool Backward> struct Scanning : BuiltIn {
   template <class First, class Xs, class... A>
   constexpr auto operator()(const First& first, const Xs& xs, const A&... arguments) const {
     using Along = decltype(sequences_of(Leaves<Xs>{}));
-    using X = typename MapTree<ToEntry, Xs>::type;
+    using X = typename MapTree<ToSlice, Xs>::type;
     if constexpr (!Along::valid) {
       return refuse<ShapeMisfit<ScanName, Xs>>();
     } else {

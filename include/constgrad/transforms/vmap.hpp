@@ -126,11 +126,11 @@ template <int Bound, Index... Axes> struct Mapping {
         return refuse<ShapeMisfit<VmapName, X...>>();
       } else {
         using Diagnostic =
-            typename decltype(diagnose_body<Order...>(Types<typename MapTree<ToEntry, X>::type..., S...>{}))::type;
+            typename decltype(diagnose_body<Order...>(Types<typename MapTree<ToSlice, X>::type..., S...>{}))::type;
         if constexpr (!std::is_void_v<Diagnostic>) {
           return refuse<Diagnostic>();
         } else {
-          using P = ProgramOf<G, typename MapTree<ToEntry, X>::type..., S...>;
+          using P = ProgramOf<G, typename MapTree<ToSlice, X>::type..., S...>;
           InsertionPoint point(xs, rest...);
           const int count = common_length<VmapName>(point.trace(), leaf_nodes(point, xs));
           const auto stacks = converted_tree<typename MapTree<typename Along::Stack, typename P::Result>::type>(
