@@ -135,13 +135,17 @@ class NodeTable {
     }
   }
 
-  /// The search gives up `depth` operations below the node.
+  /// A total that a loop builds up starts from 0, and is a long chain of additions. The search follows that chain, and
+  /// gives up `depth` operations off it.
   constexpr bool is_sum_of_squares(int id, int depth = 6) const {
-    const Role is = role(id);
-    if (is == Role::square || is == Role::mul) return input(id, 0) == input(id, nodes[id].arity - 1);
-    if (depth == 0 || (is != Role::add && is != Role::sum && nodes[id].op->category != Category::view)) return false;
-    return is_sum_of_squares(input(id, 0), depth - 1) &&
-           (is != Role::add || is_sum_of_squares(input(id, 1), depth - 1));
+    while (role(id) == Role::add && depth > 0) {
+      const int total = role(input(id, 1)) == Role::add ? 1 : 0;
+      if (!is_sum_of_squares(input(id, 1 - total), depth - 1)) return false;
+      id = input(id, total);
+    }
+    if (role(id) == Role::square || role(id) == Role::mul) return input(id, 0) == input(id, nodes[id].arity - 1);
+    if (role(id) != Role::sum && nodes[id].op->category != Category::view) return is(id, 0);
+    return depth > 0 && is_sum_of_squares(input(id, 0), depth - 1);
   }
 
   /// Returns whether the new node `id` holds a magnitude.

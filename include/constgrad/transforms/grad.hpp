@@ -21,6 +21,7 @@ struct HasGradient {
 
 template <class Chosen, bool WithValue> struct Grad {
   template <class F> struct Of : BuiltIn {
+    using Inner = Of<Recovering<F>>;
     template <class... A> using Hint = ValueAnd<WithValue, typename LikeArguments<0, Chosen, A...>::type>;
 
     template <class... In> constexpr auto operator()(const In&... in) const {
@@ -47,6 +48,7 @@ struct VjpName {
 
 template <class Chosen, bool WithValue> struct Vjp {
   template <class F> struct Of : BuiltIn {
+    using Inner = Of<Recovering<F>>;
     template <class... A> using Hint = ValueAnd<WithValue, typename LikeArguments<1, Chosen, A...>::type>;
 
     template <class Cotangent, class... In>

@@ -1,9 +1,10 @@
-// What scalarisation makes of a norm.
+// A norm as an elementwise op, which scalarisation and norm recovery make.
 #pragma once
 #include <algorithm>
 #include <constgrad/ops/norm.hpp>
 
-namespace constgrad::detail {
+namespace constgrad {
+namespace detail {
 
 /// Norm, on a sum of squares and the real entries that it is the sum for.
 struct NormOfEntries : ElementwiseOp {
@@ -30,4 +31,12 @@ struct NormOfEntries : ElementwiseOp {
   }
 };
 
-}  // namespace constgrad::detail
+}  // namespace detail
+
+template <> struct Gradient<detail::NormOfEntries> {
+  static constexpr auto partials(auto z, auto /*squares*/, auto... x) {
+    return std::tuple{zero, detail::norm_slope(x, z)...};
+  }
+};
+
+}  // namespace constgrad
