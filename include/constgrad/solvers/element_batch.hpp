@@ -56,7 +56,7 @@ template <class T> struct ElementArgument<PerElement<T>> {
     if constexpr (EigenDense<Data>) {
       return Kind::scalar;
     } else {
-      return Storage<std::ranges::range_value_t<Data>>::Shape::kind;
+      return Storage<std::ranges::range_value_t<Data>>::ShapeType::kind;
     }
   }();
 
