@@ -44,3 +44,12 @@ TEST_CASE("empty axes and zero repeats") {
   CHECK(near(at(VectorXd::Ones(1), 3), std::array{3, 3}));
   CHECK_THROWS_AS(at(VectorXd::Ones(2), -1), cg::ShapeError);
 }
+
+TEST_CASE("unpack: a plain vector and a Var have entries too") {
+  const Eigen::Vector2d v(3, 4);
+  CHECK(cg::unpack(v) == std::array{3.0, 4.0});
+  cg::GradientTape tape;
+  const auto x = tape.watch(v);
+  const auto [a, b] = cg::unpack(x);
+  CHECK(tape.gradient(a * b, x) == Eigen::Vector2d(4, 3));
+}

@@ -122,7 +122,7 @@ template <Index Axis = 0, Value First, Value... X> constexpr auto stack(const Fi
 /// A fixed vector as a std::array of its entries.
 template <Value X> constexpr auto unpack(const X& x) {
   if constexpr (!detail::Handle<X>) {
-    using Extents = typename detail::Storage<detail::BaseOf<X>>::Shape;
+    using Extents = typename detail::Storage<detail::BaseOf<X>>::ShapeType;
     return [&]<int... I>(detail::Ints<I...>) {
       return std::array{detail::dispatch<detail::Indexing>(x, I)...};
     }(detail::Count<Extents::size>{});
