@@ -43,3 +43,10 @@ endfunction()
 optional_peer(SACADO HEADER Sacado_No_Kokkos.hpp USERS dirichlet)
 optional_peer(ADOLC HEADER adolc/adouble.h LIBRARY adolc USERS tapes tape_recording)
 optional_peer(CPPAD HEADER cppad/cppad.hpp LIBRARY cppad_lib USERS tapes tape_recording runge_kutta)
+optional_peer(CASADI HEADER casadi/casadi.hpp LIBRARY casadi USERS arm_dynamics)
+# conda-forge's CasADi needs the newer C++ library beside it, which the program finds when it runs.
+target_link_options(benchmark_arm_dynamics PRIVATE LINKER:--allow-shlib-undefined)
+
+if(TARGET constgrad_solver_ceres)
+  target_link_libraries(benchmark_ceres_functors PRIVATE constgrad_solver_ceres)
+endif()

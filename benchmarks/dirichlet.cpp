@@ -71,6 +71,16 @@ struct Results {
   all_three.into(std::tie(*value, slope, curvature), x, rest);
 }
 
+[[gnu::noinline]] void with_duals(const Vector6d& x, const Rest& rest, double* value, double* gradient,
+                                  double* hessian) {
+  constexpr auto unchanged = cg::untraced([]<class T>(const Eigen::Vector<T, 6>& at, const Rest& data) {
+    return energy(std::array{at[0], at[1], at[2], at[3], at[4], at[5]}, data);
+  });
+  Eigen::Map<Vector6d> slope(gradient);
+  Eigen::Map<Eigen::Matrix<double, 6, 6>> curvature(hessian);
+  cg::value_grad_hessian(unchanged).into(std::tie(*value, slope, curvature), x, cg::Frozen<Rest>(rest));
+}
+
 void each(auto kernel, const Mesh& mesh, Results& out) {
   for (std::size_t i = 0; i < mesh.corners.size(); ++i)
     kernel(mesh.corners[i], mesh.rests[i], out.values.data() + i, out.gradients.data() + 6 * i,
@@ -92,6 +102,7 @@ int main(int argc, char** argv) {
     cg::vmap(all_three).into(workspace, std::tie(out.values, out.gradients, out.hessians), mesh.corners, mesh.rests);
   };
   compare("256 calls", 1.0 / 5, 256, [](const Mesh& mesh, Results& out) { each(with_constgrad, mesh, out); });
+  compare("256 calls of cg::untraced", 0.4, 256, [](const Mesh& mesh, Results& out) { each(with_duals, mesh, out); });
   compare("256 through vmap", 1.0 / 12, 256, batched);
   compare("100,000 through vmap", 1.0 / 12, 100'000, batched);
 }

@@ -113,10 +113,10 @@ def compile_cost(compiler: list[str], source: str, *flags: str) -> dict[str, flo
 
 
 def compile_time(compiler: list[str]) -> Results:
-    def twins(row: Row, ours: str, baseline: str):
+    def twins(row: Row, ours: str, baseline: str, *flags: str):
         for _ in range(COMPILE_ROUNDS):
-            row.ours.append(compile_cost(compiler, ours)["seconds"])
-            row.baseline.append(compile_cost(compiler, baseline)["seconds"])
+            row.ours.append(compile_cost(compiler, ours, *flags)["seconds"])
+            row.baseline.append(compile_cost(compiler, baseline, *flags)["seconds"])
         results.rows.append(row)
 
     results = Results()
@@ -126,6 +126,11 @@ def compile_time(compiler: list[str]) -> Results:
     if "has_jets" in output_of([*compiler, "-E", "-xc++", "-"], input=probe):
         twins(Row("compiling the reprojection Jacobian", "ceres::Jet<12>", 2.5),
               "benchmarks/compile_time/reprojection.cpp", "benchmarks/compile_time/reprojection_jets.cpp")
+        for name, flag in ("reprojection", "-URELATIVE_POSE"), ("relative pose", "-DRELATIVE_POSE"):
+            twins(Row(f"compiling the {name} functor", "ceres::AutoDiffCostFunction", 1.3),
+                  "benchmarks/compile_time/functor.cpp", "benchmarks/compile_time/functor_jets.cpp", flag)
+        twins(Row("compiling the arm's Jacobian", "inlined Jets", 1.3),
+              "benchmarks/compile_time/arm.cpp", "benchmarks/compile_time/arm_jets.cpp")
     else:
         results.skipped.append("ceres::Jet")
     return results

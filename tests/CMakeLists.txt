@@ -106,6 +106,14 @@ if(tour)
   add_test(NAME tour COMMAND test_tour)
 endif()
 
+# No Debian package has Sophus, so only the build `newest-ceres` asks for this.
+if(CONSTGRAD_TEST_SOPHUS)
+  add_executable(test_sophus builds/sophus.cpp)
+  target_compile_definitions(test_sophus PRIVATE SOPHUS_USE_BASIC_LOGGING)
+  target_link_libraries(test_sophus PRIVATE constgrad_testing ${catch_main} constgrad_solver_ceres)
+  add_test(NAME sophus COMMAND test_sophus)
+endif()
+
 find_package(OpenMP QUIET COMPONENTS CXX)
 foreach(target test_eigen_threads test_exec_threads test_tour)
   if(TARGET ${target} AND OpenMP_CXX_FOUND)

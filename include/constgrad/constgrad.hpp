@@ -16,6 +16,7 @@
 #include <constgrad/debug/explain.hpp>
 #include <constgrad/debug/to_dot.hpp>
 #include <constgrad/debug/watch.hpp>
+#include <constgrad/dual/eigen.hpp>
 #include <constgrad/ops/all.hpp>
 #include <constgrad/ops/linalg/all.hpp>
 #include <constgrad/tape/eigen.hpp>
@@ -30,6 +31,7 @@
 #include <constgrad/transforms/scan.hpp>
 #include <constgrad/transforms/tangent.hpp>
 #include <constgrad/transforms/vmap.hpp>
+#include <constgrad/untraced/untraced.hpp>
 
 #ifdef __NVCC__
 #pragma nv_diagnostic pop

@@ -75,6 +75,38 @@ std::string hessian_verdict(const MatrixFunction<double>& plain, const MatrixFun
   return verdict(y.value().value(), weighted(plain(a)), outer.gradient(along, x, cg::unconnected_zero), right, 1e-6);
 }
 
+/// The second direction of the duals stays unseeded.
+std::string tangent_verdict(const MatrixFunction<double>& plain, const MatrixFunction<Forward>& dual,
+                            const MatrixXd& a) {
+  MatrixXd got = a, right = a;
+  Forward y;
+  for (Eigen::Index k = 0; k < a.size(); ++k) {
+    MatrixX<Forward> x = a.cast<Forward>();
+    x(k).v[0] = 1;
+    y = weighted(dual(x));
+    if (y.v[1] != 0) return "a direction that nothing moves in has a tangent";
+    got(k) = y.v[0];
+    right(k) = partial(plain, a, k);
+  }
+  return verdict(y.a, weighted(plain(a)), got, right, 1e-8);
+}
+
+std::string curvature_verdict(const MatrixFunction<double>& plain, const MatrixFunction<ForwardTwice>& dual,
+                              const MatrixXd& a) {
+  const MatrixXd direction = generic(a.rows(), a.cols(), 2);
+  MatrixXd got = a, right = a;
+  ForwardTwice y;
+  for (Eigen::Index k = 0; k < a.size(); ++k) {
+    MatrixX<ForwardTwice> x = a.cast<ForwardTwice>();
+    for (Eigen::Index i = 0; i < a.size(); ++i) x(i).v[0] = direction(i);
+    x(k).a.v[0] = 1;
+    y = weighted(dual(x));
+    got(k) = y.v[0].v[0];
+    right(k) = slope([&](double h) { return partial(plain, a + h * direction, k); });
+  }
+  return verdict(y.a.a, weighted(plain(a)), got, right, 1e-6);
+}
+
 MatrixXd generic(Eigen::Index rows, Eigen::Index cols, int seed) {
   MatrixXd a(rows, cols);
   for (Eigen::Index k = 0; k < a.size(); ++k) a(k) = std::sin(static_cast<double>((k + 1) * (k + 2 + seed) + seed));

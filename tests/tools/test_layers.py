@@ -20,7 +20,9 @@ BUILDS_ON = {
     "transforms": ["control"],
     "debug": ["transforms"],
     "tape": ["transforms", "eigen"],
-    "solvers": ["transforms"],
+    "dual": ["transforms", "eigen"],
+    "untraced": ["dual", "tape"],
+    "solvers": ["untraced"],
 }
 
 

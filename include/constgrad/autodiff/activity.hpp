@@ -35,6 +35,24 @@ template <int... On> struct Flags<Ints<On...>> {
   }
 };
 
+/// The positions of the flags that are set.
+template <class Mask> struct SetFlags;
+template <int... On> struct SetFlags<Ints<On...>> {
+  static constexpr int count = (0 + ... + (On != 0 ? 1 : 0));
+  static constexpr int position(int rank) {
+    int at = 0;
+    while (!Flags<Ints<On...>>::values[at] || rank-- > 0) ++at;
+    return at;
+  }
+  static constexpr int before(int at) {
+    int rank = 0;
+    while (at-- > 0) rank += Flags<Ints<On...>>::values[at] ? 1 : 0;
+    return rank;
+  }
+  template <int... K> static auto list(Ints<K...>) -> Ints<position(K)...>;
+  using type = decltype(list(Count<count>{}));
+};
+
 /// `Ints<flag(0), …, flag(N - 1)>`, for a constant function `flag`.
 template <auto Flag, int... K> auto flags_from(Ints<K...>) -> Ints<(Flag(K) ? 1 : 0)...>;
 template <int N, auto Flag> using FlagsFrom = decltype(flags_from<Flag>(Count<N>{}));

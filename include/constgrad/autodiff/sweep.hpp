@@ -46,6 +46,9 @@ class Sweep {
   /// An output as the rules read it. Only `values` is for the caller.
   constexpr int output(int k) const { return primal_[program_.outputs[k]]; }
 
+  /// By node of the Program: its value in the builder.
+  constexpr const List<int>& primal() const { return primal_; }
+
   constexpr List<int> values() const {
     if (!same(program_.nodes, source_.original.nodes)) return builder_.call(source_.original, arguments_);
     List<int> all(program_.output_count);

@@ -13,12 +13,12 @@ concept NotWorkspace = !std::is_same_v<std::remove_cvref_t<X>, Workspace>;
 template <class Fn, class... A> constexpr bool loses_write() {
   if constexpr (!any_handle(Leaves<A...>{}) && all_values(Leaves<A...>{}))
     if constexpr (std::is_void_v<typename PlainDiagnosed<Fn, BaseOf<A>...>::type>)
-      if constexpr (std::is_void_v<TraceDiagnostic<Fn, HandlesOf<A>...>>)
-        return ProgramOf<Fn, HandlesOf<A>...>::program.has_lost_write;
+      if constexpr (std::is_void_v<TraceDiagnostic<Fn, HandlesFor<Fn, A>...>>)
+        return ProgramOf<Fn, HandlesFor<Fn, A>...>::program.has_lost_write;
   return false;
 }
 
-/// A stateless function that can be called on plain values, handles or Vars, or transformed again.
+/// A stateless function that can be called on plain values, handles, Vars or duals, or transformed again.
 template <class B, Options O = Options{}, bool Warns = true> struct Transformed {
   using Fn = B;
   using Silent = Transformed<B, O, false>;
@@ -27,6 +27,8 @@ template <class B, Options O = Options{}, bool Warns = true> struct Transformed 
   template <class... A> CONSTGRAD_DEVICE constexpr auto operator()(const A&... arguments) const {
     if constexpr (any_handle(Leaves<A...>{})) {
       return on_handles(arguments...);
+    } else if constexpr (any_on_duals(Leaves<A...>{})) {
+      return Dispatch<Repeat<OnDualNumbers, Types<A...>>>::template compiled<Fn, O>(arguments...);
     } else if constexpr (any_on_tape(Leaves<A...>{})) {
       return Dispatch<Repeat<Taping, Types<A...>>>::template compiled<Fn, O>(arguments...);
     } else {

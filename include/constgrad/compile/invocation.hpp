@@ -141,7 +141,7 @@ template <class Fn, Options O, class... A> struct Invocation {
     } else if constexpr (!std::is_void_v<typename PlainDiagnosed<Fn, A...>::type>) {
       return PlainDiagnosed<Fn, A...>{};
     } else {
-      return diagnose_trace<Fn, HandlesOf<A>...>();
+      return diagnose_trace<Fn, HandlesFor<Fn, A>...>();
     }
   }
   using Diagnostic = typename decltype(diagnose())::type;
@@ -149,14 +149,14 @@ template <class Fn, Options O, class... A> struct Invocation {
 
   static constexpr auto raise() {
     if constexpr (all_plain(Leaves<A...>{})) {
-      return refuse_call<Diagnostic, Hint, Fn, HandlesOf<A>...>();
+      return refuse_call<Diagnostic, Hint, Fn, HandlesFor<Fn, A>...>();
     } else {
       return refuse_call<Diagnostic, Hint>();
     }
   }
 
   template <class Self = Invocation>
-  using Source = ProgramOf<Fn, HandlesOf<std::conditional_t<never<Self>, void, A>>...>;
+  using Source = ProgramOf<Fn, HandlesFor<Fn, std::conditional_t<never<Self>, void, A>>...>;
   template <class Self = Invocation> using Final = Optimised<Source<Self>, O.passes>;
 
   /// Returns nothing, but its type is deduced so that a refusal is raised on the caller's line.

@@ -4,6 +4,12 @@
 
 namespace constgrad::detail {
 
+constexpr int entry_count(Builder& builder, int id) {
+  int count = builder.index(1);
+  for (const int extent : builder.extents(id)) count = builder.extent_arithmetic(ExtentArithmetic::mul, count, extent);
+  return count;
+}
+
 /// The node in this dtype and rank. An Eigen result with one column by type has lost that axis.
 constexpr int as_leaf(Builder& builder, int id, DType dtype, int rank) {
   return builder.convert(builder.rank(id) > rank ? builder.with_shape<op::Reshape>(id, {builder.extent(id, 0)}) : id,

@@ -2,14 +2,9 @@
 // unrolled, and any others are the body of a loop.
 #pragma once
 #include <constgrad/control/scan_op.hpp>
+#include <constgrad/control/untraced_sweeps.hpp>
 
 namespace constgrad::detail {
-
-constexpr int entry_count(Builder& builder, int id) {
-  int count = builder.index(1);
-  for (const int extent : builder.extents(id)) count = builder.extent_arithmetic(ExtentArithmetic::mul, count, extent);
-  return count;
-}
 
 /// `base`, which is zero there, with `part` at `index` along axis 0.
 constexpr int put_at(Builder& builder, int base, int part, int index) {
@@ -64,6 +59,36 @@ template <class S, Mode M> struct JacobianSweeps {
 
   /// The blocks, row by row. Each has the axes of its result, and then those of its argument.
   static constexpr List<int> blocks(Builder& builder, Sweep& sweep, const List<int>& arguments, bool is_symmetric) {
+    List<int> all;
+    if constexpr (OwnJacobian<S, M>::exists) {
+      all = OwnJacobian<S, M>::blocks(builder, sweep.primal());
+    } else {
+      all = swept_blocks(builder, sweep, arguments, is_symmetric);
+    }
+    for (int k = 0; k < all.size; ++k) {
+      List<int> extents = builder.extents(sweep.output(k / columns));
+      extents.append(builder.extents(arguments[argument(k % columns)]));
+      all[k] = builder.with_shape<op::Reshape>(all[k], extents);
+    }
+    return all;
+  }
+
+ private:
+  static constexpr bool reverse = M == Mode::reverse;
+  static constexpr int rows = S::main_leaves, columns = static_cast<int>(S::chosen.size());
+  static constexpr int source_count = reverse ? rows : columns, target_count = reverse ? columns : rows;
+
+  static constexpr int argument(int column) { return S::chosen[static_cast<std::size_t>(column)]; }
+  static constexpr int source_node(int k, const Sweep& sweep, const List<int>& arguments) {
+    return reverse ? sweep.output(k) : arguments[argument(k)];
+  }
+  static constexpr int target_node(int k, const Sweep& sweep, const List<int>& arguments) {
+    return reverse ? arguments[argument(k)] : sweep.output(k);
+  }
+
+  /// The same, in any shape that has their entries in row-major order.
+  static constexpr List<int> swept_blocks(Builder& builder, Sweep& sweep, const List<int>& arguments,
+                                          bool is_symmetric) {
     const auto by_source = [&]<int... Source>(Ints<Source...>) {
       return List<List<int>>{stacks<Source>(builder, sweep, arguments)...};
     }(Count<source_count>{});
@@ -80,25 +105,10 @@ template <class S, Mode M> struct JacobianSweeps {
           block = builder.add(op_info<op::Transpose, 1, 0>, builder.dtype(block),
                               {builder.with_shape<op::Reshape>(block, {n, m})}, {m, n});
         }
-        List<int> extents = builder.extents(result);
-        extents.append(builder.extents(from));
-        all.push(builder.with_shape<op::Reshape>(block, extents));
+        all.push(block);
       }
     }
     return all;
-  }
-
- private:
-  static constexpr bool reverse = M == Mode::reverse;
-  static constexpr int rows = S::main_leaves, columns = static_cast<int>(S::chosen.size());
-  static constexpr int source_count = reverse ? rows : columns, target_count = reverse ? columns : rows;
-
-  static constexpr int argument(int column) { return S::chosen[static_cast<std::size_t>(column)]; }
-  static constexpr int source_node(int k, const Sweep& sweep, const List<int>& arguments) {
-    return reverse ? sweep.output(k) : arguments[argument(k)];
-  }
-  static constexpr int target_node(int k, const Sweep& sweep, const List<int>& arguments) {
-    return reverse ? arguments[argument(k)] : sweep.output(k);
   }
 
   static constexpr int unrolled(int source) {
@@ -134,14 +144,23 @@ template <class S, Mode M> struct JacobianSweeps {
     }
   };
 
+  template <StaticProgram Body>
+  static constexpr List<int> loop(Builder& builder, int count, const List<int>& operands) {
+    if constexpr (Body::program.has(Role::untraced)) {
+      using Rest = WithoutUntraced<Body>;
+      return record_scan<BuiltProgram<Rest>, 1, 0, false>(builder, count, Rest::operands(builder, operands))
+          .slice(1, 1 + target_count);
+    } else {
+      return record_scan<Body, 1, 0, false>(builder, count, operands).slice(1, 1 + target_count);
+    }
+  }
+
   /// For each target, its derivatives stacked on axis 0, which runs over the entries of the source.
   template <int Source> static constexpr List<int> stacks(Builder& builder, Sweep& sweep, const List<int>& arguments) {
     const int count = entry_count(builder, source_node(Source, sweep, arguments));
     constexpr int sweeps = unrolled(Source);
     if constexpr (sweeps == 0) {
-      const List<int> operands = prepended(builder.index(0), arguments);
-      return record_scan<BuiltProgram<OneSweep<Source>>, 1, 0, false>(builder, count, operands)
-          .slice(1, 1 + target_count);
+      return loop<BuiltProgram<OneSweep<Source>>>(builder, count, prepended(builder.index(0), arguments));
     } else {
       List<int> all;
       for (int k = 0; k < target_count; ++k) {

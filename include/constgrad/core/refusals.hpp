@@ -55,11 +55,13 @@ CONSTGRAD_REFUSAL(ComplexJacobian,
                   "a Jacobian or Hessian needs real arguments and results. Pass the real and imaginary parts "
                   "separately, or use cg::vjp or cg::jvp.");
 CONSTGRAD_REFUSAL(Captures,
-                  "the function captures data, which the compiler cannot see. Pass the data as arguments, or attach "
+                  "the function captures data, which the compiler cannot see. Wrap it in cg::untraced, or pass the "
+                  "data as arguments, or attach "
                   "it with cg::bind. Capture other functions by value.");
 CONSTGRAD_REFUSAL(NotConstexpr,
                   "the function calls something that is not constexpr, or is far past the limit of 8,000 nodes or "
-                  "Clang's -fconstexpr-steps. Mark helpers constexpr, use cg::sqrt and its like on plain numbers, and "
+                  "Clang's -fconstexpr-steps. Wrap it in cg::untraced. Or mark helpers constexpr, use cg::sqrt and its "
+                  "like on plain numbers, and "
                   "cg::repeat for long loops. Define CONSTGRAD_SHOW_NOT_CONSTEXPR to have the compiler point at the "
                   "call. If an error comes before this one, mend that first.");
 CONSTGRAD_REFUSAL(TooManyNodes,
@@ -68,12 +70,19 @@ CONSTGRAD_REFUSAL(TooManyNodes,
 CONSTGRAD_REFUSAL(NotGeneric,
                   "the function cannot be called on traced values. Give it auto parameters, one for each argument. If "
                   "an error comes before this one, mend that first.");
+CONSTGRAD_REFUSAL(NotGenericInScalar,
+                  "cg::untraced needs a function that takes these arguments with any scalar type. Make it a "
+                  "template of its scalar, or give it auto parameters. Integers and cg::Frozen values stay plain.");
+CONSTGRAD_REFUSAL(UntracedValue,
+                  "untraced code takes and returns real scalars, Eigen objects, quaternions, std::array and "
+                  "std::vector, or tuples of those. Pass the parts of a complex value separately.");
 CONSTGRAD_REFUSAL(NotSquareSystem,
                   "cg::implicit needs one real floating value for the solution, and as many equations as it has "
                   "entries, in its dtype. Join several unknowns or equations with cg::vector.");
-CONSTGRAD_REFUSAL(BranchOnValue,
-                  "a traced value has no number yet, so it cannot decide an `if` or a loop, or become a plain "
-                  "number. Choose with cg::where or cg::cond, loop with cg::repeat, or run the code on the tape.");
+CONSTGRAD_REFUSAL(
+    BranchOnValue,
+    "a traced value has no number yet, so it cannot decide an `if` or a loop, or become a plain "
+    "number. Wrap the function in cg::untraced, or choose with cg::where or cg::cond, and loop with cg::repeat.");
 CONSTGRAD_REFUSAL(NumberAccumulates,
                   "a plain number cannot hold a traced value. Declare the variable as a handle, such as "
                   "`decltype(x) total = 0`.");
@@ -103,6 +112,9 @@ CONSTGRAD_REFUSAL(StructureMisfit,
 CONSTGRAD_REFUSAL(NotASource,
                   "a tape differentiates a cg::Var in a cg::Var or a cg::Variable, or in a structure of them. Pass "
                   "what tape.watch() returned, and not the plain value. Give a cotangent to tape.vjp().");
+CONSTGRAD_REFUSAL(MixedDuals,
+                  "duals meet only plain values, and duals of their own type or of one that it is made of. Give every "
+                  "operand the same cg::Dual type.");
 CONSTGRAD_REFUSAL(NotSolverScalar,
                   "an objective or an element's energy must be one real scalar, in double. Reduce the "
                   "result with cg::sum, or convert it with cg::cast<double>.");

@@ -97,7 +97,7 @@ template <class T, Index... E> struct TensorStorage {
 
 template <class T, Index... E> struct Storage<TensorMap<T, E...>> : TensorStorage<std::remove_const_t<T>, E...> {};
 
-template <class T, Index... E> struct Storage<Tensor<T, E...>> : TensorStorage<T, E...> {
+template <Scalar T, Index... E> struct Storage<Tensor<T, E...>> : TensorStorage<T, E...> {
   static void resize(Tensor<T, E...>& x, const std::array<Index, sizeof...(E)>& extents) {
     if (x.extents() != extents) x.resize(extents);
   }

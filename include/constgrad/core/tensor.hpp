@@ -14,6 +14,12 @@
 namespace constgrad {
 namespace detail {
 
+/// dual/ and tape/ specialise this for their scalars.
+template <class T> inline constexpr bool carries_derivatives = false;
+
+template <class T>
+concept TensorEntry = Scalar<T> || carries_derivatives<T>;
+
 template <Index... E>
 concept TensorExtents = sizeof...(E) <= max_rank && ((E >= 0 || E == dyn || E == any) && ...);
 
@@ -114,7 +120,7 @@ using apart::TensorBase;
 
 /// An array that owns its entries, and starts as zeros. Each extent is a number, `dyn` or `any`.
 /// Fixed shapes within Eigen's stack limit are stored inline.
-template <Scalar T, Index... E>
+template <detail::TensorEntry T, Index... E>
   requires detail::TensorExtents<E...>
 class Tensor : public detail::TensorBase<Tensor<T, E...>, T, E...> {
   using Base = detail::TensorBase<Tensor, T, E...>;
@@ -195,6 +201,6 @@ template <class T, int... Axis> auto any_tensor(Ints<Axis...>) -> Tensor<T, (Axi
 }
 
 /// A Tensor whose extents are all `any`.
-template <Scalar T, int Rank> using TensorX = decltype(detail::any_tensor<T>(detail::Count<Rank>{}));
+template <detail::TensorEntry T, int Rank> using TensorX = decltype(detail::any_tensor<T>(detail::Count<Rank>{}));
 
 }  // namespace constgrad

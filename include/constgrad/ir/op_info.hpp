@@ -17,6 +17,7 @@ template <Index... Values> struct Attributes {
 namespace detail {
 
 class Builder;
+struct OpInfo;
 
 /// How an op is evaluated. The evaluator acts on this alone.
 enum class Category {
@@ -74,6 +75,7 @@ enum class Role {
   uninitialised,
   report,
   custom_gradient,
+  untraced,
   // With a body.
   batch,
   forward_loop,
@@ -118,6 +120,9 @@ struct OpDefaults {
   static constexpr bool holds_norm_slope = false;
   /// For its results, `vjp` gets a pair: their values, and masks that are 0 at the entries that nothing reads.
   static constexpr bool takes_usage = false;
+  /// Its first results are those of the op `extends`. See passes/untraced_merging.hpp.
+  static constexpr bool extends_another = false;
+  static constexpr const OpInfo* extends = nullptr;
 };
 
 /// Marks a norm, hypot or abs. See ops/even_powers.hpp.
@@ -125,6 +130,9 @@ struct Magnitude {};
 
 /// The attribute of a norm's slope: at the origin it is 0 by convention, or else NaN.
 enum : Index { zero_at_origin, strict_at_origin };
+
+/// The attribute of an untraced op: how many sweeps of one Jacobian pass through it.
+enum : Index { for_one_sweep, for_many_sweeps };
 
 template <Category C> struct OpOf : OpDefaults {
   static constexpr Category category = C;
@@ -184,7 +192,10 @@ struct OpInfo {
   bool has_sincos_pair;   ///< `sincos_pair(x)` gives its own value and that of the other op with this flag
   bool is_magnitude;      ///< a norm, hypot or abs
   bool passes_magnitude;  ///< it scales, chooses or rearranges its operands' entries
-  const char* family;     ///< the same for every Call of one op
+  bool is_untraced;
+  bool extends_another;
+  const OpInfo* extends;
+  const char* family;  ///< the same for every Call of one op
   const Index* attributes;
   int attribute_count;
   bool (*view)(const ViewContext&);          ///< false if the operand must be made row-major first
@@ -255,6 +266,9 @@ inline constexpr OpInfo info_key{
     .has_sincos_pair = Hooks<C>::has_sincos_pair,
     .is_magnitude = Hooks<C>::is_magnitude,
     .passes_magnitude = passes_magnitude(O::category, O::role),
+    .is_untraced = O::role == Role::untraced,
+    .extends_another = O::extends_another,
+    .extends = O::extends,
     .family = &family_key<O>,
     .attributes = A::values,
     .attribute_count = A::size,

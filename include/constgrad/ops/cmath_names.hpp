@@ -7,7 +7,7 @@
 #include <constgrad/ops/special.hpp>
 #include <constgrad/ops/trigonometric.hpp>
 
-/// Calls X on each name. The tape shares the list.
+/// Calls X on each name. Vars and duals share the list.
 // clang-format off
 #define CONSTGRAD_CMATH_NAMES(X) \
   X(abs) X(acos) X(acosh) X(arg) X(asin) X(asinh) X(atan) X(atan2) X(atanh) X(cbrt) X(ceil) X(conj) X(copysign) \

@@ -11,6 +11,7 @@
 #include <constgrad/passes/options.hpp>
 #include <constgrad/passes/scalarisation.hpp>
 #include <constgrad/passes/simplification.hpp>
+#include <constgrad/passes/untraced_merging.hpp>
 #include <constgrad/passes/widening.hpp>
 
 namespace constgrad::detail {
@@ -18,11 +19,11 @@ namespace constgrad::detail {
 template <class Pass, bool On> struct Stage {};
 
 template <Passes P>
-using Stages =
-    boost::hana::basic_tuple<Stage<CustomGradientRemoval, true>, Stage<Widening, true>, Stage<Batching, P.batching>,
-                             Stage<IdentityRemoval, P.identity_removal>, Stage<Simplification, P.arithmetic>,
-                             Stage<Scalarisation, P.splitting && P.arithmetic>, Stage<LoopMerging, P.fusion>,
-                             Stage<GatherFusion, P.fusion>, Stage<DeadCodeElimination, P.pruning>>;
+using Stages = boost::hana::basic_tuple<Stage<CustomGradientRemoval, true>, Stage<UntracedMerging, P.fusion>,
+                                        Stage<Widening, true>, Stage<Batching, P.batching>,
+                                        Stage<IdentityRemoval, P.identity_removal>, Stage<Simplification, P.arithmetic>,
+                                        Stage<Scalarisation, P.splitting && P.arithmetic>, Stage<LoopMerging, P.fusion>,
+                                        Stage<GatherFusion, P.fusion>, Stage<DeadCodeElimination, P.pruning>>;
 
 template <class Pass, StaticProgram P> inline constexpr bool pass_applies = Pass::applies(P::program);
 

@@ -112,6 +112,9 @@ template <class F, class Blocks, Kind... DataKind> struct OnBlocks : BuiltIn {
   }
 };
 
+template <class F, class Blocks, Kind... DataKind>
+inline constexpr bool ends_untraced<OnBlocks<F, Blocks, DataKind...>> = ends_untraced<F>;
+
 template <class Blocks, class B> class ElementBatch;
 
 template <class Blocks, class G, class... Data> class ElementBatch<Blocks, Bound<G, Data...>> {

@@ -4,6 +4,7 @@
 
 #include <constgrad/ops/all.hpp>
 #include <constgrad/transforms/jacobian.hpp>
+#include <constgrad/untraced/untraced.hpp>
 
 namespace constgrad::detail {
 
@@ -36,6 +37,7 @@ template <class F, bool Column> struct AsDoubles : BuiltIn {
     }
   }
 };
+template <class F, bool Column> inline constexpr bool ends_untraced<AsDoubles<F, Column>> = ends_untraced<F>;
 template <class F> using AsScalar = AsDoubles<F, false>;
 template <class F> using AsColumn = AsDoubles<F, true>;
 
@@ -74,7 +76,7 @@ template <class G, class... Data> class SolverFunction<Bound<G, Data...>> {
 
   /// The length of the column, or `dyn`.
   template <class... A> static constexpr Index fixed_length() {
-    using R = typename Traced<typename Column::Fn, HandlesOf<A>..., HandlesOf<BoundType<Data>>...>::Result;
+    using R = typename Call<Column, A...>::template Source<>::Result;
     return StaticShapeOf<R>::fixed ? StaticShapeOf<R>::size : dyn;
   }
 

@@ -1,47 +1,11 @@
 // An operation on Vars is a call of a compiled function, and its node on the tape holds the pullback that the engine
 // derives. Both run on the Vars' values. If those are Vars themselves, that records them on the outer tape.
 #pragma once
+#include <constgrad/compile/on_leaves.hpp>
 #include <constgrad/tape/entries.hpp>
 #include <constgrad/transforms/grad.hpp>
 
 namespace constgrad::detail {
-
-/// The positions of the flags that are set.
-template <class Mask> struct SetFlags;
-template <int... On> struct SetFlags<Ints<On...>> {
-  static constexpr int count = (0 + ... + (On != 0 ? 1 : 0));
-  static constexpr int position(int rank) {
-    int at = 0;
-    while (!Flags<Ints<On...>>::values[at] || rank-- > 0) ++at;
-    return at;
-  }
-  static constexpr int before(int at) {
-    int rank = 0;
-    while (at-- > 0) rank += Flags<Ints<On...>>::values[at] ? 1 : 0;
-    return rank;
-  }
-  template <int... K> static auto list(Ints<K...>) -> Ints<position(K)...>;
-  using type = decltype(list(Count<count>{}));
-};
-
-/// The leaves of a result, with all that is `aux` as void.
-template <class R> struct Differentiated {
-  using type = Types<R>;
-};
-template <class Children> struct DifferentiatedChildren;
-template <class... C> struct DifferentiatedChildren<Types<C...>> : Concatenated<typename Differentiated<C>::type...> {};
-template <IsBranch R> struct Differentiated<R> : DifferentiatedChildren<typename Branch<R>::Children> {};
-template <class R> struct Differentiated<Aux<R>> {
-  template <class... L> static auto hide(Types<L...>) -> Types<Repeat<void, L>...>;
-  using type = decltype(hide(Leaves<R>{}));
-};
-
-template <class H> inline constexpr bool carries = !is_frozen<H> && is_floating_v<ElementOf<H>>;
-template <> inline constexpr bool carries<void> = false;
-template <class... H> auto carrier_flags(Types<H...>) -> Ints<carries<H>...>;
-
-/// A flag for each leaf of the result R that becomes a Var.
-template <class R> using Carriers = decltype(carrier_flags(typename Differentiated<R>::type{}));
 
 template <class... H> auto plain_types(Types<H...>) -> Types<PlainOf<H>...>;
 
@@ -128,7 +92,7 @@ template <class Fn, Options O, class... Out, int Depth, class... X> struct Recor
   template <class Y> using Peeled = std::remove_cvref_t<decltype(peel(std::declval<Y>()))>;
 
   using Wanted = Ints<(depth_of<X> == Depth)...>;
-  using L = Linearised<Fn, Wanted, HandlesOf<X>...>;
+  using L = Linearised<Fn, Wanted, HandlesFor<Fn, X>...>;
   using Inputs = typename SetFlags<Wanted>::type;
   using Outputs = SetFlags<typename L::Outputs>;
   static constexpr std::size_t input_count = SetFlags<Wanted>::count;

@@ -4,62 +4,13 @@
 
 namespace constgrad::detail {
 
-/// `f(leaves...)`. A branch may make its children as temporaries, which last as long as this call.
-template <class F, class T, class... Rest>
-CONSTGRAD_HOST_INLINE auto with_leaves(const F& f, const T& first, const Rest&... rest) {
-  if constexpr (IsBranch<T>) {
-    return Branch<T>::unpack(first, [&](const auto&... child) { return detail::with_leaves(f, child..., rest...); });
-  } else if constexpr ((IsBranch<Rest> || ...)) {
-    return detail::with_leaves([&](const auto&... later) { return f(first, later...); }, rest...);
-  } else {
-    return f(first, rest...);
-  }
-}
-
-/// Fn, which takes the trees In, on their leaves.
-template <class Fn, class... In> struct OnLeaves : BuiltIn {
-  constexpr auto operator()(const auto&... leaves) const {
-    InsertionPoint point(leaves...);
-    const List<int> ids = leaf_nodes(point, leaves...);
-    using P = ProgramOf<Fn, In...>;
-    return tree_of<typename P::Result>(point, point.trace().call(P::program, ids.data));
-  }
-};
-
-/// The like of the branch T around these children. A struct that cannot hold them becomes a Record.
-template <class T, class... C> auto branch_of(C... children) {
-  using Both = Rebuilt<T, C...>;
-  constexpr bool fits = std::is_same_v<Leaves<typename Both::Plain>, Leaves<C...>>;
-  return std::conditional_t<fits, typename Both::Plain, typename Both::Traced>{std::move(children)...};
-}
-
-/// The tree of handles R, with the entries of `flat` from First on for its leaves.
-template <class R, int First, class Flat> CONSTGRAD_HOST_INLINE auto regrown(Flat& flat) {
-  if constexpr (IsBranch<R>) {
-    return [&]<class... C, int... K>(Types<C...>, Ints<K...>) {
-      constexpr auto before = [](int child) { return (0 + ... + (K < child ? leaf_count<C> : 0)); };
-      return branch_of<R>(regrown<C, First + before(K)>(flat)...);
-    }(typename Branch<R>::Children{}, Count<Branch<R>::Children::size>{});
-  } else {
-    return std::move(std::get<First>(flat));
-  }
-}
-
-template <class X>
-concept FloatingLiteral = Number<X> && is_floating_v<X> && !std::is_same_v<X, long double>;
-
 template <> struct Dispatch<Taping> {
   /// As in a traced function, a plain number takes the precision of what it meets.
   template <class Fn, class... X> CONSTGRAD_HOST_INLINE static auto call(const X&... x) {
     if constexpr (std::is_same_v<Fn, ApplyOp<Call<op::StopGradient>>>) {
       return (Wrapped<BaseOf<X>, depth_of<X>>(detail::base(as_var(x))), ...);
     } else {
-      using Loose = WithWeakNumbers<Fn, FloatingLiteral<X>...>;
-      if constexpr (requires { Fn::results; }) {
-        return compiled<Loose, Options{}, decltype(naturals(Count<Fn::results>{}))>(x...);
-      } else {
-        return compiled<Loose, Options{}, Natural>(x...);
-      }
+      return compiled<WithWeakNumbers<Fn, FloatingLiteral<X>...>, Options{}, typename NamedHint<Fn>::type>(x...);
     }
   }
 
@@ -74,15 +25,15 @@ template <> struct Dispatch<Taping> {
       if constexpr (!std::is_void_v<Plain>) {
         return refuse_call<Plain, Hint>();
       } else {
-        using Diagnostic = TraceDiagnostic<Fn, HandlesOf<A>...>;
+        using Diagnostic = TraceDiagnostic<Fn, HandlesFor<Fn, A>...>;
         if constexpr (!std::is_void_v<Diagnostic>) {
-          return refuse_call<Diagnostic, Hint, Fn, HandlesOf<A>...>();
+          return refuse_call<Diagnostic, Hint, Fn, HandlesFor<Fn, A>...>();
         } else {
-          using Returned = typename Traced<Fn, HandlesOf<A>...>::Result;
+          using Returned = typename Traced<Fn, HandlesFor<Fn, A>...>::Result;
           using Outs = decltype(plain_types(Leaves<Returned>{}));
           if constexpr ((IsBranch<A> || ...)) {
             auto flat = with_leaves(
-                [](const auto&... x) { return record<OnLeaves<Fn, HandlesOf<A>...>, O, Outs>(as_var(x)...); },
+                [](const auto&... x) { return record<OnLeaves<Fn, HandlesFor<Fn, A>...>, O, Outs>(as_var(x)...); },
                 arguments...);
             return regrown<Returned, 0>(flat);
           } else {
@@ -104,9 +55,6 @@ template <> struct Dispatch<Taping> {
       return as_var(tree);
     }
   }
-
- private:
-  template <int... K> static auto naturals(Ints<K...>) -> std::tuple<Repeat<Natural, Ints<K>>...>;
 };
 
 template <class Element> struct Assigning : BuiltIn {

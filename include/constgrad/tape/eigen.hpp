@@ -31,16 +31,9 @@ namespace Eigen {
 
 template <class T>
   requires constgrad::detail::RealVar<constgrad::Var<T>>
-struct NumTraits<constgrad::Var<T>> : GenericNumTraits<constgrad::Var<T>> {
-  using Base = NumTraits<constgrad::detail::BaseOf<T>>;
-  enum { RequireInitialization = 1, ReadCost = 3, AddCost = 16, MulCost = 16 };
-
-  static constgrad::Var<T> epsilon() { return Base::epsilon(); }
-  static constgrad::Var<T> dummy_precision() { return Base::dummy_precision(); }
-  static constgrad::Var<T> highest() { return Base::highest(); }
-  static constgrad::Var<T> lowest() { return Base::lowest(); }
-  static constgrad::Var<T> infinity() { return Base::infinity(); }
-  static constgrad::Var<T> quiet_NaN() { return Base::quiet_NaN(); }
+struct NumTraits<constgrad::Var<T>>
+    : constgrad::detail::active::NumTraits<constgrad::Var<T>, constgrad::detail::BaseOf<T>> {
+  enum { ReadCost = 3, AddCost = 16, MulCost = 16 };
 };
 
 // Plain Eigen objects mix with those of Vars, as constants.

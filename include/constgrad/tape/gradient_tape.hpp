@@ -14,6 +14,9 @@ using apart::Persistent, apart::UnconnectedZero;
 /// For a tape that leaves Variables to the tapes around it.
 struct OnlyArguments {};
 template <class F> class GradientsFunction;
+namespace untraced {
+template <class K, class Active, class T> struct TapedRun;
+}  // namespace untraced
 struct Ones {};
 
 template <class... S> inline constexpr bool ends_lenient = false;
@@ -146,6 +149,7 @@ class GradientTape {
 
  private:
   template <class F> friend class detail::GradientsFunction;
+  template <class K, class Active, class T> friend struct detail::untraced::TapedRun;
 
   explicit GradientTape(detail::OnlyArguments /*tag*/) : recording_(detail::Recording::open(false)) {}
 

@@ -1,5 +1,6 @@
 // The gradient of any callable, by a tape of its own.
 #pragma once
+#include <constgrad/core/containers.hpp>
 #include <constgrad/tape/gradient_tape.hpp>
 
 namespace constgrad {
@@ -21,7 +22,8 @@ template <class F> class GradientsFunction {
       const auto sources = tape.watch(std::tie(arguments...));
       // The function may assign to its parameters.
       auto parameters = sources;
-      const auto result = evaluated(std::apply(f_, parameters));
+      // An Eigen expression of Vars is recorded when it is evaluated.
+      const auto result = detail::evaluated(std::apply(f_, parameters));
       if constexpr (deepest(Parts<std::remove_const_t<decltype(result)>>{}) > deepest(Parts<decltype(parameters)>{}))
         raise_misuse(
             "the function's result depends on tapes that its arguments know nothing of, and the gradient could not. "
@@ -35,15 +37,6 @@ template <class F> class GradientsFunction {
   }
 
  private:
-  /// An Eigen expression of Vars is recorded when it is evaluated.
-  template <class R> static auto evaluated(const R& result) {
-    if constexpr (EigenDense<R>) {
-      return result.eval();
-    } else {
-      return result;
-    }
-  }
-
   mutable F f_;
 };
 

@@ -1,5 +1,6 @@
 // The operators and <cmath> names of Vars. Each one compiles the same expression on handles.
 #pragma once
+#include <constgrad/eigen/scalar_functions.hpp>
 #include <constgrad/ops/compound.hpp>
 #include <constgrad/ops/linalg/sparse.hpp>
 #include <constgrad/tape/var.hpp>
@@ -86,6 +87,8 @@ CONSTGRAD_ALIAS(fabs, abs)
 #undef CONSTGRAD_NAME
 #undef CONSTGRAD_ALIAS
 // NOLINTEND(bugprone-macro-parentheses)
+
+CONSTGRAD_USING_ACTIVE_NAMES
 
 // More specialised than std::min and std::max.
 template <class T> auto min(const Var<T>& a, const Var<T>& b) { return constgrad::min(a, b); }

@@ -39,6 +39,8 @@ template <class T> struct Taped<Variable<T>> : Taped<Var<T>> {};
 template <class X>
 concept ScalarVar = is_var<X> && Scalar<BaseOf<X>>;
 
+template <ScalarVar S> inline constexpr bool carries_derivatives<S> = true;
+
 template <EigenDense M>
   requires ScalarVar<std::remove_const_t<typename M::Scalar>>
 struct Taped<M> {

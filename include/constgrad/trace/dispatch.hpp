@@ -14,27 +14,37 @@ template <class X> struct Taped {
 template <class X>
 concept OnTape = (Taped<X>::depth > 0);
 
-template <class X> struct Untaped {
+/// dual/ specialises this for a dual, and for a container of them. `Base` is the plain type under it.
+template <class X> struct Dualised {};
+
+template <class X>
+concept OnDuals = requires { typename Dualised<X>::Base; };
+
+template <class X> struct BaseLookup {
   using type = X;
 };
-template <OnTape X> struct Untaped<X> {
+template <OnTape X> struct BaseLookup<X> {
   using type = typename Taped<X>::Base;
 };
-template <class X> using BaseOf = typename Untaped<X>::type;
+template <OnDuals X> struct BaseLookup<X> {
+  using type = typename Dualised<X>::Base;
+};
+template <class X> using BaseOf = typename BaseLookup<X>::type;
 
 }  // namespace detail
 
-/// What a named function takes: a traced value, a Var, or anything that holds numbers.
+/// What a named function takes: a traced value, a Var, a dual, or anything that holds numbers.
 template <class X>
-concept Value = detail::Handle<X> || detail::PlainValue<X> || detail::OnTape<X>;
+concept Value = detail::Handle<X> || detail::PlainValue<X> || detail::OnTape<X> || detail::OnDuals<X>;
 
 namespace detail {
 
 struct Tracing {};
 struct Eager {};
 struct Taping {};
+struct OnDualNumbers {};
 
-/// `Dispatch<Mode>::call<Fn>(x...)` runs Fn. compile/ defines it for plain values, and tape/ for Vars.
+/// `Dispatch<Mode>::call<Fn>(x...)` runs Fn. compile/ defines it for plain values, tape/ for Vars, and dual/ for duals.
 template <class Mode> struct Dispatch;
 
 template <> struct Dispatch<Tracing> {
@@ -57,6 +67,8 @@ template <> struct Dispatch<Tracing> {
 template <class Fn, class... X> constexpr auto dispatch(const X&... x) {
   if constexpr ((Handle<X> || ...)) {
     return Dispatch<Tracing>::call<Fn>(x...);
+  } else if constexpr ((OnDuals<X> || ...)) {
+    return Dispatch<Repeat<OnDualNumbers, Fn>>::template call<Fn>(x...);
   } else {
     return Dispatch<std::conditional_t<(OnTape<X> || ...), Taping, Eager>>::template call<Fn>(x...);
   }

@@ -173,6 +173,19 @@ template <class T>
 struct MapTree<ToHandle, Frozen<T>, void> : MapTree<FreezeHandle, typename MapTree<ToHandle, T>::type> {};
 
 template <class T> using HandlesOf = typename MapTree<ToHandle, T>::type;
+
+/// Whether Fn is untraced code, or a transform of it. untraced/ specialises this, and defines the Map.
+template <class Fn> inline constexpr bool ends_untraced = false;
+template <template <class> class Transform, class Fn>
+inline constexpr bool ends_untraced<Transform<Fn>> = ends_untraced<Fn>;
+template <class Fn> struct ToOriginHandle;
+
+/// The handles that Fn gets for the tree T. A handle does not know its container, unless untraced code must get it
+/// back.
+template <class Fn, class T>
+using HandlesFor =
+    typename MapTree<std::conditional_t<ends_untraced<Fn>, ToOriginHandle<Repeat<void, Fn>>, ToHandle>, T>::type;
+
 template <class T> using Lifted = typename MapTree<LiftNumbers, T>::type;
 template <class T> using OwningOf = typename MapTree<ToOwning, T>::type;
 template <class T> using PlainOf = typename MapTree<ToPlain, T>::type;
@@ -203,6 +216,7 @@ template <class... L> constexpr bool all_traceable(Types<L...> /*leaves*/) { ret
 template <class... L> constexpr bool all_values(Types<L...> /*leaves*/) { return (Value<L> && ...); }
 template <class... L> constexpr bool any_handle(Types<L...> /*leaves*/) { return (Handle<L> || ...); }
 template <class... L> constexpr bool any_on_tape(Types<L...> /*leaves*/) { return (OnTape<L> || ...); }
+template <class... L> constexpr bool any_on_duals(Types<L...> /*leaves*/) { return (OnDuals<L> || ...); }
 template <class... L> constexpr bool any_refused(Types<L...> /*leaves*/) { return (IsRefused<L> || ...); }
 
 /// The tree of handles T over these nodes, in order.

@@ -72,10 +72,15 @@ template <class Chosen, bool WithValue> struct Vjp {
 
 template <class F, class... A> constexpr bool is_differentiable() {
   if constexpr (all_plain(Leaves<A...>{})) {
-    return std::is_void_v<DerivativeDiagnostic<HasGradient, FunctionIn<F>, Ints<0>, HandlesOf<A>...>>;
+    return std::is_void_v<DerivativeDiagnostic<HasGradient, FunctionIn<F>, Ints<0>, HandlesFor<FunctionIn<F>, A>...>>;
   }
   return false;
 }
+
+template <class F, class... A> inline constexpr bool differentiable = is_differentiable<F, A...>();
+template <class G, class... Data, class... A>
+inline constexpr bool differentiable<Bound<G, Data...>, A...> =
+    is_differentiable<G, A..., std::remove_cvref_t<std::unwrap_reference_t<Data>>...>();
 
 }  // namespace detail
 
@@ -99,6 +104,6 @@ template <int... I, Transformable F> constexpr auto value_and_vjp(const F& f) {
 
 /// For a body that is valid on these arguments: whether `grad(f)(args...)` compiles.
 template <class F, class... Args>
-concept Differentiable = detail::is_differentiable<std::remove_cvref_t<F>, std::remove_cvref_t<Args>...>();
+concept Differentiable = detail::differentiable<std::remove_cvref_t<F>, std::remove_cvref_t<Args>...>;
 
 }  // namespace constgrad

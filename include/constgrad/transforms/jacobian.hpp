@@ -81,6 +81,7 @@ template <class Hint, int... I> struct PerPosition<Hint, Ints<I...>> {
 template <class F, class Potential> struct GradientOf : F {
   using Function = Potential;
 };
+template <class F, class Potential> inline constexpr bool ends_untraced<GradientOf<F, Potential>> = ends_untraced<F>;
 template <class F> inline constexpr bool is_gradient = false;
 template <class F, class Potential> inline constexpr bool is_gradient<GradientOf<F, Potential>> = true;
 
@@ -103,11 +104,11 @@ template <class Chosen, Choice C, bool WithValue> struct Jacobian {
     template <class... A> using Hint = ValueAnd<WithValue, Natural>;
 
     template <class... In> constexpr auto operator()(const In&... in) const {
-      using Diagnostic = DerivativeDiagnostic<HasJacobian<C>, F, Chosen, In...>;
+      using Diagnostic = DerivativeDiagnostic<HasJacobian<C>, SweptOften<F>, Chosen, In...>;
       if constexpr (!std::is_void_v<Diagnostic>) {
         return refuse<Diagnostic>();
       } else {
-        using S = Differentiation<F, Chosen, In...>;
+        using S = Differentiation<SweptOften<F>, Chosen, In...>;
         using Sweeps = JacobianSweeps<S, jacobian_mode<S, C>()>;
         InsertionPoint point(in...);
         const List<int> arguments = leaf_nodes(point, in...);

@@ -23,10 +23,10 @@ template <class G, class Chosen> struct Pullback {
     if constexpr (any_handle(Leaves<A...>{})) {
       return pair<Lifted<A>...>(arguments...);
     } else if constexpr (any_on_tape(Leaves<A...>{})) {
-      return pair<HandlesOf<A>...>(kept_copy(Dispatch<Repeat<Taping, Types<A...>>>::snapshot(arguments))...);
+      return pair<HandlesFor<F, A>...>(kept_copy(Dispatch<Repeat<Taping, Types<A...>>>::snapshot(arguments))...);
     } else {
       // owning_copy also ends a std::cref in a tuple, but leaves a struct's type, and so its views, as they are.
-      return pair<HandlesOf<A>...>(kept_copy(owning_copy(arguments))...);
+      return pair<HandlesFor<F, A>...>(kept_copy(owning_copy(arguments))...);
     }
   }
 

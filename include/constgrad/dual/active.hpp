@@ -1,0 +1,70 @@
+// A dual as an active scalar, which is what the replacements for Eigen's algorithms work on.
+#pragma once
+#include <constgrad/dual/operators.hpp>
+#include <constgrad/eigen/active.hpp>
+
+namespace constgrad::detail {
+
+template <class T, int N>
+  requires std::floating_point<PlainUnder<T>>
+struct active::Traits<Dual<T, N>> {
+  using S = Dual<T, N>;
+  using Plain = PlainUnder<T>;
+  static constexpr int depth = dual_depth<S>;
+
+  CONSTGRAD_HOST_INLINE static Plain value(const S& x) { return duals::plain_value(x); }
+
+  static bool is_constant(const S& x) {
+    if constexpr (nested)
+      if (!Traits<T>::is_constant(x.a)) return false;
+    return std::all_of(x.v.begin(), x.v.end(), [](const T& tangent) { return duals::vanishes(tangent); });
+  }
+
+  /// Only the directions in which a source moves are NaN.
+  CONSTGRAD_COLD static S undefined(std::span<const S> sources) {
+    S zero(undefined_in(sources, [](const S& x) { return x.a; }));
+    for (int k = 0; k < N; ++k) {
+      zero.v[k] = undefined_in(sources, [k](const S& x) { return x.v[k]; });
+      if (std::any_of(sources.begin(), sources.end(), [k](const S& x) { return x.v[k] != 0; }))
+        zero.v[k] += zero.a + std::numeric_limits<Plain>::quiet_NaN();
+    }
+    return zero;
+  }
+
+  static DynamicVector<S> varied(const std::shared_ptr<const LinearMap<Plain>>& map, const DynamicVector<S>& x) {
+    DynamicVector<S> result(x.size());
+    if constexpr (nested)
+      result = Traits<T>::varied(map, x.unaryExpr([](const S& entry) { return entry.a; })).template cast<S>();
+    for (int k = 0; k < N; ++k) {
+      const DynamicVector<T> tangent = x.unaryExpr([k](const S& entry) { return entry.v[k]; });
+      if (std::all_of(tangent.begin(), tangent.end(), [](const T& entry) { return duals::vanishes(entry); })) continue;
+      const DynamicVector<T> image = mapped(map, tangent);
+      for (Index i = 0; i < x.size(); ++i) result(i).v[k] = image(i);
+    }
+    return result;
+  }
+
+ private:
+  static constexpr bool nested = IsDual<T>;
+
+  /// The same one level down, for one part of each source.
+  template <class Part> static T undefined_in(std::span<const S> sources, const Part& part) {
+    if constexpr (nested) {
+      DynamicVector<T> parts(std::ssize(sources));
+      std::transform(sources.begin(), sources.end(), parts.begin(), part);
+      return Traits<T>::undefined({parts.data(), sources.size()});
+    } else {
+      return 0;
+    }
+  }
+
+  static DynamicVector<T> mapped(const std::shared_ptr<const LinearMap<Plain>>& map, const DynamicVector<T>& x) {
+    if constexpr (nested) {
+      return active::constants<T>((*map)(active::values_of(x), false)) + Traits<T>::varied(map, x);
+    } else {
+      return (*map)(x, false);
+    }
+  }
+};
+
+}  // namespace constgrad::detail

@@ -1,0 +1,113 @@
+// The derivatives of a kernel in reverse mode, by a tape of their own: for one cotangent, and for each row.
+#pragma once
+#include <constgrad/tape/eigen.hpp>
+#include <constgrad/tape/gradient_tape.hpp>
+#include <constgrad/untraced/kernel.hpp>
+#include <vector>
+
+namespace constgrad::detail::untraced {
+
+/// One run of K on Vars of T. The sources are the entries of the Active inputs.
+template <class K, class Active, class T> struct TapedRun {
+  using Scalar = decltype(std::declval<GradientTape&>().watch(std::declval<const T&>()));
+
+  TapedRun(const auto& in, const auto& out) : directions(in) {
+    sources.reserve(static_cast<std::size_t>(directions.count()));
+    for_each_of(Active{}, [&](auto input) {
+      for (Index k = 0; k < directions.size(input); ++k) sources.push_back(tape.watch(in.get(input, k)));
+    });
+    const auto get = [&]<int I>(Position<I> input, Index k) {
+      if constexpr (place_in<I>(Active{}) != absent) {
+        return sources[static_cast<std::size_t>(directions.first(input) + k)];
+      } else if constexpr (InputOf<K, I>::varies) {
+        return Scalar(in.get(input, k));
+      } else {
+        return in.get(input, k);
+      }
+    };
+    K::template run<Scalar>(Reader{in.extents, get}, out);
+  }
+
+  GradientTape tape{OnlyArguments{}};
+  Directions<K, Active> directions;
+  std::vector<Scalar> sources;
+};
+
+/// The cotangents of the Active inputs. Those of the Asked outputs follow K's inputs.
+template <class K, class Active, class Asked> struct OneCotangent;
+
+template <class K, int... A, int... R> struct OneCotangent<K, Ints<A...>, Ints<R...>> {
+  using Plain = typename K::Plain;
+  using Inputs = typename Concatenated<typename K::Inputs, Types<OutputOf<K, R>...>>::type;
+  using Outputs = Types<InputOf<K, A>...>;
+  using Extends = void;
+  static constexpr Carrier carrier = Carrier::tape;
+
+  template <class T> static void run(const auto& in, const auto& out) {
+    using Run = TapedRun<K, Ints<A...>, T>;
+    std::vector<typename Run::Scalar> targets;
+    std::vector<T> seeds;
+    const auto announce = [&]<int Row>(Position<Row>, const auto& extents) {
+      constexpr int place = place_in<Row>(Ints<R...>{});
+      if constexpr (place != absent) require_extents(extents, in.extents(Position<K::Inputs::size + place>{}));
+    };
+    const auto set = [&]<int Row>(Position<Row>, Index entry, const auto& y) {
+      constexpr int place = place_in<Row>(Ints<R...>{});
+      if constexpr (place != absent) {
+        targets.push_back(y);
+        seeds.push_back(in.get(Position<K::Inputs::size + place>{}, entry));
+      }
+    };
+    Run taped(in, Writer{announce, set});
+
+    const std::vector<T> cotangents = taped.tape.vjp(seeds, targets, taped.sources, unconnected_zero);
+    for_each_of(Ints<A...>{}, [&]<int I>(Position<I> input) {
+      const Position<place_in<I>(Ints<A...>{})> output;
+      const T* const first = cotangents.data() + taped.directions.first(input);
+      out.announce(output, in.extents(input));
+      for (Index k = 0; k < taped.directions.size(input); ++k) out.set(output, k, first[k]);
+    });
+  }
+};
+
+/// K's outputs, and its Jacobian in the Active inputs: one recording, and a sweep of it for each row.
+template <class K, class Active, class Asked> struct AllRows : Blocks<K, Active, Asked> {
+  static constexpr Carrier carrier = Carrier::tape;
+
+  template <class T> static void run(const auto& in, const auto& out) {
+    using Layout = Blocks<K, Active, Asked>;
+    using Run = TapedRun<K, Active, T>;
+    const Directions<K, Active> directions(in);
+    std::vector<typename Run::Scalar> targets;
+    std::vector<std::pair<int, Index>> places;  // of each target: its output and its entry
+
+    const auto announce = [&](auto output, const auto& extents) { Layout::announce(out, directions, output, extents); };
+    const auto set = [&]<int Row>(Position<Row> output, Index entry, const auto& y) {
+      if constexpr (OutputOf<K, Row>::varies) {
+        out.set(output, entry, y.value());
+      } else {
+        out.set(output, entry, y);
+      }
+      if constexpr (Layout::template is_asked<Row>) {
+        targets.push_back(y);
+        places.emplace_back(Row, entry);
+      }
+    };
+    Run taped(in, Writer{announce, set});
+
+    const auto slopes = taped.tape.jacobian(targets, taped.sources, unconnected_zero);
+    for_each_of(Asked{}, [&]<int Row>(Position<Row>) {
+      for (Index row = 0; row < std::ssize(places); ++row) {
+        const std::pair<int, Index> place = places[static_cast<std::size_t>(row)];
+        if (place.first != Row) continue;
+        for_each_of(Active{}, [&]<int I>(Position<I> input) {
+          for (Index k = 0, size = directions.size(input); k < size; ++k)
+            out.set(Position<Layout::template block<Row, I>>{}, place.second * size + k,
+                    slopes(row, directions.first(input) + k));
+        });
+      }
+    });
+  }
+};
+
+}  // namespace constgrad::detail::untraced
