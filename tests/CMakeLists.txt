@@ -109,7 +109,7 @@ endif()
 # No Debian package has Sophus, so only the build `newest-ceres` asks for this.
 if(CONSTGRAD_TEST_SOPHUS)
   add_executable(test_sophus builds/sophus.cpp)
-  target_compile_definitions(test_sophus PRIVATE SOPHUS_USE_BASIC_LOGGING)
+  target_compile_definitions(test_sophus PRIVATE CONSTGRAD_HAS_SOPHUS SOPHUS_USE_BASIC_LOGGING)
   target_link_libraries(test_sophus PRIVATE constgrad_testing ${catch_main} constgrad_solver_ceres)
   add_test(NAME sophus COMMAND test_sophus)
 endif()

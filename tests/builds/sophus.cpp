@@ -1,4 +1,5 @@
 // Sophus inside a Ceres functor, and inside untraced code. Only the build `newest-ceres` has it.
+#ifdef CONSTGRAD_HAS_SOPHUS
 #include <constgrad/solvers/ceres.hpp>
 //
 #include <sophus/se3.hpp>
@@ -28,3 +29,4 @@ TEST_CASE("sophus: the logarithm undoes the exponential, to second order") {
       cg::untraced([]<class T>(const Eigen::Vector3<T>& w) { return Sophus::SO3<T>::exp(w).log().squaredNorm(); });
   CHECK(test::near(cg::hessian(round_trip)(Eigen::Vector3d(0.3, -0.2, 0.5)), 2 * Eigen::Matrix3d::Identity()));
 }
+#endif

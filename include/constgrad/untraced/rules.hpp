@@ -122,8 +122,7 @@ template <class K, int... Pulled, class Seeded, int... A, int... R>
   requires((place_in<A>(Ints<Pulled...>{}) != absent) && ...)
 struct Mirror<OneCotangent<K, Ints<Pulled...>, Seeded>, Ints<A...>, Ints<R...>> {
   static constexpr bool exists = true;
-  static constexpr int pulled[] = {Pulled...};
-  using type = Derivatives<OneCotangent<K, Ints<Pulled...>, Seeded>, Ints<pulled[R]...>,
+  using type = Derivatives<OneCotangent<K, Ints<Pulled...>, Seeded>, Ints<Nth<R, Position<Pulled>...>::value...>,
                            Ints<place_in<A>(Ints<Pulled...>{})...>>;
 };
 
