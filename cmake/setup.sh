@@ -11,6 +11,7 @@ try_to_install() {
   [[ $EUID == 0 ]] || apt=(sudo "${apt[@]}")
   [[ -z ${CONSTGRAD_NO_INSTALL:-} ]] && command -v apt-get >/dev/null && command -v "${apt[0]}" >/dev/null || return 1
   echo "constgrad: installing the missing packages: $*" >&2
+  apt=(flock "$root/cmake/setup.sh" "${apt[@]}")  # builds that run side by side take turns
   "${apt[@]}" update >&2 || true
   "${apt[@]}" install -y --no-install-recommends "$@" >/dev/null
 }

@@ -46,7 +46,7 @@ int main() {
 #elif CASE == 9   // "cg::where"
   cg::grad([](auto x) { return x > 0 ? x : -x; })(-1.0);
 #elif CASE == 10  // "cannot assign"
-  cg::grad([](auto v) {
+  cg::grad([](const auto& v) {
     v[0] = 2 * v[1];
     return v.sum();
   })(Vector2d(1, 2));

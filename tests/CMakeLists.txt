@@ -52,8 +52,8 @@ if(NOT TARGET ${catch_main} OR CMAKE_CROSSCOMPILING)  # it is optional in Catch2
 endif()
 find_package(Threads REQUIRED)
 
-# These areas are mostly Eigen's own code, which takes the optimiser minutes, and means the same without it.
-set(unoptimised_areas eigen meaning)
+# These areas are mostly Eigen's own code and bookkeeping, which take the optimiser minutes, and mean the same without it.
+set(unoptimised_areas eigen meaning tape)
 
 file(CONFIGURE OUTPUT precompiled.cpp CONTENT "")
 foreach(target constgrad_precompiled constgrad_precompiled_unoptimised)

@@ -27,6 +27,7 @@
 #include <constgrad/transforms/implicit.hpp>
 #include <constgrad/transforms/jacobian.hpp>
 #include <constgrad/transforms/jvp.hpp>
+#include <constgrad/transforms/loops.hpp>
 #include <constgrad/transforms/pullback.hpp>
 #include <constgrad/transforms/scan.hpp>
 #include <constgrad/transforms/tangent.hpp>

@@ -100,6 +100,7 @@ KERNEL(Factorised, grad, Matrix3d,
 KERNEL(Indexed, grad, Long, cg::gather(cg::cumsum(x), cg::arange<5>() * 2).prod())
 KERNEL(Batch, grad, Square, cg::vmap<1>(Step{})(x).sum())
 KERNEL(Loop, jacfwd, Vector3d, cg::repeat(3, Step{}, x))
+KERNEL(Assigned, grad, Vector3d, (x[cg::argmax(x)] *= x[0], x.squaredNorm()))
 KERNEL(Branch, jacobian, Vector3d, cg::cond(x[0] > 0, Step{}, Flip{}, x))
 
 // What only the host can do still compiles beside them.

@@ -10,7 +10,7 @@ import mpmath as mp
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tools"))
 from cases import Case
-from programs import PER_FILE, on_scalars
+from programs import PER_FILE, on_scalars, with_loops
 from toolchain import WARNINGS, Compiler, errors_in, parallel_map, run
 
 HARNESS = Path(__file__).with_name("harness.hpp").read_text().replace("#pragma once", "")
@@ -70,7 +70,9 @@ def main() -> int:
         print(Case(options.first).source(["on", "off"]))
         return 0
 
-    compilers = [Compiler(file, "random", HARNESS, WARNINGS) for file in options.compiler]
+    # Updates in place are where the optimiser's view of aliases matters.
+    name, flags = ("random-loops", [*WARNINGS, "-O2"]) if with_loops(options.first) else ("random", WARNINGS)
+    compilers = [Compiler(file, name, HARNESS, flags) for file in options.compiler]
     chosen = [seed for seed in range(options.first, options.first + options.count) if on_scalars(seed) or not options.scalars]
     passed = 0
     for _, seeds in groupby(chosen, lambda seed: seed // PER_FILE):

@@ -4,16 +4,22 @@ import random
 import mpmath as mp
 import numpy as np
 
+from loops import ON_LOOPS
 from ops import ON_ARRAYS, ON_SCALARS, Op
 from values import Unfit, array, require
 
 PER_FILE = 40  # neighbouring seeds share a Setting, and so most of their instantiations
 LARGEST = 12
 MOST_ENTRIES = 200
+FIRST_WITH_LOOPS = 1_000_000  # from this seed on, programs are mostly assignments and loops
+
+
+def with_loops(seed: int) -> bool:
+    return seed >= FIRST_WITH_LOOPS
 
 
 def on_scalars(seed: int) -> bool:
-    return seed % 2 == 0
+    return seed % 2 == 0 and not with_loops(seed)
 
 
 class Setting:
@@ -24,6 +30,8 @@ class Setting:
         self.real, self.is_complex = choose([("double", False)] * 6 + [("float", False)] * 2 +
                                             [("long double", False), ("double", True), ("float", True)])
         self.n, self.m = choose([(2, 3), (3, 2), (3, 3), (3, 4), (4, 4), (5, 3), (9, 2), (4, 11), (17, 3), (5, 5)])
+        if with_loops(number * PER_FILE):  # past a SIMD pack, and on both sides of what is updated in place
+            self.n, self.m = choose([(9, 3), (17, 2), (19, 4), (67, 2)])
         self.fixed = choose([{self.n, self.m}, {self.n, self.m}, set(), set(), {self.n}, {self.m}])
         self.order = choose(["ColMajor", "RowMajor"])
 
@@ -43,6 +51,8 @@ class Program:
         self.on_scalars = on_scalars(seed)
         shapes = [(), (), ()] if self.on_scalars else self.random.choices(
             [(), (n,), (m,), (n, m), (m, n), (n, n), (2, n, m)], [2, 3, 2, 4, 1, 1, 1], k=2)
+        if with_loops(seed):
+            shapes = [self.random.choice([(n,), (n,), (n, m)]), ()]
         if not self.on_scalars and not any(shapes):
             shapes[0] = (n,)
         self.point = [self.sample(shape) for shape in shapes]
@@ -50,7 +60,7 @@ class Program:
                      "at": self.random.choices(range(min(n, m)), k=n)}
 
         self.steps, self.values = [], list(self.point)
-        families, weights = zip(*(ON_SCALARS if self.on_scalars else ON_ARRAYS))
+        families, weights = zip(*(ON_SCALARS if self.on_scalars else ON_LOOPS if with_loops(seed) else ON_ARRAYS))
         for _ in range(self.random.randint(3, 9) if self.on_scalars else self.random.randint(2, 4)):
             while not self.try_step(self.random.choice(self.random.choices(families, weights)[0])):
                 pass

@@ -65,7 +65,7 @@ void mistakes() {
     return x;
   })(1.0);
 #elif CASE == 18  // "cannot assign"
-  (void)cg::compile([](auto v) {
+  (void)cg::compile([](const auto v) {
     v.head(2) *= 2;
     return v;
   })(Vector3d{});

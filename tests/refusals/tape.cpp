@@ -25,8 +25,9 @@ void mistakes() {
   (void)tape.gradient((tape.watch(Vector2d()) + Vector3d()).sum() * x, x);
 #elif CASE == 5   // "what tape.watch() returned"
   (void)tape.gradient(x, 1.0);
-#elif CASE == 6   // "cannot assign"
-  tape.watch(Vector2d())[0] = x;
+#elif CASE == 6   // "fixed shapes"
+  auto v = tape.watch(Vector2d());
+  v.head(2) = x;
 #elif CASE == 7   // "cannot hold"
   double total = 0;
   total += x;

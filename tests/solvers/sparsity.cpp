@@ -53,13 +53,13 @@ TEST_CASE("sparsity: views, reductions and products are followed at run-time siz
                                                                   {0, 0, 0, 0, 1, 0}});
 }
 
-TEST_CASE("sparsity: what is not understood is dense in its operands, and a custom rule counts") {
+TEST_CASE("sparsity: given indices are exact, a computed one is dense, and a custom rule counts") {
   static constexpr auto f = [](auto x, auto at) {
     constexpr auto root = cg::implicit([](auto r, auto square) { return r * r - square; });
     return cg::vector(cg::gather(x.tail(3), at), x[cg::argmax(x)], root(2.0, x[1]));
   };
   CHECK(pattern<4>(f, VectorXd(4), Eigen::Vector2i(0, 1)) ==
-        MatrixXi{{0, 1, 1, 1}, {0, 1, 1, 1}, {1, 1, 1, 1}, {0, 1, 0, 0}});
+        MatrixXi{{0, 1, 0, 0}, {0, 0, 1, 0}, {1, 1, 1, 1}, {0, 1, 0, 0}});
 }
 
 TEST_CASE("sparsity: rows that share long sums are listed once each, and counted without a list") {

@@ -13,7 +13,7 @@ namespace constgrad::detail {
 
 constexpr bool is_zeros(const Program& program, int id) {
   while (program.nodes[id].op->category == Category::view || program.role(id) == Role::cast ||
-         (program.role(id) == Role::add_to_slice && is_zeros(program, program.input(id, 1))))
+         (program.nodes[id].op->category == Category::update && is_zeros(program, program.input(id, 1))))
     id = program.input(id, 0);
   return program.role(id) == Role::literal && program.nodes[id].value() == 0;
 }
@@ -39,7 +39,7 @@ constexpr bool slope_depends(const ActiveProgram& source, int id, int k, const L
 /// Whether operand k of a node with this role is a term of its result.
 constexpr bool is_added_in(Role role, int k) {
   return role == Role::add || role == Role::sub || (role == Role::where && k > 0) ||
-         (role == Role::add_to_slice && k < 2);
+         ((role == Role::add_to_slice || role == Role::set_slice) && k < 2);
 }
 
 /// `source` is the rule, active in its first `cotangents` arguments.

@@ -82,18 +82,18 @@ template <class F, class... In> struct Tracer {
 
 struct Measurement {
   ProgramSizes room;  ///< that the Program fits in
-  bool too_large;
+  bool too_large, has_refused_write;
 };
 
 constexpr Measurement measurement(const auto& stored) {
   const ProgramSizes needed = stored.sizes(), first = first_room({});
   const bool fits = needed[0] <= first[0] && needed[1] <= first[1] && needed[2] <= first[2];
-  return {fits ? first : needed, stored.weight > node_limit};
+  return {fits ? first : needed, stored.weight > node_limit, stored.has_refused_write};
 }
 
 template <Measurement M> struct Measured {
   static constexpr ProgramSizes sizes = M.room;
-  static constexpr bool too_large = M.too_large;
+  static constexpr bool too_large = M.too_large, has_refused_write = M.has_refused_write;
 };
 
 // A function that is not constant fails here quietly, where calling it would give three errors and none of ours.
@@ -132,6 +132,8 @@ template <class F, class... In> constexpr auto diagnose_trace() {
     return Diagnosed<AlreadyRefused>{};
   } else if constexpr (std::is_same_v<typename Traced<F, In...>::Measure, Empty>) {
     return Diagnosed<NotConstexpr<F>>{};
+  } else if constexpr (Traced<F, In...>::Measure::has_refused_write) {
+    return Diagnosed<AssignToPart<F>>{};
   } else if constexpr (Traced<F, In...>::Measure::too_large) {
     return Diagnosed<TooManyNodes<F>>{};
   } else {

@@ -1,7 +1,7 @@
 // The op that `vmap` records. Its derivatives are batches too.
 #pragma once
 #include <algorithm>
-#include <constgrad/control/scan_op.hpp>
+#include <constgrad/control/scan_rules.hpp>
 
 namespace constgrad {
 namespace detail {
@@ -16,12 +16,6 @@ template <StaticProgram Body, int Sequences, int Summed> struct Batch : BodyOp {
   static constexpr bool holds_norm_slope = has_norm_slope(Body::program);
   template <template <class> class Map> using WithBodies = Batch<Map<Body>, Sequences, Summed>;
 
-  template <class... X> CONSTGRAD_DEVICE static void eval(Workspace& workspace, X&... x) {
-    loop(workspace, boost::hana::basic_tuple<X*...>{&x...}, Count<Summed>{}, Count<results - Summed>{},
-         Count<int{sizeof...(X)} - results>{});
-  }
-
- private:
   /// The body, with the sums so far as a loop's carries.
   struct Adding {
     static constexpr void make(Builder& builder) {
@@ -29,10 +23,20 @@ template <StaticProgram Body, int Sequences, int Summed> struct Batch : BodyOp {
       List<int> totals;
       for (int k = 0; k < Summed; ++k) totals.push(next.like_output(k));
       builder.outputs = builder.call(Body::program, next.for_all_arguments().data);
+      const GradientScope scope(builder);
       for (int k = 0; k < Summed; ++k) builder.outputs[k] = builder.emit<op::Add>(totals[k], builder.outputs[k]);
     }
   };
+  /// The same op, with the sums to start from as its first operands after the count.
+  template <class Maker = Adding>
+  using AsLoop = Scan<typename BodyUnder<BuiltProgram<Maker>, passes_of<Body>>::type, Summed, Sequences, false>;
 
+  template <class... X> CONSTGRAD_DEVICE static void eval(Workspace& workspace, X&... x) {
+    loop(workspace, boost::hana::basic_tuple<X*...>{&x...}, Count<Summed>{}, Count<results - Summed>{},
+         Count<int{sizeof...(X)} - results>{});
+  }
+
+ private:
   template <class Z> CONSTGRAD_DEVICE static Z cleared(Z z) {
     if constexpr (Scalar<Z>) {
       return Z(0);
@@ -47,9 +51,8 @@ template <StaticProgram Body, int Sequences, int Summed> struct Batch : BodyOp {
                                     Ints<First, X...> /*operands*/) {
     using boost::hana::at_c;
     [&](auto... start) {
-      using AddingBody = typename BodyUnder<BuiltProgram<Adding>, passes_of<Body>>::type;
-      Scan<AddingBody, Summed, Sequences, false>::eval(workspace, *at_c<S>(all)..., *at_c<Summed + Y>(all)...,
-                                                       *at_c<results>(all), start..., *at_c<results + X>(all)...);
+      AsLoop<>::eval(workspace, *at_c<S>(all)..., *at_c<Summed + Y>(all)..., *at_c<results>(all), start...,
+                     *at_c<results + X>(all)...);
     }(cleared(*at_c<S>(all))...);
   }
 };
@@ -69,6 +72,7 @@ constexpr List<int> record_batch(Builder& builder, int count, const List<int>& o
 /// What was shared gets a sum, and the cotangent of a sum is shared.
 template <StaticProgram Body, int Sequences, int Summed, class Asked> struct BatchVjp {
   using Active = BodyActivity<Body, 0, Asked>;
+  using Original = void;
   static constexpr int summed = Active::varied(Sequences, Active::argument_count).size;
 
   static constexpr BodySignature signature() {
@@ -88,15 +92,34 @@ struct BatchJvp : ScanJvp<Body, 0, Sequences, Asked> {
   static constexpr int summed = BodyActivity<Body, 0, Asked>::wanted(0, Summed).size;
 };
 
-/// Records the batch of a BatchVjp or a BatchJvp, and returns the derivatives.
-template <Mode M, class Derivative>
-constexpr List<int> record_batch_derivative(Builder& builder, int count, const List<int>& primals,
-                                            const List<int>& seeds) {
+/// Records the batch of a BatchJvp, and returns the tangents.
+template <class Derivative>
+constexpr List<int> record_batch_jvp(Builder& builder, int count, const List<int>& primals, const List<int>& seeds) {
   constexpr int sequences = Derivative::signature().sequences.size;
   const BodySignature signature = Derivative::signature();
   const List<int> operands = signature.operands(builder, primals, seeds);
   return signature.sorted_derivatives(
-      record_batch<DerivativeBody<M, Derivative>, sequences, Derivative::summed>(builder, count, operands));
+      record_batch<DerivativeBody<Mode::forward, Derivative>, sequences, Derivative::summed>(builder, count, operands));
+}
+
+/// The same for a BatchVjp. Only within a loop does it pay to keep residuals.
+template <StaticProgram Body, int Sequences, class Derivative>
+constexpr List<int> record_batch_vjp(Builder& builder, int count, const List<int>& primals, const List<int>& seeds) {
+  const BodySignature signature = Derivative::signature();
+  const List<int> operands = signature.operands(builder, primals, seeds);
+  if constexpr (is_within_loop<Body>) {
+    using Passes = TwoPasses<Body, 0, Sequences, Derivative>;
+    const List<int> stacks =
+        record_batch<BuiltProgram<typename Passes::template Forward<void>>, Sequences, 0>(builder, count, primals);
+    return signature.sorted_derivatives(
+        record_batch<typename Passes::Backward, Passes::counts.sequences, Derivative::summed>(
+            builder, count, Passes::backward_operands(builder, operands, stacks)));
+  } else {
+    constexpr int sequences = Derivative::signature().sequences.size;
+    return signature.sorted_derivatives(
+        record_batch<DerivativeBody<Mode::reverse, Derivative>, sequences, Derivative::summed>(builder, count,
+                                                                                               operands));
+  }
 }
 
 }  // namespace detail
@@ -110,7 +133,7 @@ template <class Body, int Sequences, int Summed> struct Gradient<detail::Batch<B
     using namespace detail;  // NOLINT(google-build-using-namespace)
     using Derivative = BatchVjp<Body, Sequences, Summed, Asked>;
     InsertionPoint point(g, n, x...);
-    const List<int> cotangents = record_batch_derivative<Mode::reverse, Derivative>(
+    const List<int> cotangents = record_batch_vjp<Body, Sequences, Derivative>(
         point.trace(), node_at<Index>(point, n), leaf_nodes(point, x...), leaf_nodes(point, g));
     return vjp_result<typename Derivative::Active, X...>(point, cotangents);
   }
@@ -120,8 +143,8 @@ template <class Body, int Sequences, int Summed> struct Gradient<detail::Batch<B
     using namespace detail;  // NOLINT(google-build-using-namespace)
     using Derivative = BatchJvp<Body, Sequences, Summed, Asked>;
     InsertionPoint point(t, n, x...);
-    const List<int> tangents = record_batch_derivative<Mode::forward, Derivative>(
-        point.trace(), node_at<Index>(point, n), leaf_nodes(point, x...), argument_tangents(point, t));
+    const List<int> tangents = record_batch_jvp<Derivative>(point.trace(), node_at<Index>(point, n),
+                                                            leaf_nodes(point, x...), argument_tangents(point, t));
     return jvp_result<typename Derivative::Active, Z>(point, tangents);
   }
 };

@@ -3,6 +3,7 @@
 #pragma once
 #include <constgrad/compile/invocation.hpp>
 #include <constgrad/ir/built_program.hpp>
+#include <constgrad/ir/in_place.hpp>
 
 namespace constgrad::detail {
 
@@ -66,6 +67,52 @@ constexpr List<int> record_with_body(Builder& builder, const OpInfo* op, const P
   return consecutive(builder.add_results(op, operands, dtypes.data, extents), body.output_count);
 }
 
+/// The body of an op within a loop that has a large state. Any large operand may be that state, so the op's pullback
+/// keeps residuals in place of it. See control/residuals.hpp.
+template <class Body> struct WithinLoop;
+
+struct MarkWithinLoop {
+  static constexpr bool OpInfo::* flag = &OpInfo::runs_bodies;
+  template <class Body> static auto marked(Body*) -> WithinLoop<Body>;
+  template <class Body> static auto marked(WithinLoop<Body>*) -> WithinLoop<Body>;
+  template <class Body> using Marked = decltype(marked(static_cast<Body*>(nullptr)));
+  template <class C> static constexpr const OpInfo* op_for() {
+    return op_info<typename C::Op::template WithBodies<Marked>>;
+  }
+};
+
+template <StaticProgram Body>
+constexpr bool has_inner_bodies = nodes_flagged(Body::program, &OpInfo::runs_bodies).size > 0;
+
+/// Body, with each of its own ops marked.
+template <StaticProgram Body> struct AroundOps {
+  static constexpr Program program =
+      std::conditional_t<has_inner_bodies<Body>, WithOpsSwapped<Body, MarkWithinLoop>, Body>::program;
+};
+template <class Body> struct WithinLoop {
+  static constexpr Program program = AroundOps<Body>::program;
+};
+
+template <class Body> inline constexpr bool is_within_loop = false;
+template <class Body> inline constexpr bool is_within_loop<WithinLoop<Body>> = true;
+
+/// The op whose results are the first outputs of this body, or void. See passes/extension_merging.hpp.
+template <class Body> struct OriginalOf {
+  using type = void;
+};
+template <class Maker>
+  requires requires { typename Maker::Original; }
+struct OriginalOf<BuiltProgram<Maker>> {
+  using type = typename Maker::Original;
+};
+template <class Body> struct OriginalOf<WithinLoop<Body>> : OriginalOf<Body> {};
+template <class Body> struct OriginalOf<AroundOps<Body>> : OriginalOf<Body> {};
+
+template <class Original> constexpr const OpInfo* info_or_null() {
+  if constexpr (!std::is_void_v<Original>) return op_info<Original>;
+  return nullptr;
+}
+
 /// Base of an op with a body. Whatever is checked inside it can fail.
 struct BodyOp : OpaqueOp {
   static constexpr Needs needs = Needs::anything;
@@ -81,9 +128,40 @@ template <class X> CONSTGRAD_INLINE constexpr auto body_source(const X& x) {
   }
 }
 
+template <int K, class T, Layout L, Index... E> CONSTGRAD_INLINE constexpr auto donated(const View<T, L, E...>& x) {
+  return View<T, Layout{L.inner, L.dense, K}, E...>{x.data, x.extents, x.strides};
+}
+
+/// A value that is both an argument of a body and its output K. If it is Large, the body may update it in place.
+template <int K, bool Large, class X> CONSTGRAD_INLINE constexpr auto shared_source(const X& x) {
+  if constexpr (Large) {
+    return donated<K>(x);
+  } else {
+    return body_source(x);
+  }
+}
+
+/// Gives a result the value of the operand that it starts from.
+template <bool Large, class Z, class X> CONSTGRAD_INLINE constexpr void start_from(Z& z, const X& x) {
+  if constexpr (Large) {
+    copy_unless_shared(z, x);
+  } else {
+    Sink<Z, true>(z).write(x);
+  }
+}
+
+template <StaticProgram Body, int Position>
+inline constexpr bool is_large_argument = is_large(Body::program, Body::program.argument(Position));
+
 template <StaticProgram Body, class Sinks, class Sources>
 CONSTGRAD_INLINE constexpr void run_body(Workspace& workspace, const Sinks& sinks, const Sources& sources) {
   run<OptimisedBody<Body>, passes_of<Body>.fusion>(workspace, sinks, sources);
+}
+
+/// The same, where an output may be an argument too, which the body treats as any other alias.
+template <StaticProgram Body, class Sources, class... Out>
+CONSTGRAD_INLINE constexpr void run_step(Workspace& workspace, const Sources& sources, Out&&... out) {
+  run_body<Body>(workspace, tuple_of(Sink<std::remove_reference_t<Out>, false>(out)...), sources);
 }
 
 }  // namespace constgrad::detail

@@ -1,9 +1,9 @@
-// The op that `cond` records. Its derivative is a branch between the derivatives of its two bodies.
+// The op that `cond` records.
 #pragma once
-#include <constgrad/control/derivative_body.hpp>
+#include <algorithm>
+#include <constgrad/control/body.hpp>
 
-namespace constgrad {
-namespace detail {
+namespace constgrad::detail {
 
 /// Operands: the predicate, and the arguments of either body.
 template <StaticProgram Then, StaticProgram Else> struct Cond : BodyOp {
@@ -11,6 +11,25 @@ template <StaticProgram Then, StaticProgram Else> struct Cond : BodyOp {
   static constexpr int results = Then::program.output_count;
   static constexpr bool holds_norm_slope = has_norm_slope(Then::program) || has_norm_slope(Else::program);
   template <template <class> class Map> using WithBodies = Cond<Map<Then>, Map<Else>>;
+  static constexpr bool extends_another = !std::is_void_v<typename OriginalOf<Then>::type>;
+  static constexpr const OpInfo* extends = info_or_null<typename OriginalOf<Then>::type>();
+
+  /// By result: the argument that both branches update into it, or `absent`. Each argument serves one result.
+  static constexpr FixedList<int, results> updated = [] {
+    List<int> positions;
+    for (int k = 0; k < results; ++k) {
+      const int position = updated_argument(Then::program, k);
+      const bool is_free = std::find(positions.begin(), positions.end(), position) == positions.end();
+      positions.push(is_free && position == updated_argument(Else::program, k) ? position : absent);
+    }
+    return positions;
+  }();
+  static constexpr bool updates_operands = std::count(updated.data, updated.data + results, absent) < results;
+  static constexpr int updated_operand(int result) { return updated[result] == absent ? absent : 1 + updated[result]; }
+  static constexpr bool accumulates(int result) {
+    return is_running_total(Then::program, result, updated[result]) &&
+           is_running_total(Else::program, result, updated[result]);
+  }
 
   template <class... X> CONSTGRAD_INLINE static constexpr void eval(Workspace& workspace, X&... x) {
     choose(workspace, boost::hana::basic_tuple<X*...>{&x...}, Count<results>{},
@@ -18,12 +37,32 @@ template <StaticProgram Then, StaticProgram Else> struct Cond : BodyOp {
   }
 
  private:
+  template <int R> static constexpr bool is_update = updated[R] != absent;
+  template <int A>
+  static constexpr int updated_into =
+      static_cast<int>(std::find(updated.data, updated.data + results, A) - updated.data);
+
+  /// An argument that is updated is read from its result.
+  template <int A, class All> CONSTGRAD_INLINE static constexpr auto source(const All& all) {
+    const auto& x = *boost::hana::at_c<results + 1 + A>(all);
+    if constexpr (updated_into<A> < results) {
+      const auto& z = *boost::hana::at_c<updated_into<A>>(all);
+      for (int axis = 0; axis < z.rank; ++axis)
+        if (z.extent(axis) != x.extent(axis))
+          raise_misfit(name, z.extents, x.extents, z.extent(axis), " is not ", x.extent(axis));
+      copy_unless_shared(z, x);
+      return donated<updated_into<A>>(z);
+    } else {
+      return body_source(x);
+    }
+  }
+
   template <class All, int... R, int... A>
   CONSTGRAD_INLINE static constexpr void choose(Workspace& workspace, const All& all, Ints<R...> /*results*/,
                                                 Ints<A...> /*arguments*/) {
     using boost::hana::at_c;
-    const auto sinks = tuple_of(Sink<std::remove_reference_t<decltype(*at_c<R>(all))>, true>(*at_c<R>(all))...);
-    const auto sources = tuple_of(body_source(*at_c<results + 1 + A>(all))...);
+    auto sinks = tuple_of(Sink<std::remove_reference_t<decltype(*at_c<R>(all))>, !is_update<R>>(*at_c<R>(all))...);
+    auto sources = tuple_of(source<A>(all)...);
     if (*at_c<results>(all)) {
       run_body<Then>(workspace, sinks, sources);
     } else {
@@ -48,61 +87,4 @@ constexpr List<int> record_cond(Builder& builder, int predicate, const List<int>
   }
 }
 
-/// The derivative of one branch. Its arguments are the branch's, and then the seeds.
-template <Mode M, StaticProgram Body, class Asked> struct BranchDerivative {
-  using Active = BodyActivity<Body, 0, Asked>;
-
-  static constexpr BodySignature signature() {
-    const List<int> varied = Active::varied(0, Active::argument_count),
-                    wanted = Active::wanted(0, Active::output_count);
-    BodySignature branch;
-    branch.constants.add_primals(0, Active::argument_count);
-    if constexpr (M == Mode::reverse) {
-      branch.constants.add(Port::cotangent, wanted);
-      branch.derivatives = varied;
-    } else {
-      branch.constants.add(Port::tangent, varied);
-      branch.derivatives = wanted;
-    }
-    return branch;
-  }
-};
-
-/// Returns the derivatives. The two branches have one signature.
-template <Mode M, StaticProgram Then, StaticProgram Else, class Asked>
-constexpr List<int> record_cond_derivative(Builder& builder, int predicate, const List<int>& primals,
-                                           const List<int>& seeds) {
-  using OfThen = BranchDerivative<M, Then, Asked>;
-  using OfElse = BranchDerivative<M, Else, Asked>;
-  const List<int> operands = OfThen::signature().operands(builder, primals, seeds);
-  return record_cond<DerivativeBody<M, OfThen>, DerivativeBody<M, OfElse>>(builder, predicate, operands);
-}
-
-}  // namespace detail
-
-template <class Then, class Else> struct Gradient<detail::Cond<Then, Else>> {
-  template <detail::Mode M, class Asked>
-  using Diagnostic =
-      typename detail::FirstOf<typename detail::BodyActivity<Then, 0, Asked>::template Diagnostic<M>,
-                               typename detail::BodyActivity<Else, 0, Asked>::template Diagnostic<M>>::type;
-
-  template <class Asked, class... X>
-  static constexpr auto vjp(Asked /*asked*/, auto g, auto /*z*/, auto predicate, X... x) {
-    using namespace detail;  // NOLINT(google-build-using-namespace)
-    InsertionPoint point(g, predicate, x...);
-    const List<int> cotangents = record_cond_derivative<Mode::reverse, Then, Else, Asked>(
-        point.trace(), node_at<bool>(point, predicate), leaf_nodes(point, x...), leaf_nodes(point, g));
-    return vjp_result<BodyActivity<Then, 0, Asked>, X...>(point, cotangents);
-  }
-
-  template <class Asked, class Z>
-  static constexpr auto jvp(Asked /*asked*/, auto t, Z /*z*/, auto predicate, auto... x) {
-    using namespace detail;  // NOLINT(google-build-using-namespace)
-    InsertionPoint point(t, predicate, x...);
-    const List<int> tangents = record_cond_derivative<Mode::forward, Then, Else, Asked>(
-        point.trace(), node_at<bool>(point, predicate), leaf_nodes(point, x...), argument_tangents(point, t));
-    return jvp_result<BodyActivity<Then, 0, Asked>, Z>(point, tangents);
-  }
-};
-
-}  // namespace constgrad
+}  // namespace constgrad::detail

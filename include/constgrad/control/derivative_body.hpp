@@ -148,6 +148,7 @@ constexpr void make_derivative_body(Builder& builder, Mode mode, const ActivePro
 
 /// The body of `Derivative::signature()`, for the BodyActivity `Derivative::Active`.
 template <Mode M, class Derivative> struct DerivativeMaker {
+  using Original = typename Derivative::Original;
   static constexpr void make(Builder& builder) {
     make_derivative_body(builder, M, Derivative::Active::template Analysis<M>::result, Derivative::signature());
   }

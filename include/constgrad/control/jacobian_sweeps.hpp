@@ -1,7 +1,7 @@
 // A Jacobian from sweeps: one for each row in reverse mode, or for each column in forward mode. A few small sweeps are
 // unrolled, and any others are the body of a loop.
 #pragma once
-#include <constgrad/control/scan_op.hpp>
+#include <constgrad/control/scan_rules.hpp>
 #include <constgrad/control/untraced_sweeps.hpp>
 
 namespace constgrad::detail {

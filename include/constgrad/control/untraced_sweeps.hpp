@@ -100,10 +100,8 @@ template <class S, Mode M> class OwnJacobian {
   template <int... K> static auto activity(Ints<K...>) -> Ints<active[program.input(op, K)]...>;
   template <int... R> static auto demand(Ints<R...>) -> Ints<active[program.result(op, R)]...>;
 
- public:
-  static constexpr bool exists = [] {
-    if (program.role(op) != Role::untraced) return false;
-    for (int row = 0; row < S::main_leaves; ++row)
+  static constexpr bool is_all_one_op(int rows) {
+    for (int row = 0; row < rows; ++row)
       if (op_of(result_of(row)) != op || !active[program.outputs[row]] || !Flags<typename S::OutputFlags>::values[row])
         return false;
     const List<int> operands = program.inputs_of(op);
@@ -112,7 +110,10 @@ template <class S, Mode M> class OwnJacobian {
     for (const int leaf : S::chosen)
       if (!active[program.argument(leaf)] || count_in(operands, program.argument(leaf)) != 1) return false;
     return true;
-  }();
+  }
+
+ public:
+  static constexpr bool exists = program.role(op) == Role::untraced && is_all_one_op(S::main_leaves);
 
   /// Row by row, each as a flat array. `primal` has the builder's node for each of the Program's.
   static constexpr List<int> blocks(Builder& builder, const List<int>& primal) {

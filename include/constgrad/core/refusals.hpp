@@ -82,13 +82,14 @@ CONSTGRAD_REFUSAL(NotSquareSystem,
 CONSTGRAD_REFUSAL(
     BranchOnValue,
     "a traced value has no number yet, so it cannot decide an `if` or a loop, or become a plain "
-    "number. Wrap the function in cg::untraced, or choose with cg::where or cg::cond, and loop with cg::repeat.");
+    "number. Wrap the function in cg::untraced, or choose with cg::where or cg::cond, and loop with cg::while_loop or "
+    "cg::repeat.");
 CONSTGRAD_REFUSAL(NumberAccumulates,
                   "a plain number cannot hold a traced value. Declare the variable as a handle, such as "
                   "`decltype(x) total = 0`.");
 CONSTGRAD_REFUSAL(AssignToPart,
-                  "cannot assign to a part of a traced value. Build a new value with cg::vector, cg::matrix or "
-                  "cg::where, and assign it whole.");
+                  "cannot assign to a temporary, or to a part of a value that is const or a temporary: the write would "
+                  "be lost. Copy the value into a variable that is not const, and assign to a part of that.");
 CONSTGRAD_REFUSAL(BadPosition,
                   "an argument index is not the position of an argument, or is repeated. Positions count from 0, and "
                   "leave out cotangents and tangents.");

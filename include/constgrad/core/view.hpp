@@ -13,6 +13,8 @@ namespace constgrad::detail {
 struct Layout {
   int inner = -1;      ///< the axis whose stride is 1, if one is known
   bool dense = false;  ///< no gaps: `inner` varies fastest, and then the others from last to first
+  /// Of an argument: the output that has the same memory, which the Program may then overwrite at will.
+  int donated_to = -1;
 };
 
 constexpr Layout row_major(int rank) { return {rank - 1, true}; }
@@ -125,6 +127,11 @@ template <class To, class From> CONSTGRAD_INLINE constexpr void copy_view(const 
     for_each_offset<From::rank>([&](Index at, Index source) { to.data[at] = from.data[source]; }, from.extents,
                                 to.strides, from.strides);
   }
+}
+
+/// For a kernel whose result may have been given the memory of an operand.
+template <class To, class From> CONSTGRAD_INLINE constexpr void copy_unless_shared(const To& to, const From& from) {
+  if (to.data != from.data) copy_view(to, from);
 }
 
 }  // namespace constgrad::detail

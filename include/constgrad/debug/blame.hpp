@@ -71,8 +71,13 @@ template <class = void> class Blame {
       visit(0, offset(window(id, value(id)), entry));
     } else if (node.op->category == Category::update) {
       const StridedLayout part = window(id, operand(id, 1));
-      visit(0, entry);
-      each(1, [&](std::size_t at) { return offset(part, at) == entry; });
+      bool is_written = false;
+      each(1, [&](std::size_t at) {
+        const bool matches = offset(part, at) == entry;
+        is_written = is_written || matches;
+        return matches;
+      });
+      if (!is_written || node.op->role != Role::set_slice) visit(0, entry);
     } else if (node.op->category == Category::reduction || node.op->role == Role::norm) {
       const StridedLayout group = broadcast_layout(extents_of(value(id)), extents_of(operand(id, 0)));
       each(0, [&](std::size_t at) { return offset(group, at) == entry; });
@@ -120,7 +125,8 @@ template <class = void> class Blame {
   /// Follows the entry of result k into the body of a loop or a branch. No node means that the op made it itself.
   Lead through_body(int id, int k, std::size_t entry) const {
     const Control& control = listing_.at(id).control;
-    const auto first = static_cast<std::size_t>(operand(id, 0).entries[0].real());
+    const Snapshot& first_operand = control.has_test ? value(program_.result(id, control.carries)) : operand(id, 0);
+    const auto first = static_cast<std::size_t>(first_operand.entries[0].real());
     std::vector<Snapshot> operands;
     for (int at = 1; at < program_.nodes[id].arity; ++at) operands.push_back(operand(id, at));
     Lead lead = control.branches ? Blame(listing_.at(id).bodies[first != 0 ? 0 : 1], operands).from_output(k, entry)

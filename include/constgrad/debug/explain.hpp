@@ -100,6 +100,7 @@ template <class = void> class Explanation {
 
   std::string body_name(int id, std::size_t k) const {
     const Control& control = listing_.at(id).control;
+    if (control.has_test && k == 1) return "while";
     return control.branches ? (k == 0 ? "then" : "else") : control.backward ? "each step, from the last" : "each step";
   }
 

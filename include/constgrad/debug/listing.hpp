@@ -2,6 +2,7 @@
 #pragma once
 #include <constgrad/control/batch_op.hpp>
 #include <constgrad/control/cond_op.hpp>
+#include <constgrad/control/while_op.hpp>
 #include <constgrad/debug/snapshot.hpp>
 
 namespace constgrad::detail {
@@ -11,6 +12,7 @@ struct Control {
   bool branches = false;
   int carries = 0, sums = 0, sequences = 0;
   bool backward = false;
+  bool has_test = false;  ///< as its second body. Its last result is then its number of steps
 };
 
 template <class O> struct Inside {
@@ -29,6 +31,11 @@ struct Inside<Scan<Body, Carries, Sequences, Backward>> {
 template <class Body, int Sequences, int Summed> struct Inside<Batch<Body, Sequences, Summed>> {
   using Bodies = Types<Body>;
   static constexpr Control control{.sums = Summed, .sequences = Sequences};
+};
+
+template <class Test, class Body> struct Inside<While<Test, Body>> {
+  using Bodies = Types<Body, Test>;
+  static constexpr Control control{.carries = Body::program.output_count, .has_test = true};
 };
 
 struct Listing;

@@ -174,9 +174,14 @@ template <class P, class Sources, class Sinks, int ThreadCount> class Runner {
     return true;
   }
 
-  template <int K> CONSTGRAD_INLINE static constexpr bool finish(F& frame, Outputs& outputs) {
-    if (!outputs.in_place[K])
-      boost::hana::at_c<K>(outputs.sinks).write(operand<P::plan.facts.first_output + K, true, Needs::anything>(frame));
+  template <int K>
+  CONSTGRAD_INLINE static constexpr bool finish([[maybe_unused]] F& frame, [[maybe_unused]] Outputs& outputs) {
+    constexpr bool is_donated =
+        output<K>.access != absent && P::plan.accesses[output<K>.access].base == Access::argument;
+    if constexpr (!is_donated)
+      if (!outputs.in_place[K])
+        boost::hana::at_c<K>(outputs.sinks)
+            .write(operand<P::plan.facts.first_output + K, true, Needs::anything>(frame));
     return true;
   }
 

@@ -16,8 +16,12 @@ inline constexpr int largest_unrolled_power = 8;
 inline constexpr int most_scalarised_entries = 81;
 /// A tensor of up to 3 x 3 fills too few SIMD packs to be worth a loop, even if nothing indexes it.
 inline constexpr int always_scalarised_entries = 9;
+/// Unless it is a run-time window of a large value, of a multiple of this many entries. That loads as packs.
+inline constexpr int packed_window_entries = 8;
 /// An entry of a small matrix product is about three multiplications and three additions.
 inline constexpr int work_per_product_entry = 6;
+/// Writing a part of up to 4 x 4 entry by entry beats assembling it, as a wide load of narrow stores stalls.
+inline constexpr int most_split_update_entries = 16;
 /// What one constant evaluation can afford.
 inline constexpr int most_scalarisation_work = 4000;
 

@@ -27,7 +27,7 @@ class NodeTable {
     return {nodes.data, links.data, outputs.data, nodes.size, links.size, outputs.size, has_lost_write};
   }
   template <ProgramSizes Sizes> constexpr StoredProgram<Sizes> store() const {
-    return {nodes, links, outputs, nodes.size + (array_weight - 1) * array_count_, has_lost_write};
+    return {nodes, links, outputs, nodes.size + (array_weight - 1) * array_count_, has_lost_write, has_refused_write};
   }
 
   constexpr int input(int id, int k) const { return links.data[nodes.data[id].first_input + k]; }
@@ -86,6 +86,7 @@ class NodeTable {
   bool in_gradient = false;              ///< new nodes are a derivative rule's. See GradientScope
   const OpInfo* current_rule = nullptr;  ///< the op whose rule that is, to name it in errors at run time
   bool has_lost_write = false;           ///< see trace/aliases.hpp
+  bool has_refused_write = false;        ///< see ops/assignment.hpp
   int latest_magnitude = absent;
 
  private:

@@ -3,6 +3,7 @@
 #include <concepts>
 #include <constgrad/core/config.hpp>
 #include <constgrad/core/extents.hpp>
+#include <constgrad/core/list.hpp>
 #include <constgrad/ir/strides.hpp>
 #include <string_view>
 
@@ -26,7 +27,7 @@ enum class Category {
   elementwise,  ///< `eval(x...)` on entries
   view,         ///< `view(ViewContext)`: its first operand under other strides
   reduction,    ///< `combine`s its first operand's entries over the axes that its result lacks, or has as 1
-  update,       ///< adds its second operand to a `view` of its first
+  update,       ///< adds its second operand to a `view` of its first, or stores it there
   opaque,       ///< `eval(results..., operands...)` on whole values
 };
 
@@ -67,6 +68,7 @@ enum class Role {
   reshape,
   sum,
   add_to_slice,
+  set_slice,
   matmul,
   norm,
   gather,
@@ -109,7 +111,7 @@ struct OpDefaults {
   static constexpr bool can_fail = false;        ///< `eval` may raise an error, so it runs before any output is written
   static constexpr bool guarded = false;         ///< a zero cotangent beats an infinite partial, masked or not
   static constexpr bool masks = false;           ///< the cotangents that `vjp` returns may be masked
-  static constexpr bool overwrites = false;      ///< of an update: the view is known to hold zeros
+  static constexpr bool overwrites = false;      ///< of an update: it stores, and does not add
   static constexpr bool selective = false;       ///< the rules first get an Activity, which says what is asked of them
   static constexpr bool has_body = false;        ///< its Gradient has a `Diagnostic` for the functions inside it
   static constexpr bool runs_bodies = false;     ///< `eval` runs Programs, which `WithBodies` replaces
@@ -120,9 +122,17 @@ struct OpDefaults {
   static constexpr bool holds_norm_slope = false;
   /// For its results, `vjp` gets a pair: their values, and masks that are 0 at the entries that nothing reads.
   static constexpr bool takes_usage = false;
-  /// Its first results are those of the op `extends`. See passes/untraced_merging.hpp.
+  /// Its first results are those of the op `extends`. See passes/extension_merging.hpp.
   static constexpr bool extends_another = false;
   static constexpr const OpInfo* extends = nullptr;
+
+  /// Whether a result may be given the memory of an operand. The kernel of an opaque op must then copy only if it was
+  /// not.
+  static constexpr bool updates_operands = false;
+  /// That operand, or `absent`.
+  static constexpr int updated_operand(int result) { return result == 0 ? 0 : absent; }
+  /// Whether the result is that operand plus something that does not depend on it.
+  static constexpr bool accumulates(int /*result*/) { return false; }
 };
 
 /// Marks a norm, hypot or abs. See ops/even_powers.hpp.
@@ -136,6 +146,7 @@ enum : Index { for_one_sweep, for_many_sweeps };
 
 template <Category C> struct OpOf : OpDefaults {
   static constexpr Category category = C;
+  static constexpr bool updates_operands = C == Category::update;
 };
 
 }  // namespace detail
@@ -193,7 +204,9 @@ struct OpInfo {
   bool is_magnitude;      ///< a norm, hypot or abs
   bool passes_magnitude;  ///< it scales, chooses or rearranges its operands' entries
   bool is_untraced;
-  bool extends_another;
+  bool extends_another, updates_operands;
+  int (*updated_operand)(int result);
+  bool (*accumulates)(int result);
   const OpInfo* extends;
   const char* family;  ///< the same for every Call of one op
   const Index* attributes;
@@ -268,6 +281,9 @@ inline constexpr OpInfo info_key{
     .passes_magnitude = passes_magnitude(O::category, O::role),
     .is_untraced = O::role == Role::untraced,
     .extends_another = O::extends_another,
+    .updates_operands = O::updates_operands,
+    .updated_operand = &O::updated_operand,
+    .accumulates = &O::accumulates,
     .extends = O::extends,
     .family = &family_key<O>,
     .attributes = A::values,
@@ -282,6 +298,9 @@ inline constexpr OpInfo info_key{
 template <class T> constexpr bool same(const T* a, const T* b) {
   return CONSTGRAD_WHILE_COMPILING ? __builtin_constant_p(a == b) && a == b : a == b;
 }
+
+/// Whether it is a Call of O, with any attributes.
+template <class O> constexpr bool is_op(const OpInfo& info) { return same(info.family, &family_key<O>); }
 
 }  // namespace detail
 }  // namespace constgrad

@@ -31,7 +31,7 @@ template <ProgramSizes Sizes> struct StoredProgram {
   FixedList<int, Sizes[1]> links;
   FixedList<int, Sizes[2]> outputs;
   int weight;
-  bool has_lost_write;
+  bool has_lost_write, has_refused_write;
 };
 
 /// A type with a constant `program`. Programs travel this way, as a large template argument would end up in symbol

@@ -13,7 +13,7 @@ template <class X> inline constexpr bool has_derivative = Handle<X>;
 
 namespace compound {
 
-// A temporary, such as x[0], refuses the assignment. So does a plain number, as in `double total = 0; total += x`.
+// A plain number refuses the assignment, as in `double total = 0; total += x`.
 #define CONSTGRAD_COMPOUND(assignment, symbol)                                            \
   template <class A, class B>                                                             \
     requires takes_compound<std::remove_reference_t<A>, B>                                \

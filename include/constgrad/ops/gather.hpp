@@ -51,6 +51,12 @@ struct IndexedOp : OpaqueOp {
   }
 };
 
+/// Its first result is its first operand, changed at the indices.
+struct ScatteringOp : IndexedOp {
+  static constexpr bool updates_operands = true;
+  static constexpr Shape shape(auto /*axis*/, const Shape& x, const auto&... /*rest*/) { return x; }
+};
+
 }  // namespace detail
 
 namespace op {
@@ -68,15 +74,13 @@ struct Gather : detail::IndexedOp {
   }
 };
 
-struct ScatterAdd : detail::IndexedOp {
+struct ScatterAdd : detail::ScatteringOp {
   static constexpr std::string_view name = "ScatterAdd";
-  static constexpr Shape shape(auto /*axis*/, const Shape& x, const Shape& /*indices*/, const Shape& /*updates*/) {
-    return x;
-  }
+  static constexpr bool accumulates(int /*result*/) { return true; }
   template <Index Axis>
   CONSTGRAD_DEVICE static void eval(Attributes<Axis> /*axis*/, const auto& z, const auto& x, const auto& indices,
                                     const auto& updates) {
-    detail::copy_view(z, x);
+    detail::copy_unless_shared(z, x);
     pair_up<Axis>(name, z, indices, updates, []<class T>(T& to, T more) { to = static_cast<T>(to + more); });
   }
 };

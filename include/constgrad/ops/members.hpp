@@ -2,6 +2,7 @@
 #pragma once
 #include <constgrad/ops/activation.hpp>
 #include <constgrad/ops/as_diagonal.hpp>
+#include <constgrad/ops/assignment.hpp>
 #include <constgrad/ops/cmath_names.hpp>
 #include <constgrad/ops/indexing.hpp>
 #include <constgrad/ops/linalg/members.hpp>
@@ -26,43 +27,43 @@ template <class Self> class Members : public LinalgMembers<Self> {
   }
   static constexpr int rank() { return rank_of<Self>; }
 
-  constexpr auto matrix() const { return viewed_as<Kind::matrix>(); }
-  constexpr auto array() const { return viewed_as<Kind::array>(); }
-  constexpr auto tensor() const { return as_tensor(self()); }
+  constexpr auto matrix() const& { return viewed_as<Kind::matrix>(); }
+  constexpr auto array() const& { return viewed_as<Kind::array>(); }
+  constexpr auto tensor() const& { return as_tensor(self()); }
   constexpr auto eval() const { return Self(self().ref().detached()); }
   template <constgrad::Scalar T> constexpr auto cast() const { return constgrad::cast<T>(self()); }
 
-  template <AxisIndex I> constexpr auto operator[](const I& i) const { return indexed<Subscript>(i); }
-  template <AxisIndex... I> constexpr auto operator()(const I&... i) const { return indexed<CallIndexing>(i...); }
+  template <AxisIndex I> constexpr auto operator[](const I& i) const& { return indexed<Subscript>(i); }
+  template <AxisIndex... I> constexpr auto operator()(const I&... i) const& { return indexed<CallIndexing>(i...); }
   constexpr auto value() const { return dispatch<Reshaping<>>(self()); }
-  constexpr auto x() const { return (*this)[0]; }
-  constexpr auto y() const { return (*this)[1]; }
-  constexpr auto z() const { return (*this)[2]; }
-  constexpr auto w() const { return (*this)[3]; }
+  constexpr auto x() const& { return (*this)[0]; }
+  constexpr auto y() const& { return (*this)[1]; }
+  constexpr auto z() const& { return (*this)[2]; }
+  constexpr auto w() const& { return (*this)[3]; }
 
-  template <Index Size> constexpr auto head() const { return view(constgrad::head<Size>(self())); }
-  template <Index Size> constexpr auto tail() const { return view(constgrad::tail<Size>(self())); }
-  template <Index Size> constexpr auto segment(const Traceable auto& start) const {
+  template <Index Size> constexpr auto head() const& { return view(constgrad::head<Size>(self())); }
+  template <Index Size> constexpr auto tail() const& { return view(constgrad::tail<Size>(self())); }
+  template <Index Size> constexpr auto segment(const Traceable auto& start) const& {
     return view(constgrad::segment<Size>(self(), start));
   }
-  template <Index Rows, Index Cols> constexpr auto block(const Traceable auto& i, const Traceable auto& j) const {
+  template <Index Rows, Index Cols> constexpr auto block(const Traceable auto& i, const Traceable auto& j) const& {
     return view(constgrad::block<Rows, Cols>(self(), i, j));
   }
-  constexpr auto head(const Traceable auto& n) const { return view(constgrad::head(self(), n)); }
-  constexpr auto tail(const Traceable auto& n) const { return view(constgrad::tail(self(), n)); }
-  constexpr auto segment(const Traceable auto& start, const Traceable auto& n) const {
+  constexpr auto head(const Traceable auto& n) const& { return view(constgrad::head(self(), n)); }
+  constexpr auto tail(const Traceable auto& n) const& { return view(constgrad::tail(self(), n)); }
+  constexpr auto segment(const Traceable auto& start, const Traceable auto& n) const& {
     return view(constgrad::segment(self(), start, n));
   }
   constexpr auto block(const Traceable auto& i, const Traceable auto& j, const Traceable auto& rows,
-                       const Traceable auto& cols) const {
+                       const Traceable auto& cols) const& {
     return view(constgrad::block(self(), i, j, rows, cols));
   }
-  constexpr auto row(const Traceable auto& i) const { return view(dispatch<Line<0>>(self(), i)); }
-  constexpr auto col(const Traceable auto& j) const { return view(dispatch<Line<1>>(self(), j)); }
+  constexpr auto row(const Traceable auto& i) const& { return view(dispatch<Line<0>>(self(), i)); }
+  constexpr auto col(const Traceable auto& j) const& { return view(dispatch<Line<1>>(self(), j)); }
 
-#define CONSTGRAD_SIZED_MEMBER(name)                                                   \
-  template <Index... Sizes, Traceable... N> constexpr auto name(const N&... n) const { \
-    return view(constgrad::name<Sizes...>(self(), n...));                              \
+#define CONSTGRAD_SIZED_MEMBER(name)                                                    \
+  template <Index... Sizes, Traceable... N> constexpr auto name(const N&... n) const& { \
+    return view(constgrad::name<Sizes...>(self(), n...));                               \
   }
   CONSTGRAD_SIZED_MEMBER(topRows)
   CONSTGRAD_SIZED_MEMBER(bottomRows)
@@ -79,8 +80,8 @@ template <class Self> class Members : public LinalgMembers<Self> {
     return constgrad::replicate<Repeats...>(self(), n...);
   }
 
-  constexpr auto reverse() const { return view(constgrad::reverse(self())); }
-  constexpr auto diagonal() const { return view(constgrad::diagonal(self())); }
+  constexpr auto reverse() const& { return view(constgrad::reverse(self())); }
+  constexpr auto diagonal() const& { return view(constgrad::diagonal(self())); }
   constexpr auto asDiagonal() const {
     const auto column = Dot::entries(self());
     if constexpr (rank_of<decltype(Dot::entries(self()))> == 1) {
@@ -92,8 +93,8 @@ template <class Self> class Members : public LinalgMembers<Self> {
     }
   }
   // Column-major, as in Eigen.
-  constexpr auto reshaped() const { return view(reshape<-1>(transpose())); }
-  constexpr auto reshaped(const Traceable auto& rows, const Traceable auto& cols) const {
+  constexpr auto reshaped() const& { return view(reshape<-1>(transpose())); }
+  constexpr auto reshaped(const Traceable auto& rows, const Traceable auto& cols) const& {
     return view(reshape(transpose(), cols, rows).transpose());
   }
   constexpr auto homogeneous() const {
@@ -113,14 +114,14 @@ template <class Self> class Members : public LinalgMembers<Self> {
       return constgrad::div(head(size() - 1), (*this)[size() - 1]);
     }
   }
-  constexpr auto colwise() const { return Vectorwise<Self, 0>(self()); }
-  constexpr auto rowwise() const { return Vectorwise<Self, 1>(self()); }
+  constexpr auto colwise() const& { return Vectorwise<Self, 0>(self()); }
+  constexpr auto rowwise() const& { return Vectorwise<Self, 1>(self()); }
 
-  constexpr auto transpose() const { return view(dispatch<SwapLastAxes>(self())); }
+  constexpr auto transpose() const& { return view(dispatch<SwapLastAxes>(self())); }
   constexpr auto adjoint() const { return constgrad::adjoint(self()); }
   constexpr auto conjugate() const { return constgrad::conj(self()); }
-  constexpr auto real() const { return complex_part(constgrad::real(self())); }
-  constexpr auto imag() const { return complex_part(constgrad::imag(self())); }
+  constexpr auto real() const& { return complex_part(constgrad::real(self())); }
+  constexpr auto imag() const& { return complex_part(constgrad::imag(self())); }
 
   constexpr auto sum() const { return narrowed_like<Self>(constgrad::sum(self())); }
   constexpr auto mean() const { return eigen_mean<Self>(sum(), size()); }
@@ -205,12 +206,63 @@ template <class Self> class Members : public LinalgMembers<Self> {
   constexpr auto logistic() const { return sigmoid(entries()); }
   constexpr auto cube() const { return mul(constgrad::square(entries()), self()); }
 
+  // The members that give a part, again. On a handle that is not const, an assignment to that part takes effect.
+  // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and qualifiers
+#define CONSTGRAD_WRITABLE_AS(name, Operand, reference)                      \
+  template <Operand... A> constexpr auto name(const A&... given) reference { \
+    return static_cast<Self reference>(*this).linked(self().name(given...)); \
+  }
+#define CONSTGRAD_SIZED_AS(name, reference)                                                             \
+  CONSTGRAD_WRITABLE_AS(name, Traceable, reference)                                                     \
+  template <Index First, Index... N, Traceable... A> constexpr auto name(const A&... given) reference { \
+    return static_cast<Self reference>(*this).linked(self().template name<First, N...>(given...));      \
+  }
+#define CONSTGRAD_WRITABLE(name) CONSTGRAD_WRITABLE_AS(name, AxisIndex, &) CONSTGRAD_WRITABLE_AS(name, AxisIndex, &&)
+#define CONSTGRAD_SIZED(name) CONSTGRAD_SIZED_AS(name, &) CONSTGRAD_SIZED_AS(name, &&)
+  // NOLINTEND(bugprone-macro-parentheses)
+  // clang-format off
+  CONSTGRAD_WRITABLE(operator()) CONSTGRAD_WRITABLE(x) CONSTGRAD_WRITABLE(y) CONSTGRAD_WRITABLE(z) CONSTGRAD_WRITABLE(w)
+  CONSTGRAD_WRITABLE(row) CONSTGRAD_WRITABLE(col) CONSTGRAD_WRITABLE(diagonal) CONSTGRAD_WRITABLE(transpose)
+  CONSTGRAD_WRITABLE(reverse) CONSTGRAD_WRITABLE(reshaped) CONSTGRAD_WRITABLE(real) CONSTGRAD_WRITABLE(imag)
+  CONSTGRAD_WRITABLE(matrix) CONSTGRAD_WRITABLE(array) CONSTGRAD_WRITABLE(tensor)
+  CONSTGRAD_SIZED(head) CONSTGRAD_SIZED(tail) CONSTGRAD_SIZED(segment) CONSTGRAD_SIZED(block) CONSTGRAD_SIZED(topRows)
+  CONSTGRAD_SIZED(bottomRows) CONSTGRAD_SIZED(middleRows) CONSTGRAD_SIZED(leftCols) CONSTGRAD_SIZED(rightCols)
+  CONSTGRAD_SIZED(middleCols) CONSTGRAD_SIZED(topLeftCorner) CONSTGRAD_SIZED(topRightCorner)
+  CONSTGRAD_SIZED(bottomLeftCorner) CONSTGRAD_SIZED(bottomRightCorner)
+#undef CONSTGRAD_WRITABLE_AS
+#undef CONSTGRAD_SIZED_AS
+#undef CONSTGRAD_WRITABLE
+#undef CONSTGRAD_SIZED
+      // clang-format on
+      template <AxisIndex I>
+      constexpr auto operator[](const I& i) & {
+    return static_cast<Self&>(*this).linked(self()[i]);
+  }
+  template <AxisIndex I> constexpr auto operator[](const I& i) && {
+    return static_cast<Self&&>(*this).linked(self()[i]);
+  }
+  constexpr auto colwise() & { return Vectorwise<Self, 0>(static_cast<Self&>(*this), Writable{}); }
+  constexpr auto colwise() && { return Vectorwise<Self, 0>(static_cast<Self&&>(*this), Writable{}); }
+  constexpr auto rowwise() & { return Vectorwise<Self, 1>(static_cast<Self&>(*this), Writable{}); }
+  constexpr auto rowwise() && { return Vectorwise<Self, 1>(static_cast<Self&&>(*this), Writable{}); }
+
+  constexpr void setConstant(const Traceable auto& value) & { static_cast<Self&>(*this) = filled(value); }
+  constexpr void setConstant(const Traceable auto& value) && { static_cast<Self&&>(*this) = filled(value); }
+  constexpr void setZero() & { setConstant(0); }
+  constexpr void setZero() && { std::move(*this).setConstant(0); }
+  constexpr void setOnes() & { setConstant(1); }
+  constexpr void setOnes() && { std::move(*this).setConstant(1); }
+
   // Not templates, so that they beat std::min and std::max.
   friend constexpr auto min(const Self& a, const Self& b) { return constgrad::min(a, b); }
   friend constexpr auto max(const Self& a, const Self& b) { return constgrad::max(a, b); }
 
  private:
   constexpr const Self& self() const { return static_cast<const Self&>(*this); }
+
+  constexpr auto filled(const auto& value) const {
+    return fitted_to(as_tensor(self()), Expr<ElementOf<Self>, ScalarShape>(value));
+  }
 
   /// What Eigen gives as a view, which a write would go through.
   constexpr auto view(const auto& part) const { return view_of(self(), part); }

@@ -67,6 +67,12 @@ template <Index Axis> struct ExtentAlong {
   constexpr auto operator()(const auto& x) const { return traced_extent<0>(derive_shape<AxisLine<Axis>>(x)); }
 };
 
+template <class T, Index... E> struct Zeros {
+  constexpr auto operator()(const auto&... extents) const {
+    return as_kind<Kind::matrix>(filled_like<T>(NewShape<"zeros", E...>::of(extents...), 0));
+  }
+};
+
 template <int Entry> struct FilledLike {
   template <class X> constexpr auto operator()(const X& x) const { return filled_like<ElementOf<X>>(x, Entry); }
 };
@@ -75,6 +81,18 @@ template <int Entry> struct FilledLike {
 
 inline constexpr detail::Function<detail::FilledLike<0>> zeros_like;
 inline constexpr detail::Function<detail::FilledLike<1>> ones_like;
+
+/// Zeros of fixed or of run-time extents: an Eigen column or matrix up to rank 2, and a tensor above.
+template <Index First, Index... Extents> constexpr auto zeros() {
+  return detail::Zeros<detail::Weak, First, Extents...>{}();
+}
+template <Scalar T, Index First, Index... Extents> constexpr auto zeros() {
+  return detail::Zeros<T, First, Extents...>{}();
+}
+template <class T = detail::Weak, Value First, Value... N>
+constexpr auto zeros(const First& first, const N&... extents) {
+  return detail::build<detail::Zeros<T>>(first, extents...);
+}
 
 /// The integers from 0 to size - 1, as an array.
 template <Index Size> constexpr auto arange() { return detail::Range<Size>{}(); }

@@ -37,6 +37,7 @@ template <class Window, bool Overwrites> struct AddToSlice : OpOf<Category::upda
   static constexpr std::string_view name = "Embed";
   static constexpr Role role = Role::add_to_slice;
   static constexpr bool overwrites = Overwrites;
+  static constexpr bool accumulates(int /*result*/) { return !Overwrites; }
 
   static constexpr Shape shape(const Shape& base, const auto&... /*rest*/) { return base; }
   static constexpr bool view(const ViewContext& v) { return Window::view(v); }

@@ -1,14 +1,19 @@
 // What `m.colwise()` and `m.rowwise()` return.
 #pragma once
+#include <constgrad/ops/assignment.hpp>
 #include <constgrad/ops/blocks.hpp>
 #include <constgrad/ops/cumulative.hpp>
 
 namespace constgrad::detail::handles {
 
+struct Writable {};
+
 /// A matrix seen as vectors that lie along Axis: 0 for its columns, and 1 for its rows.
 template <class M, int Axis> class Vectorwise {
  public:
   constexpr explicit Vectorwise(const M& matrix) : matrix_(matrix) {}
+  template <class Whole>
+  constexpr Vectorwise(Whole&& matrix, Writable /*tag*/) : matrix_(std::forward<Whole>(matrix).linked(M(matrix))) {}
 
   constexpr auto sum() const { return narrowed_like<M>(back(constgrad::sum<Axis, keep>(grid()))); }
   constexpr auto mean() const {
@@ -42,10 +47,10 @@ template <class M, int Axis> class Vectorwise {
   template <Handle V> constexpr auto operator*(const V& v) const { return back(mul(grid(), line(v))); }
   template <Handle V> constexpr auto operator/(const V& v) const { return back(constgrad::div(grid(), line(v))); }
 
-  template <Handle V> constexpr auto operator+=(const V& /*v*/) const { return refuse<AssignToPart<M>>(); }
-  template <Handle V> constexpr auto operator-=(const V& /*v*/) const { return refuse<AssignToPart<M>>(); }
-  template <Handle V> constexpr auto operator*=(const V& /*v*/) const { return refuse<AssignToPart<M>>(); }
-  template <Handle V> constexpr auto operator/=(const V& /*v*/) const { return refuse<AssignToPart<M>>(); }
+  template <Handle V> constexpr M operator+=(const V& v) const { return assigned_to_part(matrix_, *this + v); }
+  template <Handle V> constexpr M operator-=(const V& v) const { return assigned_to_part(matrix_, *this - v); }
+  template <Handle V> constexpr M operator*=(const V& v) const { return assigned_to_part(matrix_, *this * v); }
+  template <Handle V> constexpr M operator/=(const V& v) const { return assigned_to_part(matrix_, *this / v); }
 
  private:
   struct Fits {

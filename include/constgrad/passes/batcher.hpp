@@ -1,7 +1,7 @@
 // The batching rules: one body, on a whole batch at once.
 #pragma once
 #include <algorithm>
-#include <constgrad/ir/cost_model.hpp>
+#include <constgrad/ir/in_place.hpp>
 #include <constgrad/ir/views.hpp>
 #include <constgrad/ops/internal/elements.hpp>
 #include <constgrad/ops/internal/uninitialised.hpp>
@@ -17,7 +17,13 @@ class Batcher {
  public:
   /// `count` is the node of the batch's length.
   constexpr Batcher(Builder& to, const Program& body, int count, int sequences)
-      : to_(to), body_(body), count_(count), sequences_(sequences), new_id_(body.size, absent), batched_(body.size) {
+      : to_(to),
+        body_(body),
+        count_(count),
+        sequences_(sequences),
+        new_id_(body.size, absent),
+        sum_(body.size, absent),
+        batched_(body.size) {
     for (int id = 0; id < body.size; ++id) {
       const Node& node = body.nodes[id];
       batched_[id] = node.op->role == Role::argument && node.position() < sequences;
@@ -25,14 +31,20 @@ class Batcher {
     }
   }
 
-  /// False if a shape, an index or a check varies over the batch, or if an op has no batched form.
-  constexpr bool is_possible() const {
+  /// False if a shape, an index or a check varies over the batch, if an op has no batched form, or if one of the first
+  /// `summed` outputs would store a matrix for each element.
+  constexpr bool is_possible(int summed) const {
     for (int id = 0; id < body_.size; ++id) {
       for (int axis = 0; axis < rank(id); ++axis)
         if (batched_[body_.extent(id, axis)]) return false;
       if (batched_[id] && !has_batched_form(id)) return false;
     }
-    return true;
+    return summed == 0 || !sums_stored_matrices(summed);
+  }
+
+  /// After `run`: the sum of an output that was stacked, if it is a large matrix. Otherwise `absent`.
+  constexpr int sum_of_matrices(int output) {
+    return is_large_matrix(body_.outputs[output]) ? sum_over_batch(body_.outputs[output]) : absent;
   }
 
   /// The outputs: the first `summed` added up over the batch, and the others stacked.
@@ -212,8 +224,69 @@ class Batcher {
     return to_.with_shape<op::Reshape>(product, result);
   }
 
-  /// The sum moves inward through linear ops, where that saves building the batch first.
+  // Sums over the batch.
+
+  constexpr bool is_large_matrix(int id) const {
+    int long_axes = 0;
+    for (int axis = 0; axis < rank(id); ++axis) long_axes += body_.fixed_extent(id, axis) != 1 ? 1 : 0;
+    return long_axes > 1 && is_large(body_, id);
+  }
+
+  /// Whether a sum of the node is that op on the sums of its terms, and it is large enough for that to matter.
+  constexpr bool commutes_with_sum(int id) const {
+    const Node& node = body_.nodes[id];
+    if (!batched_[id] || !node.op->computes_values || !is_large(body_, id)) return false;
+    const Role role = node.op->role;
+    if (node.op->category == Category::update) return true;
+    if (!is_large_matrix(id)) return false;
+    const auto is_shared = [&](int k) { return !batched_[body_.input(id, k)]; };
+    if (node.op->category == Category::view || role == Role::sum || role == Role::neg) return true;
+    if (role == Role::add || role == Role::sub) return rank(body_.input(id, 0)) == rank(body_.input(id, 1));
+    if (role == Role::mul || role == Role::matmul || role == Role::mul_either_zero) return is_shared(0) || is_shared(1);
+    if (role == Role::mul_no_nan || role == Role::where) return is_shared(0);
+    return (role == Role::div || role == Role::div_guarded) && is_shared(1);
+  }
+
+  /// Of such a node: whether operand k is a term, and not a factor, a mask or an index.
+  constexpr bool is_term(int id, int k) const {
+    const OpInfo& op = *body_.nodes[id].op;
+    if (op.category == Category::update) return k < 2;
+    return op.role == Role::add || op.role == Role::sub || (op.role == Role::where && k > 0) ||
+           batched_[body_.input(id, k)];
+  }
+
+  /// A product's result is stored, so one that a sum cannot reach takes memory for each element.
+  constexpr bool sums_stored_matrices(int summed) const {
+    List<bool> is_summed(body_.size), is_built(body_.size);
+    for (int k = 0; k < summed; ++k) is_summed[body_.outputs[k]] = true;
+    for (int id = body_.size; id-- > 0;) {
+      if (!batched_[id] || !(is_summed[id] || is_built[id])) continue;
+      if (is_built[id] && body_.role(id) == Role::matmul && is_large_matrix(id)) return true;
+      const bool passes_sum = is_summed[id] && commutes_with_sum(id);
+      for (int k = 0; k < body_.nodes[id].arity; ++k) {
+        is_summed[body_.input(id, k)] |= passes_sum;
+        is_built[body_.input(id, k)] |= is_built[id] || !passes_sum;
+      }
+    }
+    return false;
+  }
+
   constexpr int sum_over_batch(int id, int depth = 0) {
+    if (sum_[id] != absent) return sum_[id];
+    const Node& node = body_.nodes[id];
+    if (commutes_with_sum(id)) {
+      List<int> operands = body_.inputs_of(id);
+      for (int k = 0; k < node.arity; ++k)
+        operands[k] = is_term(id, k) ? sum_over_batch(operands[k], depth) : new_id_[operands[k]];
+      sum_[id] = to_.rebuild(node, operands, body_.mapped_extents(id, new_id_.data));
+    } else {
+      sum_[id] = is_zero_fill(body_, id) ? new_id_[id] : plain_sum(id, depth);
+    }
+    return sum_[id];
+  }
+
+  /// The sum moves inward a few levels here too, where that saves building the batch first.
+  constexpr int plain_sum(int id, int depth) {
     const Node& node = body_.nodes[id];
     const List<int> extents = body_.mapped_extents(id, new_id_.data);
     const auto sum_of_operand = [&](int k) { return sum_over_batch(body_.input(id, k), depth + 1); };
@@ -240,7 +313,7 @@ class Batcher {
   Builder& to_;
   Program body_;
   int count_, sequences_;
-  List<int> new_id_;
+  List<int> new_id_, sum_;
   List<bool> batched_;
 };
 

@@ -15,6 +15,8 @@ namespace constgrad::detail {
 struct BatchNode {
   Program body;  ///< optimised
   int sequences = 0, summed = 0;
+  const OpInfo* as_loop = nullptr;  ///< if `becomes_loop`
+  bool becomes_loop = false;
 };
 
 struct Batching {
@@ -32,26 +34,81 @@ struct Batching {
   /// `batches` has an entry for each live batch, in order. One that has no batched form stays a loop.
   static constexpr void inline_batches(const Program& from, Builder& to, const BatchNode* batches) {
     const List<bool> live = from.live_nodes();
-    List<int> results;  // of the latest batch, if it was inlined
+    List<int> known(from.size, absent);  // by node: what a batch before it has made of it
     rewrite(from, to, [&](int id, const int* new_id) {
-      if (!live[id]) return absent;
-      if (from.role(id) == Role::result && from.role(from.input(id, 0)) == Role::batch && results.size > 0)
-        return results[from.position(id)];
+      if (!live[id] || known[id] != absent) return known[id];
       if (from.role(id) != Role::batch) return to.copy(from, id, new_id);
 
       const BatchNode& batch = *batches++;
-      List<int> operands = from.inputs_of(id);
+      List<int> operands = from.inputs_of(id), results;
       for (int& operand : operands) operand = new_id[operand];
       Batcher batcher(to, batch.body, operands[0], batch.sequences);
-      results.clear();
-      if (!batcher.is_possible()) return to.copy(from, id, new_id);
-      results = batcher.run(operands.data + 1, batch.summed);
+      if (batch.becomes_loop) {
+        results = as_loop(from, to, id, batch, operands, new_id);
+      } else if (batcher.is_possible(batch.summed)) {
+        results = batcher.run(operands.data + 1, batch.summed);
+        sum_stacks(from, to, id, batch.summed, batcher, known);
+      } else {
+        return to.copy(from, id, new_id);
+      }
+      for (int k = 0; k < results.size; ++k) known[from.result(id, k)] = results[k];
       return results[0];
     });
   }
 
  private:
-  template <class O> static constexpr BatchNode describe() { return {O::body(), O::sequences, O::summed}; }
+  /// Large sums become the carries of a loop, so that they can start from a total that the Program has.
+  template <class O> static constexpr BatchNode describe() {
+    constexpr bool becomes_loop = [] {
+      bool has_large_sum = false;
+      for (int k = 0; k < O::summed; ++k) has_large_sum = has_large_sum || is_large(O::body(), O::body().outputs[k]);
+      Builder unused;
+      return has_large_sum && !Batcher(unused, O::body(), 0, O::sequences).is_possible(O::summed);
+    }();
+    if constexpr (becomes_loop) {
+      return {O::body(), O::sequences, O::summed, op_info<typename O::template AsLoop<>>, true};
+    } else {
+      return {O::body(), O::sequences, O::summed};
+    }
+  }
+
+  static constexpr List<int> as_loop(const Program& from, Builder& to, int id, const BatchNode& batch,
+                                     const List<int>& given, const int* new_id) {
+    List<int> operands{given[0]};
+    List<DType> dtypes;
+    List<List<int>> extents;
+    for (const int result : from.results_of(id)) {
+      dtypes.push(from.nodes[result].dtype);
+      extents.push(from.mapped_extents(result, new_id));
+    }
+    for (int k = 0; k < batch.summed; ++k) operands.push(to.filled(0, dtypes[k], extents[k]));
+    operands.append(given.slice(1, given.size));
+    return consecutive(to.add_results(batch.as_loop, operands, dtypes.data, extents), dtypes.size);
+  }
+
+  /// Finds each Sum of a stack of matrices over the batch alone, which then needs no stack.
+  static constexpr void sum_stacks(const Program& from, Builder& to, int id, int summed, Batcher& batcher,
+                                   List<int>& known) {
+    for (int k = summed; k < from.nodes[id].op->results; ++k) {
+      const int stack = from.result(id, k), rank = from.nodes[stack].rank;
+      for (int sum = stack + 1; rank > 2 && sum < from.size; ++sum) {
+        if (from.role(sum) != Role::sum || from.input(sum, 0) != stack || !sums_first_axis(from, sum, stack)) continue;
+        const int total = batcher.sum_of_matrices(k);
+        if (total == absent) continue;
+        known[sum] = from.nodes[sum].rank < rank
+                         ? total
+                         : to.with_shape<op::Reshape>(total, prepended(to.index(1), to.extents(total)));
+      }
+    }
+  }
+
+  static constexpr bool sums_first_axis(const Program& program, int sum, int x) {
+    const int dropped = program.nodes[x].rank - program.nodes[sum].rank;
+    if (dropped > 1 || (dropped == 0 && program.fixed_extent(sum, 0) != 1)) return false;
+    for (int axis = 1; axis < program.nodes[x].rank; ++axis)
+      if (program.extent(x, axis) != program.extent(sum, axis - dropped)) return false;
+    return true;
+  }
 
   static constexpr List<int> live_batches(const Program& program) {
     const List<bool> live = program.live_nodes();

@@ -5,6 +5,7 @@
 //   t1 = t0 * y         ==>      t0 = Fetch(address, stride, i)      elementwise
 //                                t1 = t0 * y
 #pragma once
+#include <constgrad/ir/in_place.hpp>
 #include <constgrad/ops/internal/fused_gather.hpp>
 #include <constgrad/passes/rewrite.hpp>
 
@@ -52,6 +53,13 @@ struct GatherFusion {
             (dtype == dtype_of<double> || dtype == dtype_of<float>))
           is_fusible[operand] = true;
       }
+    }
+    // A vector that is read through its address could not be updated in place.
+    for (int id = 0; id < program.size; ++id) {
+      const Use updated = updated_use(program, id);
+      for (int other = 0; updated.user != absent && is_large(program, id) && other < updated.user; ++other)
+        if (is_fusible.data[other] && program.input(other, 0) == program.input(updated.user, updated.k))
+          is_fusible[other] = false;
     }
     return is_fusible;
   }

@@ -2,16 +2,18 @@
 #pragma once
 #include <boost/hana/basic_tuple.hpp>
 #include <boost/hana/fold_left.hpp>
+#include <constgrad/passes/accumulation.hpp>
 #include <constgrad/passes/batching.hpp>
 #include <constgrad/passes/custom_gradient_removal.hpp>
 #include <constgrad/passes/dead_code.hpp>
+#include <constgrad/passes/extension_merging.hpp>
 #include <constgrad/passes/gather_fusion.hpp>
 #include <constgrad/passes/identity_removal.hpp>
 #include <constgrad/passes/loop_merging.hpp>
 #include <constgrad/passes/options.hpp>
+#include <constgrad/passes/read_hoisting.hpp>
 #include <constgrad/passes/scalarisation.hpp>
 #include <constgrad/passes/simplification.hpp>
-#include <constgrad/passes/untraced_merging.hpp>
 #include <constgrad/passes/widening.hpp>
 
 namespace constgrad::detail {
@@ -19,11 +21,11 @@ namespace constgrad::detail {
 template <class Pass, bool On> struct Stage {};
 
 template <Passes P>
-using Stages = boost::hana::basic_tuple<Stage<CustomGradientRemoval, true>, Stage<UntracedMerging, P.fusion>,
-                                        Stage<Widening, true>, Stage<Batching, P.batching>,
-                                        Stage<IdentityRemoval, P.identity_removal>, Stage<Simplification, P.arithmetic>,
-                                        Stage<Scalarisation, P.splitting && P.arithmetic>, Stage<LoopMerging, P.fusion>,
-                                        Stage<GatherFusion, P.fusion>, Stage<DeadCodeElimination, P.pruning>>;
+using Stages = boost::hana::basic_tuple<
+    Stage<CustomGradientRemoval, true>, Stage<ExtensionMerging, P.fusion>, Stage<Widening, true>,
+    Stage<Batching, P.batching>, Stage<IdentityRemoval, P.identity_removal>, Stage<Simplification, P.arithmetic>,
+    Stage<Scalarisation, P.splitting && P.arithmetic>, Stage<Accumulation, P.arithmetic>, Stage<LoopMerging, P.fusion>,
+    Stage<ReadHoisting, P.fusion>, Stage<GatherFusion, P.fusion>, Stage<DeadCodeElimination, P.pruning>>;
 
 template <class Pass, StaticProgram P> inline constexpr bool pass_applies = Pass::applies(P::program);
 

@@ -10,6 +10,7 @@
 #include <constgrad/ir/views.hpp>
 #include <constgrad/ops/internal/elements.hpp>
 #include <constgrad/ops/internal/norm_of_entries.hpp>
+#include <constgrad/ops/internal/stores.hpp>
 #include <constgrad/passes/rewrite.hpp>
 #include <constgrad/passes/simplifier.hpp>
 
@@ -26,6 +27,13 @@ constexpr int small_size(const Program& program, int id) {
   return static_cast<int>(size);
 }
 
+/// Whether the node is a Slice whose start only the run knows.
+constexpr bool is_moving_window(const Program& program, int id) {
+  for (int k = 2; is_op<op::Slice>(*program.nodes[id].op) && k < program.nodes[id].arity; ++k)
+    if (program.role(program.input(id, k)) != Role::literal) return true;
+  return false;
+}
+
 class Scalarisation {
  public:
   static constexpr bool grows = true;
@@ -39,7 +47,7 @@ class Scalarisation {
     const List<bool> live = program.live_nodes();
     int work = program.size / 2;  // for copying the rest
     int widest = 0;
-    bool is_indexed = false;
+    bool is_indexed = false, indexes_small = false, loads_packs = false;
     for (int id = 0; id < program.size; ++id) {
       const Node& node = program.nodes[id];
       if (!live.data[id] || !node.op->computes_values || (node.rank == 0 && !node.op->works_on_arrays)) continue;
@@ -48,10 +56,15 @@ class Scalarisation {
       if (size == 0) continue;
       widest = std::max(widest, size);
       const Category category = node.op->category;
-      is_indexed = is_indexed || category == Category::update || (category == Category::view && node.rank == 0);
+      const bool indexes = category == Category::update || (category == Category::view && node.rank == 0);
+      is_indexed = is_indexed || indexes;
+      indexes_small = indexes_small || (indexes && operand_size > 1);
+      loads_packs = loads_packs ||
+                    (operand_size == 0 && size % cost::packed_window_entries == 0 && is_moving_window(program, id));
       if (category != Category::view && category != Category::update)
         work += node.op->role == Role::matmul ? cost::work_per_product_entry * size : size;
     }
+    if (loads_packs && !indexes_small) return false;
     return widest > 1 && work <= cost::most_scalarisation_work &&
            (is_indexed || widest <= cost::always_scalarised_entries);
   }
@@ -79,7 +92,7 @@ class Scalarisation {
     to_.in_gradient = node.in_gradient;
     if (node.op->category == Category::elementwise && node.rank == 0) {
       whole_.data[id] = computed_entry(id, 0);
-    } else if (!node.op->computes_values || !try_to_scalarise(id)) {
+    } else if (!node.op->computes_values || !(try_to_scalarise(id) || try_to_split_update(id))) {
       for (int k = 0; k < node.arity; ++k) whole(from_.input(id, k));
       whole_.data[id] = to_.copy(from_, id, whole_.data);
     }
@@ -95,6 +108,38 @@ class Scalarisation {
     } else {
       keep(id, entries);
     }
+    return true;
+  }
+
+  /// A part that is kept as its entries goes to a run-time window entry by entry, and is never assembled.
+  constexpr bool try_to_split_update(int id) {
+    const Node& node = from_.nodes[id];
+    const bool stores = node.op->role == Role::set_slice;
+    if (node.op->category != Category::update || stores != node.op->overwrites || node.arity != 2 + node.rank)
+      return false;
+    const int part = from_.input(id, 1);
+    List<int> starts;
+    for (int axis = 0; axis < node.rank; ++axis) starts.push(whole_[from_.input(id, 2 + axis)]);
+    const bool is_fixed = std::all_of(starts.begin(), starts.end(), [&](int start) { return to_.is_literal(start); });
+    if (is_fixed || whole_[part] != absent || small_size(from_, part) > cost::most_split_update_entries ||
+        node.rank > 6)
+      return false;
+
+    // In a base whose extents are all the radix, the digits of an offset are its indices.
+    constexpr int radix = cost::most_split_update_entries;
+    const ConstantExprs origin(node.rank, IndexExpr{0}), extents(node.rank, IndexExpr{radix});
+    const List<int> window = offsets(window_layout(node, extents, fixed_extents(part), origin), 1 << 30);
+    const OpInfo* const op = stores ? op_info<SetSlice<Call<op::Slice, drops_every_axis>>>
+                                    : op_info<AddToSlice<Call<op::Slice, drops_every_axis>, false>>;
+    int total = whole(from_.input(id, 0));
+    for (int i = 0; i < window.size; ++i) {
+      List<int> operands{total, entry(part, i)};
+      operands.append(starts);
+      for (int axis = node.rank, digits = window[i]; axis-- > 0; digits /= radix)
+        if (digits % radix != 0) operands[2 + axis] = simplifier_.add(starts[axis], to_.index(digits % radix));
+      total = to_.add(op, node.dtype, operands, to_.extents(total));
+    }
+    whole_[id] = total;
     return true;
   }
 

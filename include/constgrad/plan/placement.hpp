@@ -1,5 +1,5 @@
 // Planning, first stage: layout assignment. Each value gets a base, which owns its memory, and a strided layout in it.
-// A view shares its operand's base. An update takes over its base, if nothing else reads that. A copy is inserted only
+// A view shares its operand's base. An update takes over its base, if nothing reads that later. A copy is inserted only
 // where a kernel, an update or an output needs one.
 //
 //   x: [n, m], column-major          x:  base x,  strides (1, n)
@@ -8,23 +8,15 @@
 //                                    t1: base t1, strides (1, m)
 #pragma once
 #include <constgrad/ir/cost_model.hpp>
+#include <constgrad/ir/in_place.hpp>
 #include <constgrad/ir/primitives.hpp>
 #include <constgrad/ir/views.hpp>
+#include <constgrad/plan/placed_values.hpp>
 #include <constgrad/plan/survey.hpp>
 
 namespace constgrad::detail {
 
-/// A node of the Program, or a copy that a layout made necessary. Its operands are in the Placement's links.
-struct PlacedValue : Node {
-  int base = 0;           ///< the value that owns the memory: itself, unless it is a view or an update
-  bool is_early = false;  ///< a scalar or a shape that depends on no array
-  int layout = absent;    ///< of its entries. Of a scalar view: of the entry to load from its operand's base
-  int window = absent;    ///< of an update: the layout of the entries that it writes
-  int inner = no_axis;    ///< of a loop that computes it: the fastest axis
-  bool is_extent = false;
-};
-
-class Placement {
+class Placement : public PlacedValues {
  public:
   /// `output_inner` has the fastest axis of each output.
   constexpr Placement(const Program& program, const Layout* arguments, const int* output_inner)
@@ -38,44 +30,12 @@ class Placement {
       value_of_.data[id] = node.rank == 0 && !node.op->works_on_arrays ? place_scalar(id) : place_array(id);
     }
     for (int k = 0; k < program.output_count; ++k)
-      outputs.push(as_output(value_of_[program.outputs[k]], output_inner[k]));
+      outputs.push(as_output(value_of_[program.outputs[k]], k, output_inner[k]));
   }
 
-  constexpr int input(int id, int k) const { return links.data[values.data[id].first_input + k]; }
-  constexpr const StridedLayout& layout(int id) const {
-    return layouts.data[values.data[id].rank == 0 ? 0 : values.data[id].layout];
+  constexpr bool is_donated(int id) const {
+    return values[id].op->role == Role::argument && arguments_[values[id].position()].donated_to != absent;
   }
-  constexpr bool has_arrays() const { return layouts.size > 1; }
-
-  /// What the types may assume of a value's strides.
-  constexpr Layout static_layout(int id) {
-    const StridedLayout& entries = layout(id);
-    const int rank = entries.extents.size;
-    Layout found;
-    for (int axis = 0; axis < rank; ++axis) {
-      const bool is_unit = entries.strides.data[axis].is(1);
-      if (is_unit && !found.dense && !entries.extents.data[axis].is(1)) found.inner = axis;
-      if ((is_unit || (!found.dense && axis == rank - 1)) && entries.is_dense(pool, axis)) found = {axis, true};
-    }
-    return found;
-  }
-
-  /// The number of entries. The factors are taken in the pool's order, so that equal products are equal expressions.
-  constexpr IndexExpr size(const StridedLayout& entries) {
-    const List<IndexExpr>& extents = entries.extents;
-    if (extents.size == 1 && extents.data[0].formula != absent) return extents.data[0];
-    IndexExpr product{1};
-    for (int formula = absent, end = pool.formulas.size; formula < end; ++formula)
-      for (int axis = 0; axis < extents.size; ++axis)
-        if (extents.data[axis].formula == formula) product = pool.mul(product, extents.data[axis]);
-    return product;
-  }
-
-  List<PlacedValue> values;
-  List<int> links, outputs;
-  List<StridedLayout> layouts;  ///< the first is that of every scalar
-  IndexExprPool pool;
-  int failed_check = absent;  ///< the first that fails whatever the arguments are
 
  private:
   /// Most nodes of a long program are these, so it calls little.
@@ -108,6 +68,7 @@ class Placement {
   constexpr int place_array(int id) {
     const Node& node = program_.nodes[id];
     Pending pending{id, {node, absent, survey_.of.data[id].is_early}, List<int>(node.arity), {}};
+    if (node.op->updates_operands) take_over_operands(id);
     List<int>& operands = pending.operands;
     for (int k = 0; k < node.arity; ++k) operands.data[k] = value_of_.data[program_.links[node.first_input + k]];
     for (int axis = 0; axis < node.rank; ++axis) pending.layout.extents.push(extent_expr(program_.extent(id, axis)));
@@ -124,6 +85,9 @@ class Placement {
         break;
       default: place_terminal(pending);
     }
+
+    if (node.op->updates_operands) wait_for_readers(pending);
+    if (node.op->category != Category::update && is_in_place_.size > 0 && is_in_place_[id]) share_operand(pending);
 
     PlacedValue& value = pending.value;
     if (value.base == absent) value.base = values.size;
@@ -180,12 +144,63 @@ class Placement {
   constexpr void place_update(Pending& pending) {
     int& target = pending.operands[0];
     const int part = pending.operands[1];
-    if (survey_.of[program_.input(pending.node, 0)].uses > 1 || !owns_memory(target))
-      target = copy(target, preferred_inner(pending.node));
+    if (!is_in_place_[pending.node]) target = copy(target, preferred_inner(pending.node));
     StridedLayout window = layout(part);
     apply_view(pending.node, target, window);
     pending.value.window = layouts.insert(window);
     pending.value.inner = loop_inner(part);
+    pending.value.base = values[target].base;
+    pending.layout = layout(target);
+  }
+
+  // Updates in place.
+
+  /// Settles which results of the op take the memory of their operands. A view of such an operand that is still to be
+  /// read, by the op itself too, is copied first.
+  constexpr void take_over_operands(int op) {
+    if (is_in_place_.size == 0) is_in_place_ = List<bool>(program_.size);
+    for (int k = 0; k < program_.nodes[op].op->results; ++k) {
+      const int result = program_.result(op, k);
+      const Use updated = updated_use(program_, result);
+      if (updated.user == absent || !can_overwrite(updated)) continue;
+      is_in_place_[result] = true;
+      const int target = program_.input(op, updated.k);
+      for (int id = target + 1; survey_.of[target].uses > 1 && id < op; ++id)
+        if (survey_.of.data[id].last_use >= op && is_view_of(value_of_.data[id], value_of_[target]))
+          value_of_[id] = copy(value_of_[id], preferred_inner(id));
+    }
+  }
+
+  constexpr bool can_overwrite(Use use) const {
+    const int target = program_.input(use.user, use.k), value = value_of_[target];
+    const bool is_sole_use = survey_.of[target].uses == 1;
+    if (values[value].rank == 0 || !owns_memory(value)) return false;
+    if (!is_large(program_, target)) return is_sole_use && program_.nodes[use.user].op->category == Category::update;
+    if (is_sole_use) return true;
+
+    for (int k = 0; k < program_.nodes[use.user].arity; ++k)
+      if (k != use.k && program_.input(use.user, k) == target) return false;
+    // Later loops read a located vector through its address.
+    for (int id = value + 1; id < values.size; ++id)
+      if (values.data[id].op->role == Role::address && reads_memory_of(id, value)) return false;
+    return survey_.of[target].last_use == use.user;
+  }
+
+  /// The pending op is about to be the next value.
+  constexpr void wait_for_readers(const Pending& pending) {
+    for (int k = 0; k < pending.value.op->results; ++k) {
+      const int result = program_.result(pending.node, k);
+      if (!is_in_place_[result]) continue;
+      const int operand = updated_use(program_, result).k, target = pending.operands[operand];
+      for (int id = target + 1; survey_.of[program_.input(pending.node, operand)].uses > 1 && id < values.size; ++id)
+        if (reads_memory_of(id, target)) anti_dependences.push({id, values.size});
+    }
+  }
+
+  /// Of a result of an opaque op.
+  constexpr void share_operand(Pending& pending) const {
+    const Use updated = updated_use(program_, pending.node);
+    const int target = value_of_[program_.input(updated.user, updated.k)];
     pending.value.base = values[target].base;
     pending.layout = layout(target);
   }
@@ -272,7 +287,7 @@ class Placement {
   }
 
   constexpr bool owns_memory(int id) const {
-    return values[id].op->category != Category::view && values[id].op->role != Role::argument;
+    return values[id].op->category != Category::view && (values[id].op->role != Role::argument || is_donated(id));
   }
 
   /// A dense copy, with this fastest axis.
@@ -322,11 +337,12 @@ class Placement {
   }
 
   /// An output is the whole of a buffer of its own, laid out as the caller's storage is.
-  constexpr int as_output(int id, int inner) {
+  constexpr int as_output(int id, int position, int inner) {
     if (values[id].rank == 0) return id;
     const int base = values[id].base;
     bool is_whole = values[base].rank > 0 && owns_memory(base) && layout(id).offset.is(0) &&
                     layout(id).is_dense(pool, inner) && size(layout(id)) == size(layout(base));
+    if (is_donated(base)) is_whole = is_whole && arguments_[values[base].position()].donated_to == position;
     for (const int earlier : outputs) is_whole = is_whole && values[earlier].base != base;
     return is_whole ? id : copy(id, inner);
   }
@@ -334,7 +350,8 @@ class Placement {
   Program program_;
   const Layout* arguments_;
   Survey survey_;
-  List<int> value_of_;  ///< by node
+  List<int> value_of_;      ///< by node
+  List<bool> is_in_place_;  ///< by node, once there is an update: whether it has the memory of its operand
 };
 
 }  // namespace constgrad::detail

@@ -162,6 +162,7 @@ class Planner {
       if (step.kind == Step::compute && (step.op->can_fail || step.op->role == Role::cast)) return false;
     for (const PlacedValue& value : placement.values) {
       if (value.op->category == Category::opaque && value.op->role != Role::from_elements) return false;
+      if (value.op->category == Category::update && placement.is_donated(value.base)) return false;
       // It could fail on a value that the guards would have changed.
       if (value.op->category == Category::check && !value.is_early) return false;
     }

@@ -84,12 +84,17 @@ class Schedule {
   constexpr int end_of_time() const { return 2 * phase_count * levels_; }
 
   constexpr void assign_phases() {
-    for (int id = timing.size; id-- > 0;) {
+    const List<AntiDependence>& edges = placement_.anti_dependences;
+    for (int id = timing.size, edge = edges.size; id-- > 0;) {
       const PlacedValue& value = values_[id];
       if (can_fail(value)) timing.data[id].phase = value.is_early ? shapes_phase : risky_phase;
       for (int k = 0; timing.data[id].phase != safe_phase && k < value.arity; ++k) {
         int& operand_phase = timing.data[links_[value.first_input + k]].phase;
         if (timing.data[id].phase < operand_phase) operand_phase = timing.data[id].phase;
+      }
+      for (; edge > 0 && edges.data[edge - 1].writer == id; --edge) {
+        int& reader_phase = timing[edges[edge - 1].reader].phase;
+        reader_phase = std::min(reader_phase, timing[id].phase);
       }
     }
   }
@@ -105,13 +110,26 @@ class Schedule {
     return domains_.insert({extents.data, extents.size, values_[id].inner});
   }
 
-  /// Updates that overwrite touch different entries, and those that add commute, so one loop may do several of a sort.
+  constexpr bool is_tiny(int id) const {
+    Index size = 1;
+    for (const IndexExpr extent : placement_.layout(id).extents) {
+      if (!extent.is_constant() || extent.value > cost::tiny_loop_entries) return false;
+      size *= extent.value;
+      if (size > cost::tiny_loop_entries) return false;
+    }
+    return true;
+  }
+
+  /// Updates that fill zeros touch different entries, and those that add commute, so one loop may do several of a sort.
   constexpr bool updates_beside(int id, int k) const {
     const OpInfo& update = *values_[id].op;
     if (!fusion_ || update.category != Category::update || k != 0) return false;
     const int target = placement_.input(id, 0);
     if (target == placement_.input(id, 1)) return false;
     const OpInfo& earlier = *values_[target].op;
+    if (update.role == Role::set_slice || earlier.role == Role::set_slice) return false;
+    // Windows that may overlap are summed in tiles, which a tiny loop cannot repay.
+    if (!update.overwrites && is_tiny(placement_.input(id, 1))) return false;
     return earlier.role == Role::uninitialised ||
            (earlier.category == Category::update && earlier.overwrites == update.overwrites &&
             timing[id].domain == timing[target].domain);
@@ -119,8 +137,9 @@ class Schedule {
 
   /// As soon as possible, but never before a check that came earlier in the program.
   constexpr void assign_levels() {
+    const List<AntiDependence>& edges = placement_.anti_dependences;
     int after_last_check = 0;
-    for (int id = 0; id < timing.size; ++id) {
+    for (int id = 0, edge = 0; id < timing.size; ++id) {
       const PlacedValue& value = values_[id];
       Timing& own = timing.data[id];
       if (value.op->role == Role::result) {
@@ -136,6 +155,10 @@ class Schedule {
       }
       for (int k = 0; k < value.arity; ++k)
         if (timing.data[links_[value.first_input + k]].ready > own.level) wait_for_operand(id, k);
+      for (; edge < edges.size && edges.data[edge].writer == id; ++edge) {
+        const Timing& reader = timing[edges[edge].reader];
+        if (reader.phase == own.phase) own.level = std::max(own.level, reader.ready);
+      }
       own.ready = own.level + (own.domain != absent || value.op->category == Category::opaque ? 1 : 0);
       if (own.phase == risky_phase && can_fail(value)) after_last_check = own.ready;
       if (own.level >= levels_) levels_ = own.level + 1;
@@ -155,6 +178,7 @@ class Schedule {
     const int unread = levels_;
     List<int> latest(timing.size, unread);
     for (const int id : placement_.outputs) latest[id] = 0;
+    for (const AntiDependence edge : placement_.anti_dependences) latest[edge.reader] = 0;
     for (int id = timing.size; id-- > 0;) {
       const PlacedValue& value = values_[id];
       int& level = timing.data[id].level;

@@ -19,6 +19,7 @@ class Survey {
  public:
   struct NodeFacts {
     int uses = 0;
+    int last_use = 0;               ///< the last node that has it as an operand. Past them all for an output
     int preferred_inner = no_axis;  ///< the fastest axis of the output that the node is, or is updated into
     int equal_to = absent;          ///< of an extent: its parent in the union-find
     bool is_early = false;          ///< a scalar or a shape that depends on no array
@@ -38,10 +39,15 @@ class Survey {
       bool& is_early = of.data[id].is_early;
       is_early = node.op->role == Role::shape_of ||
                  (node.rank == 0 && node.op->role != Role::result && !node.op->works_on_arrays);
-      for (int k = 0; k < node.arity; ++k) ++of.data[program.links[node.first_input + k]].uses;
+      for (int k = 0; k < node.arity; ++k) {
+        NodeFacts& operand = of.data[program.links[node.first_input + k]];
+        ++operand.uses;
+        operand.last_use = id;
+      }
       for (int k = 0; is_early && k < node.arity; ++k) is_early = of.data[program.links[node.first_input + k]].is_early;
       if (node.rank > 0 || node.op->role == Role::match) note(id, arguments, updates);
     }
+    for (int k = 0; k < program.output_count; ++k) of[program.outputs[k]].last_use = program.size;
     for (int k = updates.size; k-- > 0;)
       of[program.input(updates[k], 0)].preferred_inner = of[updates[k]].preferred_inner;
   }

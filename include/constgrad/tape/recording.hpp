@@ -27,6 +27,7 @@ struct Link {
 
   std::uint64_t recording = 0;  ///< the id. For a constant, 0 or a mark
   Slot slot = 0;
+  std::uint32_t part_note = 0;  ///< see tape/parts.hpp
 };
 
 [[noreturn]] CONSTGRAD_COLD inline void raise_misuse(const char* what) { raise<TapeError>("tape", what); }

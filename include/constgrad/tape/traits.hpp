@@ -82,6 +82,7 @@ struct VarAccess {
     x.link_ = link;
     return x;
   }
+  template <class T> static void set_part_note(Var<T>& x, std::uint32_t number) { x.link_.part_note = number; }
   template <class T> static const auto& state(const Variable<T>& x) { return x.state_; }
   template <class T> static Variable<T> variable(const std::shared_ptr<void>& state) {
     return Variable<T>(std::static_pointer_cast<Var<T>>(state));

@@ -1,6 +1,7 @@
 // The value that code on a tape computes with.
 #pragma once
 #include <constgrad/tape/members.hpp>
+#include <constgrad/tape/parts.hpp>
 
 namespace constgrad {
 namespace detail {
@@ -59,8 +60,47 @@ template <VarValue T> class Var : public ShapedMembers<Var<T>> {
   template <Fits<Var> X> Var(const X& x) : Var(converted<Var>(x)) {}
 
   Var& operator=(const Var&) & = default;
-  // NOLINTNEXTLINE(misc-unconventional-assign-operator): it exists to be refused
-  template <Value X> void operator=(const X& /*x*/) && { refuse<AssignToPart<Var, X>>(); }
+  // NOLINTNEXTLINE(misc-unconventional-assign-operator): a part is a temporary
+  template <Value X> void operator=(const X& x) && { detail::assign_to_part(*this, x); }
+
+  // The members that give a part. On a Var that is not const, an assignment to that part takes effect.
+  // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and parts of templates
+#define CONSTGRAD_PICKING(...) [](const Var& whole, const auto&... at) { return whole.reader().__VA_ARGS__(at...); }
+#define CONSTGRAD_PART_AS(name, call, ...)                                                                      \
+  template <__VA_ARGS__ TapeIndex... I> auto name(const I&... index) const& { return reader().call(index...); } \
+  template <__VA_ARGS__ TapeIndex... I> auto name(const I&... index)& {                                         \
+    return writable_part(*this, at_indices(CONSTGRAD_PICKING(call), noted(index)...));                          \
+  }                                                                                                             \
+  template <__VA_ARGS__ TapeIndex... I> auto name(const I&... index)&& {                                        \
+    return writable_part(std::move(*this), at_indices(CONSTGRAD_PICKING(call), noted(index)...));               \
+  }
+#define CONSTGRAD_PART(name) CONSTGRAD_PART_AS(name, name)
+#define CONSTGRAD_WITH_SIZES(name) template name<First, N...>
+#define CONSTGRAD_SIZED_PART(name) \
+  CONSTGRAD_PART(name) CONSTGRAD_PART_AS(name, CONSTGRAD_WITH_SIZES(name), Index First, Index... N, )
+  // NOLINTEND(bugprone-macro-parentheses)
+  // clang-format off
+  CONSTGRAD_PART(operator()) CONSTGRAD_PART(x) CONSTGRAD_PART(y) CONSTGRAD_PART(z) CONSTGRAD_PART(w) CONSTGRAD_PART(row)
+  CONSTGRAD_PART(col) CONSTGRAD_PART(diagonal) CONSTGRAD_PART(transpose) CONSTGRAD_PART(reverse) CONSTGRAD_PART(reshaped)
+  CONSTGRAD_PART(matrix) CONSTGRAD_PART(array) CONSTGRAD_PART(tensor)
+  CONSTGRAD_SIZED_PART(head) CONSTGRAD_SIZED_PART(tail) CONSTGRAD_SIZED_PART(segment) CONSTGRAD_SIZED_PART(block)
+  CONSTGRAD_SIZED_PART(topRows) CONSTGRAD_SIZED_PART(bottomRows) CONSTGRAD_SIZED_PART(middleRows)
+  CONSTGRAD_SIZED_PART(leftCols) CONSTGRAD_SIZED_PART(rightCols) CONSTGRAD_SIZED_PART(middleCols)
+  CONSTGRAD_SIZED_PART(topLeftCorner) CONSTGRAD_SIZED_PART(topRightCorner) CONSTGRAD_SIZED_PART(bottomLeftCorner)
+  CONSTGRAD_SIZED_PART(bottomRightCorner)
+#undef CONSTGRAD_PICKING
+#undef CONSTGRAD_PART_AS
+#undef CONSTGRAD_PART
+#undef CONSTGRAD_WITH_SIZES
+#undef CONSTGRAD_SIZED_PART
+  template <TapeIndex I> auto operator[](const I& i) const& { return reader()[i]; }
+  // clang-format on
+  template <TapeIndex I> auto operator[](const I& i) & {
+    return writable_part(*this, [at = noted(i)](const Var& whole) { return whole.reader()[at()]; });
+  }
+  template <TapeIndex I> auto operator[](const I& i) && {
+    return writable_part(std::move(*this), [at = noted(i)](const Var& whole) { return whole.reader()[at()]; });
+  }
 
   const T& value() const { return value_.get(); }
 
@@ -82,6 +122,8 @@ template <VarValue T> class Var : public ShapedMembers<Var<T>> {
  private:
   friend VarAccess;
   Var(T given, Link link) : value_(std::move(given)), link_(link) {}
+
+  const Members<Var>& reader() const { return *this; }
 
   Held<T> value_;
   Link link_;

@@ -119,6 +119,17 @@ template <class T, class F, class X> constexpr Ref conformed(const X& x) {
   }
 }
 
+/// ops/assignment.hpp defines it.
+template <class T, class F, class X> constexpr Expr<T, F> assigned_to_part(const Expr<T, F>& part, const X& x);
+
+template <class T, class F> constexpr Ref fixed_zeros() {
+  InsertionPoint point;
+  Trace& trace = point.trace();
+  List<int> extents;
+  for (int axis = 0; axis < F::rank; ++axis) extents.push(trace.index(F::extents[axis]));
+  return point.ref(trace.filled(0, stored(dtype_of<T>), extents));
+}
+
 namespace handles {
 
 /// A value in a traced function. Its type has its dtype T, and its kind and extents F.
@@ -131,6 +142,9 @@ template <class T, class F> class Expr : public Members<Expr<T, F>> {
   constexpr Expr()
     requires(F::rank == 0)
   {}
+  constexpr Expr()
+    requires(F::rank > 0 && F::fixed)
+      : ref_(fixed_zeros<T, F>()) {}
   constexpr explicit Expr(const Ref& node) : ref_(node) {}
   constexpr Expr(const Expr& other) : ref_(other.ref_) {}
   template <Traceable X>
@@ -142,12 +156,19 @@ template <class T, class F> class Expr : public Members<Expr<T, F>> {
     ref_ = other.ref_;
     return *this;
   }
-  template <Traceable X> constexpr Expr& operator=(const X& x) & {
-    ref_ = conformed<T, F>(x);
+  template <Traceable X> constexpr Expr& operator=([[maybe_unused]] const X& x) & {
+    if constexpr (!IsRefused<X>) ref_ = conformed<T, F>(x);
     return *this;
   }
-  // NOLINTNEXTLINE(misc-unconventional-assign-operator): it exists to be refused
-  template <Traceable X> constexpr auto operator=(const X& /*x*/) && { return refuse<AssignToPart<Expr>>(); }
+  // NOLINTNEXTLINE(misc-unconventional-assign-operator): a part is a temporary
+  template <Traceable X> constexpr Expr operator=(const X& x) && { return assigned_to_part(*this, x); }
+
+  /// The `part` of this, such that an assignment to it changes this.
+  template <class Part> constexpr Part linked(const Part& part) & { return Part(part.ref(), &ref_, true); }
+  /// If this is itself such a part, the assignment changes its whole.
+  template <class Part> constexpr Part linked(const Part& part) && {
+    return Part(part.ref(), ref_.whole, ref_.has_whole);
+  }
 
   template <class U>
     requires(std::is_arithmetic_v<U> && !std::is_same_v<T, Poison>)
@@ -165,6 +186,13 @@ template <class T, class F> class Expr : public Members<Expr<T, F>> {
   constexpr const Ref& ref() const { return ref_; }
 
  private:
+  template <class, class> friend class Expr;
+
+  constexpr Expr(const Ref& node, Ref* whole, bool has_whole) : ref_(node) {
+    ref_.whole = whole;
+    ref_.has_whole = has_whole;
+  }
+
   Ref ref_;
 };
 

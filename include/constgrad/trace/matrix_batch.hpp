@@ -11,14 +11,16 @@ template <class H, Kind K> struct MatrixBatch : H {
   using H::H, H::operator=;
   constexpr MatrixBatch(const H& handle) : H(handle) {}
 
-  template <class I> constexpr auto operator[](const I& i) const { return (*this)(i); }
-  template <class... I> constexpr auto operator()(const I&... i) const {
+  template <class I> constexpr auto operator[](const I& i) const& { return (*this)(i); }
+  template <class... I> constexpr auto operator()(const I&... i) const& {
     if constexpr (sizeof...(I) == 1) {
       return as_kind<K>(H::operator()(i...));
     } else {
       return H::operator()(i...);
     }
   }
+  template <class I> constexpr auto operator[](const I& i) & { return this->linked(std::as_const(*this)[i]); }
+  template <class... I> constexpr auto operator()(const I&... i) & { return this->linked(std::as_const(*this)(i...)); }
 };
 
 }  // namespace handles

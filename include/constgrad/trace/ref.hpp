@@ -43,6 +43,7 @@ struct Ref {
     name = id == absent ? 0 : ++trace->aliases.last_name;
     number = other.number;
     owns = other.owns;
+    has_whole = false;
     return *this;
   }
 
@@ -66,7 +67,17 @@ struct Ref {
   int name = 0;            ///< of the handle, among its trace's Aliases
   long double number = 0;  ///< if there is no node
   bool owns = false;
+  bool has_whole = false;  ///< under GCC's -fsanitize=undefined, comparing a pointer with null is not constant
+  Ref* whole = nullptr;    ///< what an assignment to this temporary changes. See ops/assignment.hpp
 };
+
+/// Not constexpr. A trace of constants is seen by no diagnostic.
+inline void cannot_assign_to_a_part_of_a_const_or_temporary_value() {}
+
+constexpr void report_refused_write(Trace& trace) {
+  if (trace.owners > 0) cannot_assign_to_a_part_of_a_const_or_temporary_value();
+  trace.has_refused_write = true;
+}
 
 /// What a traced function computes with. trace/expr.hpp defines them.
 template <class X>

@@ -1,7 +1,7 @@
 // A branch that runs only one of its two functions.
 #pragma once
 #include <constgrad/autodiff/differentiation.hpp>
-#include <constgrad/control/cond_op.hpp>
+#include <constgrad/control/cond_rules.hpp>
 #include <constgrad/transforms/bind.hpp>
 
 namespace constgrad {

@@ -1,7 +1,7 @@
 // Loops whose length is known at run time.
 #pragma once
 #include <constgrad/autodiff/differentiation.hpp>
-#include <constgrad/control/scan_op.hpp>
+#include <constgrad/control/checkpoints.hpp>
 #include <constgrad/transforms/bind.hpp>
 
 namespace constgrad {
@@ -9,7 +9,7 @@ namespace constgrad {
 /// `scan<Direction::backward>` visits the last entry first. Its outputs keep the order of the entries.
 enum class Direction { forward, backward };
 
-/// What reverse mode keeps of a `repeat`: every state, or about twice the square root of their number.
+/// What reverse mode keeps of a loop: every state, or about twice the square root of their number.
 enum class Memory { every_step, checkpoints };
 
 namespace detail {
@@ -114,7 +114,10 @@ template <class Step, bool HasOutputs, class... In> struct Settled {
   using State = std::tuple_element_t<1, Both>;
 };
 
-template <class Step, bool Backward> struct Scanning : BuiltIn {
+/// How many steps lie between two checkpoints.
+constexpr auto block_size(const auto& count) { return cast<Index>(constgrad::sqrt(count)) + 1; }
+
+template <class Step, bool Backward, Memory M> struct Scanning : BuiltIn {
   template <class... A> using Hint = std::tuple<Natural, Natural>;
 
   template <class First, class Xs, class... A>
@@ -133,10 +136,17 @@ template <class Step, bool Backward> struct Scanning : BuiltIn {
         const State state = assigned_tree<State>(first);
         InsertionPoint point(state, xs, arguments...);
         const int count = common_length<ScanName>(point.trace(), leaf_nodes(point, xs));
-        return converted_tree<std::tuple<
-            State, typename MapTree<typename Along::Stack, std::tuple_element_t<1, typename P::Result>>::type>>(
-            point, record_scan<BodyOf<P>, leaf_count<State>, leaf_count<Xs>, Backward>(
-                       point.trace(), count, leaf_nodes(point, state, xs, arguments...)));
+        const List<int> operands = leaf_nodes(point, state, xs, arguments...);
+        List<int> results;
+        if constexpr (M == Memory::checkpoints && leaf_count<State> > 0) {
+          const int size = node_at<Index>(point, block_size(Integer<Step>(point.ref(count))));
+          results = CheckpointedScan<BodyOf<P>, leaf_count<State>, leaf_count<Xs>, Backward>::record(
+              point.trace(), count, size, operands);
+        } else {
+          results = record_scan<BodyOf<P>, leaf_count<State>, leaf_count<Xs>, Backward>(point.trace(), count, operands);
+        }
+        using Stacks = typename MapTree<typename Along::Stack, std::tuple_element_t<1, typename P::Result>>::type;
+        return converted_tree<std::tuple<State, Stacks>>(point, results);
       }
     }
   }
@@ -167,7 +177,7 @@ template <class Step, Memory M> struct Repeating : BuiltIn {
       return checked(n);
     } else if constexpr (M == Memory::checkpoints) {
       const auto count = checked(n);
-      const auto size = cast<Index>(constgrad::sqrt(count)) + 1;
+      const auto size = block_size(count);
       const auto start = std::tuple{count, assigned_tree<typename S::State>(first)};
       return std::get<1>(
           Repeating<RepeatBlock<Step>, Memory::every_step>{}((count + size - 1) / size, start, size, arguments...));
@@ -187,10 +197,15 @@ template <class Step, Memory M> struct Repeating : BuiltIn {
 }  // namespace detail
 
 /// `{state, y} = step(state, x, args...)` for each x along axis 0 of `xs`. Returns `{state, ys}`.
-template <Direction D = Direction::forward, Transformable Step, class State, class Xs, class... Args>
+template <Direction D = Direction::forward, Memory M = Memory::every_step, Transformable Step, class State, class Xs,
+          class... Args>
 constexpr auto scan(const Step& /*step*/, const State& state, const Xs& xs, const Args&... args) {
-  return detail::Transformed<detail::Scanning<detail::FunctionIn<Step>, D == Direction::backward>>{}(state, xs,
-                                                                                                     args...);
+  return detail::Transformed<detail::Scanning<detail::FunctionIn<Step>, D == Direction::backward, M>>{}(state, xs,
+                                                                                                        args...);
+}
+template <Memory M, Transformable Step, class State, class Xs, class... Args>
+constexpr auto scan(const Step& step, const State& state, const Xs& xs, const Args&... args) {
+  return constgrad::scan<Direction::forward, M>(step, state, xs, args...);
 }
 
 /// `state = step(state, args...)`, n times.

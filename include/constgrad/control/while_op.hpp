@@ -1,0 +1,96 @@
+// The op that `while_loop` records. It counts its steps, and its derivatives are those of a loop of that many.
+#pragma once
+#include <constgrad/control/scan_rules.hpp>
+
+namespace constgrad {
+namespace detail {
+
+/// Operands: the number of steps so far, the carries, and the constants. Test and Body both take the last two.
+/// Results: the last carries, and the number of steps.
+template <StaticProgram Test, StaticProgram Body> struct While : BodyOp {
+  static constexpr std::string_view name = "While";
+  static constexpr int carries = Body::program.output_count, results = carries + 1;
+  static constexpr bool holds_norm_slope = has_norm_slope(Body::program);
+  template <template <class> class Map> using WithBodies = While<Map<Test>, Map<Body>>;
+
+  static constexpr bool updates_operands = true;
+  static constexpr int updated_operand(int result) { return result < carries ? 1 + result : absent; }
+
+  template <class... X> CONSTGRAD_INLINE static void eval(Workspace& workspace, X&... x) {
+    loop(workspace, boost::hana::basic_tuple<X*...>{&x...}, Count<carries>{},
+         Count<int{sizeof...(X)} - results - 1 - carries>{});
+  }
+
+ private:
+  template <class All, int... S, int... C>
+  CONSTGRAD_INLINE static void loop(Workspace& workspace, const All& all, Ints<S...> /*carries*/,
+                                    Ints<C...> /*constants*/) {
+    using boost::hana::at_c;
+    constexpr int first = results + 1;
+    (start_from<is_large_argument<Body, S>>(*at_c<S>(all), *at_c<first + S>(all)), ...);
+    Index& count = *at_c<carries>(all);
+    for (count = *at_c<results>(all);; ++count) {
+      bool goes_on = false;
+      run_step<Test>(workspace,
+                     tuple_of(body_source(*at_c<S>(all))..., body_source(*at_c<first + carries + C>(all))...), goes_on);
+      if (!goes_on) return;
+      auto sources = tuple_of(shared_source<S, is_large_argument<Body, S>>(*at_c<S>(all))...,
+                              body_source(*at_c<first + carries + C>(all))...);
+      run_step<Body>(workspace, sources, *at_c<S>(all)...);
+    }
+  }
+};
+
+/// Returns the last carries.
+template <StaticProgram Test, StaticProgram Body>
+constexpr List<int> record_while(Builder& builder, List<int> operands) {
+  constexpr int carries = Body::program.output_count;
+  using Marked = std::conditional_t<needs_marks<Body, carries>(), AroundOps<Body>, Body>;
+  List<DType> dtypes;
+  List<List<int>> extents;
+  for (int& operand : operands) operand = widened(builder, operand);
+  for (const int carry : operands.slice(0, carries)) {
+    dtypes.push(builder.dtype(carry));
+    extents.push(builder.extents(carry));
+  }
+  dtypes.push(dtype_of<Index>);
+  extents.push({});
+  return consecutive(
+      builder.add_results(op_info<While<Test, Marked>>, prepended(builder.index(0), operands), dtypes.data, extents),
+      carries);
+}
+
+}  // namespace detail
+
+template <class Test, class Body> struct Gradient<detail::While<Test, Body>> {
+ private:
+  static constexpr int carries = Body::program.output_count;
+  template <class Asked> using Rules = detail::ScanRules<Body, carries, 0, false, Asked>;
+
+ public:
+  template <detail::Mode M, class Asked> using Diagnostic = typename Rules<Asked>::Active::template Diagnostic<M>;
+
+  template <class Asked, class... X>
+  static constexpr auto vjp(Asked /*asked*/, auto g, auto z, auto /*start*/, X... x) {
+    using namespace detail;  // NOLINT(google-build-using-namespace)
+    InsertionPoint point(g, z, x...);
+    const int count = leaf_nodes(point, z)[carries];
+    const List<int> cotangents =
+        Rules<Asked>::pull(point.trace(), count, leaf_nodes(point, x...), leaf_nodes(point, g));
+    return vjp_result<typename Rules<Asked>::Active, X...>(point, cotangents);
+  }
+
+  template <class Asked, class... Z>
+  static constexpr auto jvp(Asked /*asked*/, auto t, std::tuple<Z...> z, auto /*start*/, auto... x) {
+    using namespace detail;  // NOLINT(google-build-using-namespace)
+    InsertionPoint point(t, z, x...);
+    const int count = leaf_nodes(point, z)[carries];
+    const List<int> tangents =
+        Rules<Asked>::push(point.trace(), count, leaf_nodes(point, x...), argument_tangents(point, t));
+    return [&]<int... Wanted>(Ints<Wanted...>) {
+      return rule_result<Ints<Wanted..., 0>, Z...>(point, tangents);
+    }(typename Rules<Asked>::Active::Outputs{});
+  }
+};
+
+}  // namespace constgrad
