@@ -79,11 +79,10 @@ CONSTGRAD_REFUSAL(UntracedValue,
 CONSTGRAD_REFUSAL(NotSquareSystem,
                   "cg::implicit needs one real floating value for the solution, and as many equations as it has "
                   "entries, in its dtype. Join several unknowns or equations with cg::vector.");
-CONSTGRAD_REFUSAL(
-    BranchOnValue,
-    "a traced value has no number yet, so it cannot decide an `if` or a loop, or become a plain "
-    "number. Wrap the function in cg::untraced, or choose with cg::where or cg::cond, and loop with cg::while_loop or "
-    "cg::repeat.");
+CONSTGRAD_REFUSAL(BranchOnValue,
+                  "a traced value has no number yet, so it cannot decide an `if` or a loop, or become a plain "
+                  "number. Wrap the function in cg::untraced, or choose with cg::where or cg::cond, and loop with "
+                  "cg::while_loop or cg::repeat.");
 CONSTGRAD_REFUSAL(NumberAccumulates,
                   "a plain number cannot hold a traced value. Declare the variable as a handle, such as "
                   "`decltype(x) total = 0`.");
