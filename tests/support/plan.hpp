@@ -23,6 +23,11 @@ template <class G, class... A> class Compilation {
     return count;
   }
 
+  /// Whether it is a sum over samples that runs a block of them at a time.
+  static constexpr bool runs_in_blocks() {
+    return constgrad::detail::blocked_extent<Final> != constgrad::detail::absent;
+  }
+
   /// How many elementwise loops the Plan has. Those run in SIMD lanes.
   static constexpr int fused_loops() { return Planned::plan.loops.size; }
 

@@ -43,6 +43,25 @@ class Sweep {
         arguments_(arguments),
         primal_(builder.inline_nodes(program_, arguments, program_.live_nodes())) {}
 
+  /// For `run_part`. `primal` has the builder's node for each that the rules of that part read.
+  constexpr Sweep(Builder& builder, const ActiveProgram& source, const List<int>& primal)
+      : builder_(builder), source_(source), program_(source.program), arguments_(nullptr), primal_(primal) {}
+
+  /// Sweeps the nodes from `first` up to `last`. `derivatives` is by node.
+  constexpr void run_part(Mode mode, int first, int last, List<Differential>& derivatives) {
+    const GradientScope scope(builder_);
+    for (int step = first; step < last; ++step) {
+      const int id = mode == Mode::reverse ? first + last - 1 - step : step;
+      if (!source_.active[id] || source_.rule_index[id] == absent) continue;
+      builder_.current_rule = program_.nodes[id].op;
+      if (mode == Mode::reverse) {
+        pull_back(id, derivatives.data);
+      } else {
+        push_forward(id, derivatives.data);
+      }
+    }
+  }
+
   /// An output as the rules read it. Only `values` is for the caller.
   constexpr int output(int k) const { return primal_[program_.outputs[k]]; }
 

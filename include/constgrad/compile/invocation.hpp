@@ -1,5 +1,6 @@
 // One call on plain values: its diagnostic, the plain type of its result, and the run.
 #pragma once
+#include <constgrad/compile/blocking.hpp>
 #include <constgrad/compile/tracer.hpp>
 #include <constgrad/exec/run.hpp>
 #include <constgrad/passes/optimise.hpp>
@@ -48,11 +49,6 @@ template <class Diagnostic, class Hint, class Fn = void, class... In> constexpr 
   } else {
     return typename Hinted<Hint, decltype(refuse<Diagnostic>())>::type{};
   }
-}
-
-// Hana's function objects do not exist in a CUDA kernel, but its function templates do.
-template <class... X> CONSTGRAD_INLINE constexpr boost::hana::basic_tuple<X...> tuple_of(const X&... x) {
-  return boost::hana::basic_tuple<X...>{x...};
 }
 
 template <class... Tuple> CONSTGRAD_INLINE constexpr auto join_tuples() { return boost::hana::basic_tuple<>{}; }
@@ -158,6 +154,9 @@ template <class Fn, Options O, class... A> struct Invocation {
   template <class Self = Invocation>
   using Source = ProgramOf<Fn, HandlesFor<Fn, std::conditional_t<never<Self>, void, A>>...>;
   template <class Self = Invocation> using Final = Optimised<Source<Self>, O.passes>;
+  /// Threads share the samples between them, and so need them all at once.
+  template <class Self = Invocation>
+  using AsRun = typename Blocked<Final<Self>, O.passes.blocking && O.passes.fusion && O.threads == unthreaded>::type;
 
   /// Returns nothing, but its type is deduced so that a refusal is raised on the caller's line.
   template <bool Fresh, class Out>
@@ -167,14 +166,16 @@ template <class Fn, Options O, class... A> struct Invocation {
     if constexpr (!can_hold(std::type_identity<Sinks>{}, Leaves<typename Source<Out>::Result>{})) {
       refuse<OutputMisfit<Out, PlainOf<typename Source<Out>::Result>>>();
     } else {
-      using Plan = PlanOf<Final<Out>, O.passes.fusion, Sinks, Sources>;
-      if constexpr (Plan::plan.facts.always_fails) {
+      using Plan = PlanOf<AsRun<Out>, O.passes.fusion, Sinks, Sources>;
+      if constexpr (!can_plan<Plan>) {
+        refuse<TooLargeToPlan<Fn>>();
+      } else if constexpr (Plan::plan.facts.always_fails) {
         refuse<ConstantMisfit<NameOf<typename CallAt<Plan::plan.facts.failed_check>::Op::Culprit>>>();
       } else if constexpr (O.checked) {
         Checked<Invocation<Fn, O | CheckNumerics{false}, A...>>::template run<Fresh>(workspace, out, arguments...);
       } else {
         const Scratch scratch(workspace);
-        detail::run<Final<Out>, O.passes.fusion, O.threads>(workspace, map_leaves(MakeSink<Fresh>{}, out),
+        detail::run<AsRun<Out>, O.passes.fusion, O.threads>(workspace, map_leaves(MakeSink<Fresh>{}, out),
                                                             map_leaves(MakeSource{scratch}, arguments...));
       }
     }

@@ -120,48 +120,15 @@ struct BodyOp : OpaqueOp {
                         masks = true;
 };
 
-template <class X> CONSTGRAD_INLINE constexpr auto body_source(const X& x) {
-  if constexpr (Scalar<X>) {
-    return Single<X>{x};
-  } else {
-    return typename X::ReadOnly{x.data, x.extents, x.strides};
-  }
-}
-
-template <int K, class T, Layout L, Index... E> CONSTGRAD_INLINE constexpr auto donated(const View<T, L, E...>& x) {
-  return View<T, Layout{L.inner, L.dense, K}, E...>{x.data, x.extents, x.strides};
-}
-
-/// A value that is both an argument of a body and its output K. If it is Large, the body may update it in place.
-template <int K, bool Large, class X> CONSTGRAD_INLINE constexpr auto shared_source(const X& x) {
-  if constexpr (Large) {
-    return donated<K>(x);
-  } else {
-    return body_source(x);
-  }
-}
-
-/// Gives a result the value of the operand that it starts from.
-template <bool Large, class Z, class X> CONSTGRAD_INLINE constexpr void start_from(Z& z, const X& x) {
-  if constexpr (Large) {
-    copy_unless_shared(z, x);
-  } else {
-    Sink<Z, true>(z).write(x);
-  }
-}
-
-template <StaticProgram Body, int Position>
-inline constexpr bool is_large_argument = is_large(Body::program, Body::program.argument(Position));
-
 template <StaticProgram Body, class Sinks, class Sources>
 CONSTGRAD_INLINE constexpr void run_body(Workspace& workspace, const Sinks& sinks, const Sources& sources) {
   run<OptimisedBody<Body>, passes_of<Body>.fusion>(workspace, sinks, sources);
 }
 
-/// The same, where an output may be an argument too, which the body treats as any other alias.
-template <StaticProgram Body, class Sources, class... Out>
+/// The same for one step of a loop, whose first Carries outputs are its first arguments too.
+template <StaticProgram Body, int Carries, class Sources, class... Out>
 CONSTGRAD_INLINE constexpr void run_step(Workspace& workspace, const Sources& sources, Out&&... out) {
-  run_body<Body>(workspace, tuple_of(Sink<std::remove_reference_t<Out>, false>(out)...), sources);
+  run_body<Body>(workspace, step_sinks<Carries>(Count<sizeof...(Out)>{}, out...), sources);
 }
 
 }  // namespace constgrad::detail

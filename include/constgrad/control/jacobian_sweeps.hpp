@@ -35,9 +35,8 @@ constexpr int mirrored(Builder& builder, int block, Index n) {
   return all;
 }
 
-/// How many sweeps start from the node, if they are worth unrolling, and otherwise 0.
-constexpr int unrolled_sweeps(const Program& program, int start) {
-  const int sweeps = small_size(program, start);
+/// What one unrolled sweep counts as.
+constexpr int sweep_work(const Program& program) {
   int work = 0;
   for (int id = 0; id < program.size; ++id) {
     const OpInfo& op = *program.nodes[id].op;
@@ -49,8 +48,10 @@ constexpr int unrolled_sweeps(const Program& program, int start) {
       work += op.category == Category::view || op.category == Category::update ? cost::sweep_work_of_view : size;
     }
   }
-  return sweeps == 1 || sweeps * work <= cost::most_unrolled_sweep_work ? sweeps : 0;
+  return work;
 }
+
+template <StaticProgram P> inline constexpr int sweep_work_of = sweep_work(P::program);
 
 /// The Jacobian of the Differentiation S, in the mode M. A sweep starts at an entry of a *source* leaf, and gives the
 /// derivatives of all the *target* leaves. In reverse mode the sources are the results, and the targets the arguments.
@@ -71,6 +72,18 @@ template <class S, Mode M> struct JacobianSweeps {
       all[k] = builder.with_shape<op::Reshape>(all[k], extents);
     }
     return all;
+  }
+
+  /// Whether there are enough to fill lanes, and they would be a loop, or unrolled past what can be scalarised.
+  static constexpr bool are_many() {
+    Index sweeps = 0;
+    bool has_loop = false;
+    for (int source = 0; source < source_count; ++source) {
+      sweeps += sweeps_from(source);
+      has_loop = has_loop || unrolled(source) == 0;
+    }
+    return sweeps >= cost::fewest_sweeps_in_lanes &&
+           (has_loop || sweeps * sweep_work_of<typename S::P> > cost::most_scalarisation_work);
   }
 
  private:
@@ -111,9 +124,16 @@ template <class S, Mode M> struct JacobianSweeps {
     return all;
   }
 
-  static constexpr int unrolled(int source) {
+  /// 0 unless the source is small.
+  static constexpr int sweeps_from(int source) {
     const Program& program = S::P::program;
-    return unrolled_sweeps(program, reverse ? program.outputs[source] : program.argument(argument(source)));
+    return small_size(program, reverse ? program.outputs[source] : program.argument(argument(source)));
+  }
+
+  /// The same, if they are worth unrolling, and otherwise 0.
+  static constexpr int unrolled(int source) {
+    const int sweeps = sweeps_from(source);
+    return sweeps == 1 || sweeps * sweep_work_of<typename S::P> <= cost::most_unrolled_sweep_work ? sweeps : 0;
   }
 
   /// The derivative of each target, for one entry of a source.
@@ -174,6 +194,23 @@ template <class S, Mode M> struct JacobianSweeps {
       }
       return all;
     }
+  }
+};
+
+/// Makes the body of a branch that gives the blocks, and WithValue then the function's outputs.
+template <class S, Mode M, bool WithValue> struct JacobianBody {
+  static constexpr void make(Builder& builder) {
+    const List<int> arguments = BodyArguments{builder, S::P::program}.for_all_arguments();
+    Sweep sweep(builder, S::template Analysis<M>::result, arguments.data);
+    const List<int> blocks = JacobianSweeps<S, M>::blocks(builder, sweep, arguments, false);
+    const List<int> chosen = S::chosen_leaves();
+    // Each mode gives a block the dtype of its own target, and two branches must agree.
+    for (int k = 0; k < blocks.size; ++k) {
+      const DType of_argument = builder.dtype(arguments[chosen[k % chosen.size]]);
+      const DType dtype = is_floating(of_argument) ? of_argument : builder.dtype(sweep.output(k / chosen.size));
+      builder.outputs.push(builder.convert(blocks[k], computed(dtype)));
+    }
+    if constexpr (WithValue) builder.outputs.append(sweep.values());
   }
 };
 

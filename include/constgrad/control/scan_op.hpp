@@ -64,7 +64,7 @@ template <StaticProgram Body, int Carries, int Sequences, bool Backward> struct 
       [[maybe_unused]] const Index i = Backward ? count - 1 - step : step;
       auto sources = tuple_of(shared_source<S, is_large_argument<Body, S>>(at_c<S>(state))...,
                               body_source(slice_of(at_c<X>(inputs), i))..., at_c<C>(constants)...);
-      run_step<Body>(workspace, sources, at_c<S>(state)..., slice_of(at_c<Y>(stacks), i)...);
+      run_step<Body, Carries>(workspace, sources, at_c<S>(state)..., slice_of(at_c<Y>(stacks), i)...);
     }
     (write_back(*at_c<S>(all), at_c<S>(state)), ...);
   }

@@ -31,12 +31,12 @@ template <StaticProgram Test, StaticProgram Body> struct While : BodyOp {
     Index& count = *at_c<carries>(all);
     for (count = *at_c<results>(all);; ++count) {
       bool goes_on = false;
-      run_step<Test>(workspace,
-                     tuple_of(body_source(*at_c<S>(all))..., body_source(*at_c<first + carries + C>(all))...), goes_on);
+      run_step<Test, 0>(
+          workspace, tuple_of(body_source(*at_c<S>(all))..., body_source(*at_c<first + carries + C>(all))...), goes_on);
       if (!goes_on) return;
       auto sources = tuple_of(shared_source<S, is_large_argument<Body, S>>(*at_c<S>(all))...,
                               body_source(*at_c<first + carries + C>(all))...);
-      run_step<Body>(workspace, sources, *at_c<S>(all)...);
+      run_step<Body, carries>(workspace, sources, *at_c<S>(all)...);
     }
   }
 };

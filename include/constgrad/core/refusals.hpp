@@ -66,7 +66,10 @@ CONSTGRAD_REFUSAL(NotConstexpr,
                   "call. If an error comes before this one, mend that first.");
 CONSTGRAD_REFUSAL(TooManyNodes,
                   "the function or its derivative is past the limit of 8,000 nodes, where an op on arrays counts as 4. "
-                  "A C++ loop is unrolled: write it with cg::repeat, cg::scan or cg::vmap.");
+                  "A C++ loop is unrolled: write it with cg::repeat, cg::scan or cg::vmap, or use cg::untraced.");
+CONSTGRAD_REFUSAL(TooLargeToPlan,
+                  "the program has too many ops on arrays for this compiler's budget of constant evaluation. Use "
+                  "cg::untraced, or write its C++ loops with cg::for_loop, cg::scan or cg::vmap.");
 CONSTGRAD_REFUSAL(NotGeneric,
                   "the function cannot be called on traced values. Give it auto parameters, one for each argument. If "
                   "an error comes before this one, mend that first.");

@@ -89,16 +89,11 @@ template <PlainValue X, bool Fresh> class Sink {
 
   /// Whether the result can be computed straight into this storage.
   template <class... Source>
-  CONSTGRAD_INLINE bool takes_in_place(const boost::hana::basic_tuple<Source...>& sources) const {
+  CONSTGRAD_INLINE bool takes_in_place(const boost::hana::basic_tuple<Source...>& sources,
+                                       bool /*may_replace_argument*/) const {
     if constexpr (Fresh) return true;
-    const V view = S::view(*target_);
-    if (skipped()) return false;
-    if constexpr (!V::layout.dense) {
-      const Extents dense = dense_strides(view.extents, inner);
-      for (std::size_t axis = 0; axis != dense.size(); ++axis)
-        if (view.extents[axis] > 1 && view.strides[axis] != dense[axis]) return false;
-    }
-    const ByteRange mine = bytes_of(view);
+    if (skipped() || !is_dense()) return false;
+    const ByteRange mine = bytes_of(S::view(*target_));
     return [&]<int... K>(Ints<K...>) {
       return !(overlaps(mine, boost::hana::at_c<K>(sources)) || ...);
     }(Count<sizeof...(Source)>{});
@@ -117,6 +112,17 @@ template <PlainValue X, bool Fresh> class Sink {
       prepare(result.extents);
       copy_view(S::view(*target_), result);
     }
+  }
+
+ protected:
+  CONSTGRAD_INLINE bool is_dense() const {
+    if constexpr (!V::layout.dense) {
+      const V view = S::view(*target_);
+      const Extents dense = dense_strides(view.extents, inner);
+      for (std::size_t axis = 0; axis != dense.size(); ++axis)
+        if (view.extents[axis] > 1 && view.strides[axis] != dense[axis]) return false;
+    }
+    return true;
   }
 
  private:

@@ -48,8 +48,10 @@ template <class P, int N> class LoopKernel {
     Unzeroed unzeroed = given.unzeroed;
     if constexpr (!Body::tiled) zero_the_rest(unzeroed);
     for (Index row = 0; row < rows; ++row) {
-      begin_row(state, given, index, IntsOf<&Body::touching>{}, IntsOf<&Body::invariant>{});
-      run_row(state, n, unzeroed, All<Step::reduce>{});
+      if (!is_masked_out(given, index)) {
+        begin_row(state, given, index, IntsOf<&Body::touching>{}, IntsOf<&Body::invariant>{});
+        run_row(state, n, unzeroed, All<Step::reduce>{});
+      }
       for (std::size_t axis = last; axis-- != 0 && ++index[axis] == given.extents[axis];) index[axis] = 0;
     }
     zero_the_rest(unzeroed);
@@ -81,6 +83,15 @@ template <class P, int N> class LoopKernel {
     T* row = static_cast<T*>(given.first[access]);
     for (std::size_t axis = 0; axis != last; ++axis) row += index[axis] * given.strides[access][axis];
     return row;
+  }
+
+  CONSTGRAD_INLINE static bool is_masked_out([[maybe_unused]] const Arguments& given,
+                                             [[maybe_unused]] const typename Arguments::Extents& index) {
+    if constexpr (Body::gate != absent) {
+      return *row_of<Entry<Body::gate>>(given, access(Body::gate), index) == Entry<Body::gate>(0);
+    } else {
+      return false;
+    }
   }
 
   template <int... I, int... S>

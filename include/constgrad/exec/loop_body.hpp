@@ -3,6 +3,7 @@
 #include <bit>
 #include <constgrad/exec/loop_steps.hpp>
 #include <constgrad/plan/interleaving.hpp>
+#include <constgrad/plan/row_skipping.hpp>
 
 namespace constgrad::detail {
 
@@ -52,6 +53,12 @@ template <class P, int N> struct LoopBody {
   /// The loads that do not move along a row.
   static constexpr StepList invariant =
       select([](const Step& s, int i) { return s.kind == Step::load && stride(i) == 0; });
+  /// One of those that makes a row pointless if it is zero, or `absent`.
+  static constexpr int gate = [] {
+    for (int k = 0; loop.rank > 1 && k < invariant.size; ++k)
+      if (vanishes_with(steps, loop.steps, P::plan.operands.data, invariant[k])) return invariant[k];
+    return absent;
+  }();
   static constexpr bool tiled = L::width > 1 && OfKind<Step::accumulate>::steps.size > 1;
   static constexpr bool speculates = loop.probes != dtype_of<NoValue> && (loop.probes == lane || L::width == 1);
 

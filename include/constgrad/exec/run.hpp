@@ -139,7 +139,9 @@ template <class P, class Sources, class Sinks, int ThreadCount> class Runner {
     if constexpr (b.is_on_stack()) {
       frame.buffers[B] = frame.stack->bytes + b.stack_offset;
     } else {
-      frame.buffers[B] = frame.scratch.template take<TypeOf<b.dtype>>(frame.template extents<b.access>());
+      Index size = 1;
+      for (const Index extent : frame.template extents<b.access>()) size *= extent;
+      frame.buffers[B] = frame.scratch.template take_measured<TypeOf<b.dtype>>(size);
     }
   }
 
@@ -157,7 +159,8 @@ template <class P, class Sources, class Sinks, int ThreadCount> class Runner {
       const auto& sink = boost::hana::at_c<K>(outputs.sinks);
       sink.check(frame.template extents<output<K>.access>());
       if constexpr (output_buffer<K> != absent) {
-        outputs.in_place[K] = sink.takes_in_place(frame.sources);
+        outputs.in_place[K] =
+            sink.takes_in_place(frame.sources, constant_of<P::plan.buffers[output_buffer<K>].may_replace_argument>);
         if (!outputs.in_place[K]) allocate<output_buffer<K>>(frame);
       }
     }
@@ -250,7 +253,9 @@ using PlanOf = typename PlanLookup<H, Fusion, Sinks, Sources>::type;
 template <class P, int ThreadCount, class Sinks, class Sources>
 CONSTGRAD_INLINE constexpr void run_plan([[maybe_unused]] Workspace& workspace, [[maybe_unused]] const Sinks& sinks,
                                          [[maybe_unused]] const Sources& sources) {
-  if constexpr (P::plan.facts.most_slots > slot_limit) {
+  if constexpr (!can_plan<P>) {
+    TooLargeToPlan<Sinks>::say();
+  } else if constexpr (P::plan.facts.most_slots > slot_limit) {
     // Registers would alias. Only a pass that grows the Program could get this far past the limit on nodes.
     TooManyNodes<Ints<P::plan.facts.most_slots>>::say();
   } else {

@@ -84,6 +84,11 @@ class Scratch {
     CONSTGRAD_ON_HOST(return static_cast<T*>(workspace_.take(size * sizeof(T))));
   }
 
+  /// The same, for a size that is known to be within the limit.
+  template <class T> CONSTGRAD_INLINE T* take_measured([[maybe_unused]] Index size) const {
+    CONSTGRAD_ON_HOST(return static_cast<T*>(workspace_.take(static_cast<std::size_t>(size) * sizeof(T))));
+  }
+
  private:
   Workspace& workspace_;
   Workspace::Block* mark_;

@@ -32,7 +32,8 @@ class Builder : public NodeTable {
         add({.op = op, .dtype = type, .arity = operands.size, .rank = shape.size, .payload = payload}, operands.data);
     if (id < known) return id;
     nodes.data[id].first_extent = links.size;
-    links.append(shape);
+    if (links.size + shape.size > links.capacity) links.reserve(4 * links.capacity + shape.size);
+    for (int axis = 0; axis < shape.size; ++axis) links.data[links.size++] = shape.data[axis];
     return id;
   }
 
@@ -50,7 +51,13 @@ class Builder : public NodeTable {
   constexpr int literal(long double constant, DType type) {
     return add({.op = op_info<Literal>, .dtype = type, .payload = constant}, nullptr);
   }
-  constexpr int index(Index constant) { return literal(static_cast<long double>(constant), dtype_of<Index>); }
+  /// Each op on fixed shapes asks for a few small ones, so those skip the hash table.
+  constexpr int index(Index constant) {
+    if (constant < 0 || constant >= cached_indices) return literal(static_cast<long double>(constant), dtype_of<Index>);
+    if (index_after_[constant] == 0)
+      index_after_[constant] = 1 + literal(static_cast<long double>(constant), dtype_of<Index>);
+    return index_after_[constant] - 1;
+  }
 
   constexpr int shape_node(const List<int>& shape) { return add(op_info<ShapeOf>, dtype_of<NoValue>, shape, shape); }
   constexpr int shape_node_of(int id) { return shape_node(extents(id)); }
@@ -131,8 +138,18 @@ class Builder : public NodeTable {
 
   /// An op of a value and a shape, whose result has that shape.
   template <class O> constexpr int with_shape(int id, const List<int>& shape) {
-    const int target = shape_node(shape);
-    return same_shape(id, target) ? id : add(op_info<O>, dtype(id), {id, target}, shape);
+    return with_shape_node<O>(id, shape_node(shape));
+  }
+  template <class O> constexpr int with_shape_node(int id, int target) {
+    if (same_shape(id, target)) return id;
+    const int operands[] = {id, target};
+    const Node& like = nodes.data[target];
+    return add({.op = op_info<O>,
+                .dtype = nodes.data[id].dtype,
+                .arity = 2,
+                .rank = like.rank,
+                .first_extent = like.first_extent},
+               operands);
   }
 
   constexpr int filled(long double constant, DType type, const List<int>& shape) {
@@ -268,6 +285,9 @@ class Builder : public NodeTable {
     int base_and_exponent[] = {square, literal(power / 2, type)};
     return elementwise(op, type, base_and_exponent, 2);
   }
+
+  static constexpr Index cached_indices = 16;
+  int index_after_[cached_indices]{};  ///< by value: its literal's id plus 1, once it has one
 };
 
 }  // namespace constgrad::detail

@@ -20,6 +20,8 @@ inline constexpr int always_scalarised_entries = 9;
 inline constexpr int packed_window_entries = 8;
 /// An entry of a small matrix product is about three multiplications and three additions.
 inline constexpr int work_per_product_entry = 6;
+/// An entry of a small solution or factor costs about this much, times the order of the matrix.
+inline constexpr int work_per_factored_entry = 4;
 /// Writing a part of up to 4 x 4 entry by entry beats assembling it, as a wide load of narrow stores stalls.
 inline constexpr int most_split_update_entries = 16;
 /// What one constant evaluation can afford.
@@ -34,16 +36,37 @@ inline constexpr int most_merged_nodes = 1500;
 /// Fewer copies of a loop than this would leave most of a pack's lanes idle.
 inline constexpr int fewest_loops_in_lanes = 3;
 
+// Cache blocking.
+
+/// Of a block's widest temporary, so that a few such fit in the second-level cache.
+inline constexpr Index block_entries = Index{1} << 14;
+/// A block is a multiple of this many samples, which is whole packs.
+inline constexpr Index block_unit = 16;
+/// A matrix product repays its packing at this length, and a piece of a row its start.
+inline constexpr Index shortest_long_block = 256;
+/// Past this, a block's own overhead is nothing, and narrow samples would only leave the first-level cache.
+inline constexpr Index longest_block = 512;
+/// What a run-time extent counts as, when temporaries are compared.
+inline constexpr Index entries_of_unknown_extent = 64;
+/// The search visits each node for each axis, in one constant evaluation.
+inline constexpr int most_blocked_nodes = 600, most_blocked_axes = 6;
+
 // Jacobians. Unrolled sweeps share the function's own work and fold their seeds, but each is compiled apart.
 
 /// Of all the unrolled sweeps together. Past it they become a loop.
 inline constexpr int most_unrolled_sweep_work = 1500;
+/// Fewer sweeps would leave most lanes idle.
+inline constexpr int fewest_sweeps_in_lanes = 3;
+/// Of the function, in one segment of a Jacobian in lanes. Its sweep is about three times that.
+inline constexpr int most_segment_work = 700;
 /// An op that stays a loop or a kernel gains nothing from unrolling, and is slow to compile.
 inline constexpr int sweep_work_of_whole_op = 200;
 /// A view or an update only renames scalars.
 inline constexpr int sweep_work_of_view = 2;
 /// Where one mode needs more than this many times the other's sweeps, counting nodes could not change the choice.
 inline constexpr int decisive_sweep_ratio = 3;
+/// A mode that needs no more sweeps than this is taken, whatever the run-time sizes, and the other is not compiled.
+inline constexpr Index few_sweeps = 8;
 /// What a run-time extent counts as, in sweeps.
 inline constexpr Index sweeps_of_unknown_extent = Index{1} << 24;
 
@@ -52,6 +75,8 @@ inline constexpr Index sweeps_of_unknown_extent = Index{1} << 24;
 inline constexpr int vote_of_dense_operand = 8;
 /// A broadcast operand is small, and stays in the cache in any order.
 inline constexpr int vote_of_broadcast_operand = 2;
+/// Rows this short leave lanes idle, so gathered ones are stored as a structure of arrays.
+inline constexpr Index longest_short_axis = 3;
 
 // Buffers.
 
@@ -71,6 +96,13 @@ inline constexpr int tiny_loop_rank = 4;
 inline constexpr int most_light_loop_steps = 12;
 /// How many runs of extents or strides the planner searches for an equal one. The search is linear.
 inline constexpr int most_shared_runs = 32;
+
+/// Up to this many array nodes, planning stays well within the compiler's default budget.
+#ifdef __clang__
+inline constexpr int most_trusted_arrays = 600;
+#else
+inline constexpr int most_trusted_arrays = 1000;
+#endif
 
 // Speculation makes a second copy of the code.
 

@@ -48,9 +48,10 @@ class NodeTable {
   }
 
   constexpr bool same_shape(int a, int b) const {
-    if (rank(a) != rank(b)) return false;
-    for (int axis = 0; axis < rank(a); ++axis)
-      if (extent(a, axis) != extent(b, axis)) return false;
+    const Node &left = nodes.data[a], &right = nodes.data[b];
+    if (left.rank != right.rank) return false;
+    for (int axis = 0; axis < left.rank; ++axis)
+      if (links.data[left.first_extent + axis] != links.data[right.first_extent + axis]) return false;
     return true;
   }
 

@@ -18,6 +18,7 @@ template <Index... Values> struct Attributes {
 namespace detail {
 
 class Builder;
+struct EntryMatrix;
 struct OpInfo;
 
 /// How an op is evaluated. The evaluator acts on this alone.
@@ -102,6 +103,9 @@ struct OpDefaults {
   static constexpr Needs needs = Needs::dense;
   static constexpr int results = 1;
   static constexpr int body_size = 0;  ///< of a loop, in nodes
+  /// Up to this order of its first operand, `unrolled(attributes, builder, operands)` gives its entries from theirs.
+  static constexpr int unrolled_order = 0;
+  static constexpr int unrolled_rank = 2;  ///< of that operand
   static constexpr bool attributed = false;
   static constexpr bool packed = false;    ///< `eval` also takes SIMD packs
   static constexpr bool floating = false;  ///< integer operands become floating first
@@ -186,6 +190,8 @@ template <class O, Index... A> struct Call {
 #undef CONSTGRAD_WITH_ATTRIBUTES
 };
 
+using Unrolling = List<int> (*)(Builder&, const List<EntryMatrix>& operands);
+
 /// What constant evaluation can know of a Call. A flag that has no comment is that of OpDefaults.
 struct OpInfo {
   std::string_view name;
@@ -193,7 +199,7 @@ struct OpInfo {
   Category category;
   Role role;
   Needs needs;
-  int results, body_size;
+  int results, body_size, unrolled_order, unrolled_rank;
   bool commutes, can_fail, overwrites, selective, runs_bodies, holds_norm_slope, takes_usage;
   bool computes_values;   ///< it is no terminal and no check
   bool works_on_arrays;   ///< a view, a reduction, an update or an opaque op: even its scalar may come from an array
@@ -215,6 +221,7 @@ struct OpInfo {
   bool (*holds)(Index a, Index b, Index c);  ///< of a check
   int (*square)(Builder&, int node);         ///< the node's square as a smooth expression, or `absent`
   int (*smoothed)(Builder&, int product);    ///< of a magnitude: a smooth form of a product that may hold it twice
+  Unrolling unrolled;
 };
 
 template <class O> inline constexpr char family_key = 0;
@@ -242,6 +249,14 @@ template <class C> struct Hooks {
   }
 };
 
+template <class C> constexpr List<int> unroll_call(Builder& builder, const List<EntryMatrix>& operands) {
+  return C::Op::unrolled(typename C::Attrs{}, builder, operands);
+}
+template <class C> constexpr Unrolling unrolling_of() {
+  if constexpr (C::Op::unrolled_order > 0) return &unroll_call<C>;
+  return nullptr;
+}
+
 constexpr bool passes_magnitude(Category category, Role role) {
   return category == Category::view || role == Role::gather || role == Role::cast || role == Role::mul ||
          role == Role::div || role == Role::neg || role == Role::where || role == Role::min || role == Role::max;
@@ -263,6 +278,8 @@ inline constexpr OpInfo info_key{
     .needs = O::needs,
     .results = O::results,
     .body_size = O::body_size,
+    .unrolled_order = O::unrolled_order,
+    .unrolled_rank = O::unrolled_rank,
     .commutes = O::commutes,
     .can_fail = O::can_fail,
     .overwrites = O::overwrites,
@@ -292,6 +309,7 @@ inline constexpr OpInfo info_key{
     .holds = &Hooks<C>::holds,
     .square = &Hooks<C>::square,
     .smoothed = &Hooks<C>::smoothed,
+    .unrolled = unrolling_of<C>(),
 };
 
 /// Whether two addresses are equal. Under GCC's -fsanitize=undefined, only equal ones compare as a constant.

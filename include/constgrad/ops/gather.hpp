@@ -17,6 +17,17 @@ struct IndexedOp : OpaqueOp {
   }
 
   template <class I> CONSTGRAD_DEVICE static void check_indices(Text name, const I& indices, Index extent) {
+    if constexpr (I::layout.dense && sizeof(typename I::Scalar) >= 4) {
+      // With no branch in it, this loop is vectorised. A negative index is a large unsigned one.
+      using Unsigned = std::make_unsigned_t<typename I::Scalar>;
+      constexpr auto half_range = static_cast<Unsigned>(~Unsigned{0} / 2);
+      Unsigned largest = 0;
+      for (Index i = 0, size = indices.size(); i < size; ++i) {
+        const auto index = static_cast<Unsigned>(indices.data[i]);
+        largest = index > largest ? index : largest;
+      }
+      if (largest <= half_range && static_cast<Index>(largest) < extent) return;
+    }
     for_each_offset<I::rank>(
         [&](Index at) {
           const auto index = static_cast<Index>(indices.data[at]);
@@ -26,9 +37,24 @@ struct IndexedOp : OpaqueOp {
   }
 
   /// Checks every index, and then calls `visit(entry of the whole, entry of the parts)`.
-  template <int Axis, class I, class P>
-  CONSTGRAD_DEVICE static void pair_up(Text name, const auto& whole, const I& indices, const P& parts, auto visit) {
+  template <int Axis, class W, class I, class P>
+  CONSTGRAD_DEVICE static void pair_up(Text name, const W& whole, const I& indices, const P& parts, auto visit) {
     check_indices(name, indices, whole.extent(Axis));
+    if constexpr (Axis == 1 && W::rank == 2 && I::rank == 1 && W::layout.inner == 0) {
+      visit_pairs<0>(transposed(whole), indices, transposed(parts), visit);  // whole columns, one at a time
+    } else {
+      visit_pairs<Axis>(whole, indices, parts, visit);
+    }
+  }
+
+ private:
+  template <class T, Layout L, Index Rows, Index Cols>
+  CONSTGRAD_INLINE static View<T, Layout{}, Cols, Rows> transposed(const View<T, L, Rows, Cols>& x) {
+    return {x.data, {x.extents[1], x.extents[0]}, {x.strides[1], x.strides[0]}};
+  }
+
+  template <int Axis, class I, class P>
+  CONSTGRAD_INLINE static void visit_pairs(const auto& whole, const I& indices, const P& parts, auto visit) {
     typename P::Extents in_whole{}, in_indices{};
     for (int axis = 0; axis < P::rank; ++axis) {
       const bool indexed = axis >= Axis && axis < Axis + I::rank;
@@ -37,10 +63,12 @@ struct IndexedOp : OpaqueOp {
     }
     // Where whole rows are indexed, the index is read once for each.
     constexpr bool rows = Axis + I::rank < P::rank;
-    const Index length = rows ? parts.extents.back() : 1, by = in_whole.back(), step = parts.strides.back();
+    constexpr Index fixed_length = rows ? P::fixed[P::rank - 1] : 1;
+    const Index by = in_whole.back(), step = parts.strides.back();
     for_each_offset<P::rank - (rows ? 1 : 0)>(
         [&](Index part, Index rest, Index at) {
           auto* const row = whole.data + rest + static_cast<Index>(indices.data[at]) * whole.stride(Axis);
+          const Index length = fixed_length < 0 ? parts.extents.back() : fixed_length;
           if (rows && by == 1 && step == 1) {
             for (Index i = 0; i < length; ++i) visit(row[i], parts.data[part + i]);
           } else {

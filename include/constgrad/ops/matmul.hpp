@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <constgrad/core/threads.hpp>
 #include <constgrad/ops/reshape.hpp>
-#include <constgrad/ops/thin_products.hpp>
+#include <constgrad/ops/small_products.hpp>
 
 namespace constgrad {
 namespace op {
@@ -80,6 +80,16 @@ struct MatMul : OpaqueOp {
   /// Products of equal types share one copy of Eigen's code.
   template <Index AdjointA, Index AdjointB, class Z, class A, class B>
   [[gnu::noinline]] static void product_apart(const Z& z, const A& a, const B& b) {
+    using T = typename Z::Scalar;
+    if constexpr (detail::simd::lanes<T> > 1)
+      if (detail::is_small_product(strided<0>(z), strided<AdjointA>(a).cols))
+        return detail::small_product(strided<0>(z), strided<AdjointA>(a), strided<AdjointB>(b));
+    large_product<AdjointA, AdjointB>(z, a, b);
+  }
+
+  /// Apart, so that a small product does not pay for its stack frame.
+  template <Index AdjointA, Index AdjointB, class Z, class A, class B>
+  [[gnu::noinline]] static void large_product(const Z& z, const A& a, const B& b) {
 #ifndef EIGEN_USE_BLAS
     using T = typename Z::Scalar;
     if constexpr (detail::simd::lanes<T> > 1 && Z::fixed[0] != 1 && Z::fixed[1] != 1)
@@ -90,7 +100,12 @@ struct MatMul : OpaqueOp {
 
   template <Index Transposed, class T, detail::Layout L, Index... E>
   static detail::StridedMatrix<T> strided(const detail::View<T, L, E...>& x) {
-    return {x.data, x.extent(Transposed), x.extent(1 - Transposed), x.stride(Transposed), x.stride(1 - Transposed)};
+    // What the type knows is spelled out, so that the compiler drops the loops and tests that it settles.
+    constexpr auto fixed = detail::View<T, L, E...>::fixed_extents();
+    const Index rows = fixed[Transposed] < 0 ? x.extent(Transposed) : fixed[Transposed];
+    const Index cols = fixed[1 - Transposed] < 0 ? x.extent(1 - Transposed) : fixed[1 - Transposed];
+    return {x.data, rows, cols, L.inner == Transposed ? 1 : x.stride(Transposed),
+            L.inner == 1 - Transposed ? 1 : x.stride(1 - Transposed)};
   }
 
   template <Index Adjoint, class M> CONSTGRAD_INLINE static auto oriented(const M& m) {

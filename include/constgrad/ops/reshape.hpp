@@ -32,8 +32,7 @@ template <class X, class F> constexpr auto reshaped(const X& x, const F& form) {
   } else {
     InsertionPoint point(x, form);
     const int id = node_at<ElementOf<X>>(point, x), target = node_at<NoValue>(point, form);
-    return handle_at<ElementOf<X>>(point, point.trace().with_shape<op::Reshape>(id, point.trace().extents(target)),
-                                   StaticShapeOf<F>{});
+    return handle_at<ElementOf<X>>(point, point.trace().with_shape_node<op::Reshape>(id, target), StaticShapeOf<F>{});
   }
 }
 

@@ -12,6 +12,7 @@ struct Passes {
   bool fusion = true;
   bool splitting = true;  ///< of small fixed tensors into scalars. It needs `arithmetic`
   bool batching = true;   ///< of `vmap` into array ops. Without it, `vmap` is a plain loop
+  bool blocking = true;   ///< of a sum over samples, to fit the cache. It needs `fusion`
 };
 
 namespace detail {

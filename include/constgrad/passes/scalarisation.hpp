@@ -13,69 +13,32 @@
 #include <constgrad/ops/internal/stores.hpp>
 #include <constgrad/passes/rewrite.hpp>
 #include <constgrad/passes/simplifier.hpp>
+#include <constgrad/passes/small_values.hpp>
 
 namespace constgrad::detail {
-
-/// The node's number of entries, if it is small enough to scalarise, and else 0.
-constexpr int small_size(const Program& program, int id) {
-  constexpr Index most = cost::most_scalarised_entries;
-  Index size = program.nodes[id].dtype == dtype_of<NoValue> ? 0 : 1;
-  for (int axis = 0; axis < program.nodes[id].rank && size > 0; ++axis) {
-    const Index extent = program.fixed_extent(id, axis);
-    size = extent < 0 || extent > most || size * extent > most ? 0 : size * extent;
-  }
-  return static_cast<int>(size);
-}
-
-/// Whether the node is a Slice whose start only the run knows.
-constexpr bool is_moving_window(const Program& program, int id) {
-  for (int k = 2; is_op<op::Slice>(*program.nodes[id].op) && k < program.nodes[id].arity; ++k)
-    if (program.role(program.input(id, k)) != Role::literal) return true;
-  return false;
-}
 
 class Scalarisation {
  public:
   static constexpr bool grows = true;
 
-  /// It pays if the program takes its tensors apart anyway, or if none of them would fill a few packs.
-  static constexpr bool applies(const Program& program) {
-    bool has_tensor = false;
-    for (int id = 0; id < program.size && !has_tensor; ++id) has_tensor = program.nodes[id].rank > 0;
-    if (!has_tensor) return false;
-
-    const List<bool> live = program.live_nodes();
-    int work = program.size / 2;  // for copying the rest
-    int widest = 0;
-    bool is_indexed = false, indexes_small = false, loads_packs = false;
-    for (int id = 0; id < program.size; ++id) {
-      const Node& node = program.nodes[id];
-      if (!live.data[id] || !node.op->computes_values || (node.rank == 0 && !node.op->works_on_arrays)) continue;
-      const int operand_size = node.op->works_on_arrays ? small_size(program, program.input(id, 0)) : 0;
-      const int size = std::max(small_size(program, id), operand_size);
-      if (size == 0) continue;
-      widest = std::max(widest, size);
-      const Category category = node.op->category;
-      const bool indexes = category == Category::update || (category == Category::view && node.rank == 0);
-      is_indexed = is_indexed || indexes;
-      indexes_small = indexes_small || (indexes && operand_size > 1);
-      loads_packs = loads_packs ||
-                    (operand_size == 0 && size % cost::packed_window_entries == 0 && is_moving_window(program, id));
-      if (category != Category::view && category != Category::update)
-        work += node.op->role == Role::matmul ? cost::work_per_product_entry * size : size;
-    }
-    if (loads_packs && !indexes_small) return false;
-    return widest > 1 && work <= cost::most_scalarisation_work &&
-           (is_indexed || widest <= cost::always_scalarised_entries);
-  }
+  static constexpr bool applies(const Program& program) { return estimate_scalarisation(program).pays; }
 
   static constexpr void run(const Program& from, Builder& to) {
     const GradientScope scope(to, false);
     Scalarisation pass(from, to);
-    const List<bool> live = from.live_nodes();
-    for (int id = 0; id < from.size; ++id)
-      if (live.data[id]) pass.visit(id);
+    pass.visit_all();
     for (int k = 0; k < from.output_count; ++k) to.outputs.push(pass.whole(from.outputs[k]));
+  }
+
+  /// The same whatever it costs, with an output for each entry of each output. They must all be small.
+  static constexpr void run_to_entries(const Program& from, Builder& to) {
+    const GradientScope scope(to, false);
+    Scalarisation pass(from, to);
+    pass.estimate_ = {true, true};
+    pass.visit_all();
+    for (int k = 0; k < from.output_count; ++k)
+      for (int i = 0, size = small_size(from, from.outputs[k]); i < size; ++i)
+        to.outputs.push(pass.entry(from.outputs[k], i));
   }
 
  private:
@@ -86,6 +49,12 @@ class Scalarisation {
         whole_(from.size, absent),
         first_entry_(from.size, absent),
         operands_(4) {}
+
+  constexpr void visit_all() {
+    const List<bool> live = from_.live_nodes();
+    for (int id = 0; id < from_.size; ++id)
+      if (live.data[id]) visit(id);
+  }
 
   constexpr void visit(int id) {
     const Node& node = from_.nodes[id];
@@ -190,10 +159,29 @@ class Scalarisation {
     } else if (node.op->role == Role::matmul && node.rank == 2 && from_.nodes[x].rank == 2 &&
                from_.nodes[from_.input(id, 1)].rank == 2) {
       for (int i = 0; i < size; ++i) entries[i] = product_entry(id, i);
+    } else if (node.op->unrolled_order > 0 && can_unroll(from_, id) && affords_unrolling()) {
+      entries = node.op->unrolled(to_, operand_entries(id));
     } else {
       entries.clear();
     }
     return entries;
+  }
+
+  constexpr bool affords_unrolling() {
+    if (!estimate_.pays) estimate_ = estimate_scalarisation(from_);
+    return estimate_.affords_unrolling;
+  }
+
+  /// A vector is a column.
+  constexpr List<EntryMatrix> operand_entries(int id) {
+    List<EntryMatrix> all;
+    for (const int x : from_.inputs_of(id)) {
+      const int size = small_size(from_, x), rows = static_cast<int>(from_.fixed_extent(x, 0));
+      EntryMatrix matrix{rows, size / rows, List<int>(size)};
+      for (int i = 0; i < size; ++i) matrix.entries[i] = entry(x, i);
+      all.push(matrix);
+    }
+    return all;
   }
 
   constexpr int computed_entry(int id, int i) {
@@ -293,8 +281,9 @@ class Scalarisation {
   Program from_;
   Builder& to_;
   Simplifier simplifier_;
-  List<int> whole_;        ///< by node: its new id as one value, once that exists
-  List<int> first_entry_;  ///< by node: where its entries begin in `entries_`, once it has some
+  ScalarisationEstimate estimate_{};  ///< once a factorisation has asked for it
+  List<int> whole_;                   ///< by node: its new id as one value, once that exists
+  List<int> first_entry_;             ///< by node: where its entries begin in `entries_`, once it has some
   List<int> entries_;
   List<int> operands_;  ///< scratch
 };

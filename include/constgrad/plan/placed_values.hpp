@@ -68,6 +68,7 @@ struct PlacedValues {
   List<StridedLayout> layouts;            ///< the first is that of every scalar
   List<AntiDependence> anti_dependences;  ///< in the order of their writers
   IndexExprPool pool;
+  int argument_bound = 0;     ///< one past the last position of an array argument that is read
   int failed_check = absent;  ///< the first that fails whatever the arguments are
 };
 

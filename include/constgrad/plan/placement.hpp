@@ -7,6 +7,7 @@
 //   t1 = cholesky(t0)                c:  base c,  strides (1, m), a copy of t0, as the kernel needs it dense
 //                                    t1: base t1, strides (1, m)
 #pragma once
+#include <algorithm>
 #include <constgrad/ir/cost_model.hpp>
 #include <constgrad/ir/in_place.hpp>
 #include <constgrad/ir/primitives.hpp>
@@ -110,6 +111,7 @@ class Placement : public PlacedValues {
       entries.pack(pool, kernel_inner(needs, node.rank, survey_.of[pending.node].preferred_inner));
     }
     if (node.op->role != Role::argument) return;
+    argument_bound = std::max(argument_bound, node.position() + 1);
     const Layout given = arguments_[node.position()];
     if (given.dense) return entries.pack(pool, given.inner);
     for (int axis = 0; axis < node.rank; ++axis) {
@@ -208,7 +210,19 @@ class Placement : public PlacedValues {
   constexpr void place_opaque(Pending& pending) {
     const Needs needs = pending.value.op->needs;
     for (int& operand : pending.operands) operand = ensure_layout(operand, needs);
-    pending.layout.pack(pool, kernel_inner(needs, pending.value.rank, survey_.of.data[pending.node].preferred_inner));
+    int preferred = survey_.of.data[pending.node].preferred_inner;
+    if (preferred == no_axis && pending.value.op->role == Role::gather) preferred = long_axis(pending.layout);
+    pending.layout.pack(pool, kernel_inner(needs, pending.value.rank, preferred));
+  }
+
+  /// Of a matrix whose other axis is too short to fill a pack, such as gathered points in space. Otherwise `no_axis`.
+  static constexpr int long_axis(const StridedLayout& entries) {
+    for (int axis = 0; entries.rank() == 2 && axis < 2; ++axis) {
+      const IndexExpr other = entries.extents[1 - axis];
+      if (!entries.extents[axis].is_constant() && other.is_constant() && other.value <= cost::longest_short_axis)
+        return axis;
+    }
+    return no_axis;
   }
 
   /// An integer node as an expression. A representative that is no literal is the first of its class, and so has been

@@ -26,9 +26,10 @@ struct Buffer {
 
   DType dtype = 0;
   int first_value = 0;
-  int access = 0;               ///< to the whole of that value
-  Index stack_offset = absent;  ///< `absent` if it comes from the Workspace
-  int output = absent;          ///< the output whose storage it is, whenever that can be written in place
+  int access = 0;                     ///< to the whole of that value
+  Index stack_offset = absent;        ///< `absent` if it comes from the Workspace
+  int output = absent;                ///< the output whose storage it is, whenever that can be written in place
+  bool may_replace_argument = false;  ///< also if that storage is the argument which was donated to the output
 };
 
 /// A fused loop. Its accesses have its extents, with the fastest axis last.

@@ -6,6 +6,7 @@
 //   t1 = sum(t0)                   fill r3 with 0
 //   return t1                      loop over r0: reduce sin(x[i]) into r3
 #pragma once
+#include <constgrad/plan/carry_reuse.hpp>
 #include <constgrad/plan/loop_emitter.hpp>
 #include <constgrad/plan/size_checks.hpp>
 
@@ -28,6 +29,7 @@ class Planner {
     draft.steps.push({Step::bind});
     for (int at = first_safe; at < schedule.order.size; ++at) emit(at);
     finish();
+    reuse_carries(arguments);
   }
 
   Placement placement;
@@ -145,6 +147,16 @@ class Planner {
     if (facts.always_fails) facts.failed_check = values_[placement.failed_check].op;
     facts.first_output = draft.operands.size;
     for (const int id : placement.outputs) draft.add_operand(id);
+  }
+
+  constexpr void reuse_carries(const Layout* arguments) {
+    if (draft.facts.probes != dtype_of<NoValue>) return;
+    for (int buffer = 0; buffer < draft.buffers.size; ++buffer) {
+      // A loop's carry has the same position among its arguments and its outputs.
+      const int k = draft.buffers.data[buffer].output;
+      if (k != absent && k < placement.argument_bound && arguments[k].donated_to == k)
+        draft.buffers[buffer].may_replace_argument = CarryReuse(draft, buffer, k).is_safe();
+    }
   }
 
   constexpr bool uses_workspace() const {

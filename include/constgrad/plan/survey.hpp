@@ -8,7 +8,7 @@
 //   check(n == k)
 #pragma once
 #include <constgrad/core/view.hpp>
-#include <constgrad/ir/program.hpp>
+#include <constgrad/ir/in_place.hpp>
 
 namespace constgrad::detail {
 
@@ -46,10 +46,12 @@ class Survey {
       }
       for (int k = 0; is_early && k < node.arity; ++k) is_early = of.data[program.links[node.first_input + k]].is_early;
       if (node.rank > 0 || node.op->role == Role::match) note(id, arguments, updates);
+      if (node.op->body_size > 0) loops_.push(id);
     }
     for (int k = 0; k < program.output_count; ++k) of[program.outputs[k]].last_use = program.size;
     for (int k = updates.size; k-- > 0;)
       of[program.input(updates[k], 0)].preferred_inner = of[updates[k]].preferred_inner;
+    for (const int id : loops_) lay_out_stacks(id);
   }
 
   /// The extent that stands for its class: a literal if there is one, and otherwise the earliest.
@@ -78,6 +80,17 @@ class Survey {
     has_column_major_ = has_column_major_ || !is_row_major;
   }
 
+  /// What one loop stacks for another has each step's entries together, and in the order that the bodies work in.
+  constexpr void lay_out_stacks(int loop) {
+    for (const int stack : program_.inputs_of(loop)) {
+      const int rank = program_.nodes[stack].rank;
+      const int maker = program_.role(stack) == Role::result ? program_.input(stack, 0) : stack;
+      const bool is_stack = program_.nodes[maker].op->body_size > 0 && updated_use(program_, stack).user == absent;
+      if (is_stack && rank > 1 && of[stack].preferred_inner == no_axis)
+        of[stack].preferred_inner = 1 + default_inner(rank - 1);
+    }
+  }
+
   constexpr void unite(int check) {
     int root = representative(program_.input(check, 0)), other = representative(program_.input(check, 1));
     if (root == other) {
@@ -91,6 +104,7 @@ class Survey {
   constexpr bool is_literal(int id) const { return program_.nodes[id].op->role == Role::literal; }
 
   Program program_;
+  List<int> loops_;
   bool has_row_major_ = false, has_column_major_ = false;
 };
 

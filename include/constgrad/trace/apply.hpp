@@ -79,7 +79,7 @@ constexpr auto elementwise_as(Types<In...> /*dtypes*/, const X&... x) {
       InsertionPoint point(x...);
       int ids[] = {node_at<In>(point, x)...};
       Trace& trace = point.trace();
-      if constexpr (((rank_of<X> > 0) + ...) > 1) {
+      if constexpr (((rank_of<X> > 0) + ...) > 1 && (kind == Kind::tensor || !S::is_settled)) {
         const List<List<int>> shape = S::record(trace, ids);
         if constexpr (kind == Kind::tensor)
           for (std::size_t k = 0; k < sizeof...(X); ++k)
@@ -256,16 +256,27 @@ template <int Axis, Handle X> constexpr auto traced_extent(const X& x) {
   }
 }
 
+/// Most ops call this for each operand and for their result, so it calls little unless an axis is dropped.
+template <Kind K, class X, Kind From, Index... E>
+constexpr auto array_as_kind(const X& x, StaticShape<From, E...> /*shape*/) {
+  using To = StaticShape<K, (K != Kind::tensor && E < 0 ? dyn : E)...>;
+  const Ref& given = x.ref();
+  if constexpr (K == Kind::tensor || To::rank == 1 || To::extents[To::rank - 1] != 1) {
+    if (given.id != absent) {
+      if (given.trace->aliases.stale.size > 0) given.note_read();
+      return Expr<ElementOf<X>, To>(Ref(given.trace, given.id));
+    }
+  }
+  InsertionPoint point(x);
+  return handle_at<ElementOf<X>>(point, node_at<ElementOf<X>>(point, x), To{});
+}
+
 /// `x` as another kind. Above rank 2 there are only tensors.
 template <Kind K, Traceable X> constexpr auto as_kind(const X& x) {
   if constexpr (rank_of<X> == 0 || rank_of<X> > 2 || K == Kind::scalar) {
     return lift(x);
   } else {
-    return [&]<Kind From, Index... E>(StaticShape<From, E...>) {
-      InsertionPoint point(x);
-      const int id = node_at<ElementOf<X>>(point, x);
-      return handle_at<ElementOf<X>>(point, id, StaticShape<K, (K != Kind::tensor && E < 0 ? dyn : E)...>{});
-    }(StaticShapeOf<X>{});
+    return array_as_kind<K>(x, StaticShapeOf<X>{});
   }
 }
 

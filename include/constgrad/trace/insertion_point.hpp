@@ -37,8 +37,9 @@ class InsertionPoint {
 
  private:
   template <Handle H> constexpr void consider(const H& handle) {
+    if (is_final_) return;
     const Ref& operand = handle.ref();
-    if (is_final_ || operand.id == absent || (is_found_ && operand.owns)) return;
+    if (operand.id == absent || (is_found_ && operand.owns)) return;
     trace_ = operand.trace;
     is_found_ = true;
     is_final_ = !operand.owns;

@@ -54,12 +54,30 @@ template <class Rule, class... X> struct ShapeInference {
   }
   static constexpr auto inferred = infer();
 
+  /// Whether the types leave nothing to check or to compute. The value of an integer is not in its type.
+  static constexpr bool is_settled = [] {
+    for (const FixedShape& shape : inferred.shapes)
+      for (int axis = 0; axis < shape.rank; ++axis)
+        if (shape.extents[axis] < 0) return false;
+    return ((StaticShapeOf<X>::fixed && !std::is_integral_v<ElementOf<X>>) && ...);
+  }();
+
   /// Records the checks, and returns each result's extents.
-  static constexpr List<List<int>> record(Trace& trace, const int* ids) {
-    ShapeContext context{&check_ops<Named>, &trace, true, ids[0], ids[sizeof...(X) > 1 ? 1 : 0]};
-    List<List<int>> extents;
-    for (const Shape& shape : run_shape_rule<Rule>(context, types, ids, loose, Count<sizeof...(X)>{}))
-      extents.push(ShapeAccess::ids(trace, shape));
+  static constexpr List<List<int>> record(Trace& trace, [[maybe_unused]] const int* ids) {
+    List<List<int>> extents(std::extent_v<decltype(inferred.shapes)>);
+    if constexpr (is_settled) {
+      // Running the rule again would be most of the cost of tracing small fixed values.
+      for (int k = 0; k < extents.size; ++k) {
+        const FixedShape& shape = inferred.shapes[k];
+        extents.data[k].reserve(shape.rank);
+        for (int axis = 0; axis < shape.rank; ++axis)
+          extents.data[k].data[extents.data[k].size++] = trace.index(shape.extents[axis]);
+      }
+    } else {
+      ShapeContext context{&check_ops<Named>, &trace, true, ids[0], ids[sizeof...(X) > 1 ? 1 : 0]};
+      const auto shapes = run_shape_rule<Rule>(context, types, ids, loose, Count<sizeof...(X)>{});
+      for (int k = 0; k < extents.size; ++k) extents.data[k] = ShapeAccess::ids(trace, shapes[k]);
+    }
     return extents;
   }
 

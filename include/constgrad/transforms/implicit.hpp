@@ -47,7 +47,9 @@ template <class Equations, class Asked, int LeafCount> struct ImplicitSlopes {
   using Chosen = decltype(positions(Count<count>{}));
 
   template <bool Transposed> static constexpr auto solved(const auto& right, const auto&... arguments) {
-    const auto slopes = jacobian<0>(Transformed<Equations>{})(arguments...);
+    // It is square, so no run-time size could change the mode.
+    const auto slopes =
+        transform<Jacobian<Ints<0>, Choice::cheaper, false>::Of>(Transformed<Equations>{})(arguments...);
     if constexpr (StaticShapeOf<std::remove_const_t<decltype(slopes)>>::size == 1) {
       return -right / Reshaping<1>{}(slopes);
     } else if constexpr (Transposed) {

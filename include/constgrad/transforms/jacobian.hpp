@@ -1,7 +1,7 @@
 // Jacobians and Hessians: a sweep for each row, or for each column.
 #pragma once
 #include <constgrad/autodiff/mode_choice.hpp>
-#include <constgrad/control/jacobian_sweeps.hpp>
+#include <constgrad/control/lane_jacobian.hpp>
 #include <constgrad/transforms/jvp.hpp>
 
 namespace constgrad {
@@ -36,14 +36,17 @@ template <class... L> constexpr Index sweep_count(Types<L...> /*leaves*/) {
   return ((StaticShapeOf<L>::fixed ? StaticShapeOf<L>::size : cost::sweeps_of_unknown_extent) + ... + 0);
 }
 
-enum class Choice { cheaper, forward, reverse };
+/// `cheaper` goes by the types alone. `by_size` also waits for the run-time sizes, where they could change the choice.
+enum class Choice { cheaper, by_size, forward, reverse };
 
-/// The number of sweeps decides, unless it is small and about the same both ways. Then the nodes do.
+/// The number of sweeps decides, unless it is small and about the same both ways, and they can be unrolled. Then
+/// the nodes do.
 template <class S> constexpr bool is_forward_cheaper() {
   constexpr Index columns = sweep_count(Leaves<typename S::Derivative>{}),
                   rows = sweep_count(Leaves<typename S::Main>{});
   constexpr Index fewer = std::min(rows, columns), more = std::max(rows, columns);
-  if constexpr (fewer > 1 && more <= most_counted_entries && more <= cost::decisive_sweep_ratio * fewer) {
+  if constexpr (fewer > 1 && more <= most_counted_entries && more <= cost::decisive_sweep_ratio * fewer &&
+                fewer * sweep_work_of<typename S::P> <= cost::most_scalarisation_work) {
     constexpr ModeCosts costs =
         mode_costs(Optimised<typename S::P, Passes{}>::program, S::chosen_leaves(), S::main_leaves);
     if (costs.forward != costs.reverse) return costs.forward < costs.reverse;
@@ -52,13 +55,39 @@ template <class S> constexpr bool is_forward_cheaper() {
 }
 
 template <class S, Choice C> constexpr Mode jacobian_mode() {
-  if constexpr (C != Choice::cheaper) {
+  if constexpr (C == Choice::forward || C == Choice::reverse) {
     return C == Choice::forward ? Mode::forward : Mode::reverse;
   } else if constexpr (!is_forward_cheaper<S>()) {
     return Mode::reverse;
   } else {
     return std::is_void_v<HasRules<Mode::forward>::Diagnostic<S>> ? Mode::forward : Mode::reverse;
   }
+}
+
+/// Untraced code is left out, as it may compile on the scalars of only one mode.
+template <class S, Choice C> constexpr bool chooses_at_run_time() {
+  constexpr Index columns = sweep_count(Leaves<typename S::Derivative>{}),
+                  rows = sweep_count(Leaves<typename S::Main>{});
+  if constexpr (C == Choice::by_size && std::max(rows, columns) >= cost::sweeps_of_unknown_extent &&
+                std::min(rows, columns) > cost::few_sweeps && !S::P::program.has(Role::untraced)) {
+    return std::is_void_v<HasRules<Mode::forward>::Diagnostic<S>> &&
+           std::is_void_v<HasRules<Mode::reverse>::Diagnostic<S>>;
+  }
+  return false;
+}
+
+/// A branch between the two modes, on which of them needs fewer sweeps.
+template <class S>
+constexpr List<int> blocks_by_size(Builder& builder, const Sweep& sweep, const List<int>& arguments) {
+  int columns = builder.index(0), rows = columns;
+  for (const int leaf : S::chosen)
+    columns = builder.extent_arithmetic(ExtentArithmetic::add, columns, entry_count(builder, arguments[leaf]));
+  for (int k = 0; k < S::main_leaves; ++k)
+    rows = builder.extent_arithmetic(ExtentArithmetic::add, rows, entry_count(builder, sweep.output(k)));
+  int sweeps[] = {columns, rows};
+  const int is_forward = builder.elementwise(op_info<op::Less>, dtype_of<bool>, sweeps, 2);
+  return record_cond<BuiltProgram<JacobianBody<S, Mode::forward, false>>,
+                     BuiltProgram<JacobianBody<S, Mode::reverse, false>>>(builder, is_forward, arguments);
 }
 
 template <Choice C> struct HasJacobian {
@@ -109,15 +138,32 @@ template <class Chosen, Choice C, bool WithValue> struct Jacobian {
         return refuse<Diagnostic>();
       } else {
         using S = Differentiation<SweptOften<F>, Chosen, In...>;
-        using Sweeps = JacobianSweeps<S, jacobian_mode<S, C>()>;
+        constexpr Mode mode = jacobian_mode<S, C>();
+        using Blocks = typename MapTree<ToBlockRow<typename S::Derivative>, typename S::Main>::type;
         InsertionPoint point(in...);
         const List<int> arguments = leaf_nodes(point, in...);
-        Sweep sweep(point.trace(), Sweeps::Analysis::result, arguments.data);
-        using Blocks = typename MapTree<ToBlockRow<typename S::Derivative>, typename S::Main>::type;
-        return S::template result<WithValue>(
-            point, sweep,
-            converted_tree<Blocks>(
-                point, Sweeps::blocks(point.trace(), sweep, arguments, has_symmetric_jacobian<F, In...>())));
+        if constexpr (sweeps_in_lanes<S, mode, WithValue>()) {
+          using InLanes = LaneJacobian<S, mode, WithValue>;
+          const List<int> all = InLanes::record(point.trace(), arguments);
+          const int count = InLanes::rows * InLanes::columns;
+          const Blocks blocks = converted_tree<Blocks>(point, all.slice(0, count));
+          if constexpr (WithValue) {
+            return std::tuple<typename S::Value, Blocks>{tree_of<typename S::Value>(point, all.slice(count, all.size)),
+                                                         blocks};
+          } else {
+            return blocks;
+          }
+        } else {
+          Sweep sweep(point.trace(), S::template Analysis<mode>::result, arguments.data);
+          List<int> blocks;
+          if constexpr (chooses_at_run_time<S, C>()) {
+            blocks = blocks_by_size<S>(point.trace(), sweep, arguments);
+          } else {
+            blocks =
+                JacobianSweeps<S, mode>::blocks(point.trace(), sweep, arguments, has_symmetric_jacobian<F, In...>());
+          }
+          return S::template result<WithValue>(point, sweep, converted_tree<Blocks>(point, blocks));
+        }
       }
     }
   };
@@ -167,10 +213,10 @@ template <class Chosen> struct ValueGradHessian {
 
 /// The result's axes, then the argument's. It takes the mode that needs less work.
 template <int... I, Transformable F> constexpr auto jacobian(const F& f) {
-  return detail::transform<detail::Jacobian<detail::Positions<I...>, detail::Choice::cheaper, false>::template Of>(f);
+  return detail::transform<detail::Jacobian<detail::Positions<I...>, detail::Choice::by_size, false>::template Of>(f);
 }
 template <int... I, Transformable F> constexpr auto value_and_jacobian(const F& f) {
-  return detail::transform<detail::Jacobian<detail::Positions<I...>, detail::Choice::cheaper, true>::template Of>(f);
+  return detail::transform<detail::Jacobian<detail::Positions<I...>, detail::Choice::by_size, true>::template Of>(f);
 }
 template <int... I, Transformable F> constexpr auto jacfwd(const F& f) {
   return detail::transform<detail::Jacobian<detail::Positions<I...>, detail::Choice::forward, false>::template Of>(f);

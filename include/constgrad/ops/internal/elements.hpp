@@ -4,6 +4,22 @@
 
 namespace constgrad::detail {
 
+/// The entries of a small matrix as nodes, in row-major order.
+struct EntryMatrix {
+  constexpr int& operator()(int i, int j) { return entries.data[i * cols + j]; }
+  constexpr int operator()(int i, int j) const { return entries.data[i * cols + j]; }
+
+  constexpr EntryMatrix transposed() const {
+    EntryMatrix flipped{cols, rows, List<int>(entries.size)};
+    for (int i = 0; i < rows; ++i)
+      for (int j = 0; j < cols; ++j) flipped(j, i) = (*this)(i, j);
+    return flipped;
+  }
+
+  int rows = 0, cols = 0;
+  List<int> entries;
+};
+
 /// A tensor from its entries, in row-major order. Its last operand is its shape.
 struct FromElements : OpaqueOp {
   static constexpr std::string_view name = "Assemble";

@@ -1,6 +1,7 @@
 // What the linear-algebra ops share: matrices are the last two axes, and the axes before them are a batch.
 #pragma once
 #include <constgrad/ops/linalg/kernels/panel.hpp>
+#include <constgrad/ops/linalg/kernels/unrolled.hpp>
 #include <constgrad/ops/matmul.hpp>
 #include <constgrad/ops/operators.hpp>
 

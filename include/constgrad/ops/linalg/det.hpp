@@ -1,6 +1,6 @@
 // Determinants.
 #pragma once
-#include <constgrad/ops/linalg/kernels/determinant.hpp>
+#include <constgrad/ops/linalg/kernels/small_determinant.hpp>
 #include <constgrad/ops/linalg/solve.hpp>
 
 namespace constgrad {
@@ -17,6 +17,12 @@ template <bool Log> struct DeterminantOp : StridedOp {
       result(0) = Log ? product.log() : product.value();
     };
     linalg::for_each_item(kernel, linalg::scalars(z), linalg::matrices(lu), linalg::vectors(swaps));
+  }
+
+  static constexpr int unrolled_order = linalg::largest_expanded;
+  static constexpr List<int> unrolled(Attributes<> /*none*/, Builder& to, const List<EntryMatrix>& x) {
+    List<int> entries = x[0].entries;
+    return {to.elementwise(op_info<SmallDeterminant, Log>, to.dtype(entries[0]), entries.data, entries.size)};
   }
 };
 
@@ -41,6 +47,12 @@ struct Cofactors : FactorOp {
     using namespace linalg;
     for_each_item([&](auto... item) { kernel(ScratchOf<W>(workspace), item...); }, matrices(z), matrices(a),
                   matrices(lu), vectors(swaps), matrices(e)...);
+  }
+
+  static constexpr int unrolled_order = linalg::largest_expanded;
+  static constexpr List<int> unrolled(Attributes<> /*none*/, Builder& to, const List<EntryMatrix>& x) {
+    constexpr int first_direction = 3;
+    return linalg::Unroller(to, x[0]).cofactors(x[0], x.slice(first_direction, x.size)).entries;
   }
 
  private:

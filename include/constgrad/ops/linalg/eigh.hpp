@@ -2,7 +2,7 @@
 #pragma once
 #include <constgrad/ops/linalg/cholesky.hpp>
 #include <constgrad/ops/linalg/gaps.hpp>
-#include <constgrad/ops/linalg/kernels/spectral.hpp>
+#include <constgrad/ops/linalg/kernels/large.hpp>
 
 namespace constgrad {
 namespace op {
@@ -29,7 +29,7 @@ struct Eigh : detail::FactorOp {
     const auto kernel = [&](auto values, auto columns, auto given) {
       work.generate([&](Index i, Index j) { return hermitian_entry(given, i, j); });
       const auto scale = equilibrate(work.dynamic());
-      if (std::isnan(scale) || !factor_eigh(work.dynamic(), spectrum.dynamic(), basis.dynamic(), spare.dynamic())) {
+      if (std::isnan(scale) || !any_eigh<order>(work.dynamic(), spectrum.dynamic(), basis.dynamic(), spare.dynamic())) {
         values.fill(not_a_number<T>);
         columns.fill(not_a_number<T>);
         return;

@@ -23,6 +23,12 @@ struct Outer : detail::StridedOp {
     };
     for_each_item(kernel, matrices(z), vectors(a), vectors(b));
   }
+
+  static constexpr int unrolled_order = 9, unrolled_rank = 1;
+  static constexpr detail::List<int> unrolled(Attributes<> /*none*/, detail::Builder& to,
+                                              const detail::List<detail::EntryMatrix>& x) {
+    return detail::linalg::Unroller(to, x[0]).outer(x[0].entries, x[1].entries);
+  }
 };
 
 /// Neither side is conjugated, and nor is the result.
@@ -42,6 +48,12 @@ struct Cross : detail::StridedOp {
       to(2) = static_cast<T>(x(0) * y(1) - x(1) * y(0));
     };
     for_each_item(kernel, vectors(z), vectors(a), vectors(b));
+  }
+
+  static constexpr int unrolled_order = 3, unrolled_rank = 1;
+  static constexpr detail::List<int> unrolled(Attributes<> /*none*/, detail::Builder& to,
+                                              const detail::List<detail::EntryMatrix>& x) {
+    return detail::linalg::Unroller(to, x[0]).cross(x[0].entries, x[1].entries);
   }
 };
 

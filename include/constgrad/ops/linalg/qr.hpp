@@ -1,6 +1,6 @@
 // The thin QR factorisation.
 #pragma once
-#include <constgrad/ops/linalg/kernels/householder.hpp>
+#include <constgrad/ops/linalg/kernels/large.hpp>
 #include <constgrad/ops/linalg/triangular.hpp>
 #include <constgrad/ops/slice.hpp>
 
@@ -37,7 +37,7 @@ struct QR : detail::FactorOp {
         right.fill(not_a_number<T>);
         return;
       }
-      factor_qr(work.dynamic(), basis.dynamic(), diagonal.dynamic());
+      any_qr<shorter_side(rows, cols)>(work.dynamic(), basis.dynamic(), diagonal.dynamic());
       left.generate(basis);
       right.generate([&](Index i, Index j) { return i > j ? T(0) : work(i, j); });
     };

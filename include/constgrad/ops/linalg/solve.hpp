@@ -50,6 +50,13 @@ struct Solve : detail::FactorOp {
     };
     for_each_item(kernel, matrices(z), matrices(b), matrices(lu), vectors(swaps));
   }
+
+  static constexpr int unrolled_order = detail::linalg::largest_unrolled;
+  template <Index Adjoint>
+  static constexpr detail::List<int> unrolled(Attributes<Adjoint> /*adjoint*/, detail::Builder& to,
+                                              const detail::List<detail::EntryMatrix>& x) {
+    return detail::linalg::Unroller(to, x[0]).solve(x[0], x[1], Adjoint != 0).entries;
+  }
 };
 
 /// Operands: a, and the results of its LU.
@@ -67,6 +74,12 @@ struct Inverse : detail::FactorOp {
       solve_lu<false>(scratch, factors..., x);
     };
     for_each_item(kernel, matrices(z), matrices(lu), vectors(swaps));
+  }
+
+  static constexpr int unrolled_order = detail::linalg::largest_unrolled;
+  static constexpr detail::List<int> unrolled(Attributes<> /*none*/, detail::Builder& to,
+                                              const detail::List<detail::EntryMatrix>& x) {
+    return detail::linalg::Unroller(to, x[0]).inverse(x[0]).entries;
   }
 };
 

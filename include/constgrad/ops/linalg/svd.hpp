@@ -1,7 +1,7 @@
 // The thin singular value decomposition.
 #pragma once
 #include <constgrad/ops/linalg/gaps.hpp>
-#include <constgrad/ops/linalg/kernels/spectral.hpp>
+#include <constgrad/ops/linalg/kernels/large.hpp>
 
 namespace constgrad {
 namespace op {
@@ -39,7 +39,8 @@ struct SVD : detail::FactorOp {
         right.fill(scale);
         return;
       }
-      factor_svd(work.dynamic(), longer.dynamic(), spectrum.dynamic(), shorter.dynamic(), spare.dynamic());
+      any_svd<shorter_side(rows, cols)>(work.dynamic(), longer.dynamic(), spectrum.dynamic(), shorter.dynamic(),
+                                        spare.dynamic());
       left.generate(m < n ? shorter.dynamic() : longer.dynamic());
       right.generate(m < n ? longer.dynamic() : shorter.dynamic());
       values.generate([&](Index i, Index /*j*/) { return scale * spectrum(i); });

@@ -38,6 +38,15 @@ struct TriangularSolve : detail::FactorOp {
     };
     for_each_item(kernel, matrices(z), matrices(a), matrices(b));
   }
+
+  static constexpr int unrolled_order = detail::linalg::largest_unrolled;
+  template <Index Upper, Index Adjoint>
+  static constexpr detail::List<int> unrolled(Attributes<Upper, Adjoint> /*flags*/, detail::Builder& to,
+                                              const detail::List<detail::EntryMatrix>& x) {
+    detail::EntryMatrix triangle = x[0];
+    if constexpr (Adjoint != 0) triangle = triangle.transposed();
+    return detail::linalg::Unroller(to, triangle).triangular_solve(triangle, x[1], Upper != Adjoint).entries;
+  }
 };
 
 }  // namespace op

@@ -1,0 +1,95 @@
+// Which values scalarisation can take apart, and whether that pays.
+#pragma once
+#include <algorithm>
+#include <constgrad/ir/cost_model.hpp>
+#include <constgrad/ops/slice.hpp>
+
+namespace constgrad::detail {
+
+/// The node's number of entries, if it is small enough to scalarise, and else 0.
+constexpr int small_size(const Program& program, int id) {
+  constexpr Index most = cost::most_scalarised_entries;
+  Index size = program.nodes[id].dtype == dtype_of<NoValue> ? 0 : 1;
+  for (int axis = 0; axis < program.nodes[id].rank && size > 0; ++axis) {
+    const Index extent = program.fixed_extent(id, axis);
+    size = extent < 0 || extent > most || size * extent > most ? 0 : size * extent;
+  }
+  return static_cast<int>(size);
+}
+
+/// Whether the node is a Slice whose start only the run knows.
+constexpr bool is_moving_window(const Program& program, int id) {
+  for (int k = 2; is_op<op::Slice>(*program.nodes[id].op) && k < program.nodes[id].arity; ++k)
+    if (program.role(program.input(id, k)) != Role::literal) return true;
+  return false;
+}
+
+/// Of the first operand of an op of linear algebra.
+constexpr Index order_of_matrix(const Program& program, int id) {
+  return program.fixed_extent(program.input(id, 0), 0);
+}
+
+/// Whether the node is an op of linear algebra, on one real matrix or vector that is small enough to unroll.
+constexpr bool can_unroll(const Program& program, int id) {
+  const Node& node = program.nodes[id];
+  if (node.op->unrolled_order == 0 || (node.dtype != dtype_of<double> && node.dtype != dtype_of<float>)) return false;
+  if (node.rank > 2 || program.nodes[program.input(id, 0)].rank != node.op->unrolled_rank) return false;
+  return order_of_matrix(program, id) > 0 && order_of_matrix(program, id) <= node.op->unrolled_order;
+}
+
+/// About how many scalar nodes a small node becomes.
+constexpr int scalar_work(const Program& program, int id) {
+  const Node& node = program.nodes[id];
+  if (node.rank == 0 && !node.op->works_on_arrays) return 1;
+  if (node.op->category == Category::view) return 1;
+  if (node.op->category == Category::update) return small_size(program, program.input(id, 1));
+  const int size = small_size(program, id), operand_size = small_size(program, program.input(id, 0));
+  if (node.op->role == Role::matmul) {
+    const Index depth = program.fixed_extent(program.input(id, 0), node.op->attributes[0] != 0 ? 0 : 1);
+    return 2 * size * static_cast<int>(depth);
+  }
+  const int entries = std::max(size, operand_size);
+  if (node.op->unrolled_order == 0) return entries;
+  return entries * (node.op->unrolled_rank == 1
+                        ? 3
+                        : cost::work_per_factored_entry * static_cast<int>(order_of_matrix(program, id)));
+}
+
+struct ScalarisationEstimate {
+  bool pays;
+  bool affords_unrolling;  ///< of the factorisations too
+};
+
+/// It pays if the program takes its tensors apart anyway, or if none of them would fill a few packs.
+constexpr ScalarisationEstimate estimate_scalarisation(const Program& program) {
+  bool has_tensor = false;
+  for (int id = 0; id < program.size && !has_tensor; ++id) has_tensor = program.nodes[id].rank > 0;
+  if (!has_tensor) return {};
+
+  const List<bool> live = program.live_nodes();
+  int work = program.size / 2;  // for copying the rest
+  int unrolling_work = 0, widest = 0;
+  bool is_indexed = false, indexes_small = false, loads_packs = false;
+  for (int id = 0; id < program.size; ++id) {
+    const Node& node = program.nodes[id];
+    if (!live.data[id] || !node.op->computes_values || (node.rank == 0 && !node.op->works_on_arrays)) continue;
+    const int operand_size = node.op->works_on_arrays ? small_size(program, program.input(id, 0)) : 0;
+    const int size = std::max(small_size(program, id), operand_size);
+    if (size == 0) continue;
+    widest = std::max(widest, size);
+    const Category category = node.op->category;
+    const bool indexes = category == Category::update || (category == Category::view && node.rank == 0);
+    is_indexed = is_indexed || indexes;
+    indexes_small = indexes_small || (indexes && operand_size > 1);
+    loads_packs =
+        loads_packs || (operand_size == 0 && size % cost::packed_window_entries == 0 && is_moving_window(program, id));
+    if (category != Category::view && category != Category::update)
+      work += node.op->role == Role::matmul ? cost::work_per_product_entry * size : size;
+    if (node.op->unrolled_order > 0 && can_unroll(program, id)) unrolling_work += scalar_work(program, id);
+  }
+  if (loads_packs && !indexes_small) return {};
+  const bool is_wanted = widest > 1 && (is_indexed || widest <= cost::always_scalarised_entries);
+  return {is_wanted && work <= cost::most_scalarisation_work, work + unrolling_work <= cost::most_scalarisation_work};
+}
+
+}  // namespace constgrad::detail
