@@ -45,13 +45,19 @@ CONSTGRAD_DEVICE void tridiagonalise(Panel<T> a, Panel<T> q, Panel<RealOf<T>> d,
   accumulate_reflections(a.block(1, 0, n - 1, n - 1), q.block(1, 1, n - 1, n - 1));
 }
 
+/// hypot, for numbers whose squares cannot overflow. The C library's would take a quarter of the time of `eigh`.
+template <class R> CONSTGRAD_INLINE R modest_hypot(R a, R b) {
+  const R squares = a * a + b * b;
+  return squares > std::numeric_limits<R>::min() / epsilon<R> ? std::sqrt(squares) : std::hypot(a, b);
+}
+
 /// One implicit QL step with Wilkinson's shift, on rows `first` to `last` of the tridiagonal matrix (d, e).
 template <class T, class R> CONSTGRAD_DEVICE void ql_step(Panel<T> q, Panel<R> d, Panel<R> e, Index first, Index last) {
   const R ratio = (d(first + 1) - d(first)) / (2 * e(first));
   R g = d(last) - d(first) + e(first) / (ratio + std::copysign(std::hypot(ratio, R(1)), ratio));
   R s = 1, c = 1, p = 0;
   for (Index i = last; i-- > first;) {
-    const R f = s * e(i), b = c * e(i), size = std::hypot(f, g);
+    const R f = s * e(i), b = c * e(i), size = modest_hypot(f, g);
     e(i + 1) = size;
     if (size == 0) {
       d(i + 1) -= p;

@@ -155,7 +155,7 @@ class Unroller {
     for (int j = 0; j < k; ++j) noise = plus(noise, times(constant(k * epsilon()), size_of(times(lu(k, j), lu(j, k)))));
     const int pivot = size_of(lu(k, k));
     const int exceeds_noise = less(noise, pivot);
-    return both(exceeds_noise, compare<op::LessEqual>(pivot, constant(largest())));
+    return both(exceeds_noise, compare(op_info<op::LessEqual>, pivot, constant(largest())));
   }
 
   constexpr void exchange_rows(EntryMatrix& x, Exchange exchange) {
@@ -207,15 +207,15 @@ class Unroller {
     if (a == b) return a;
     const int half_of_a = times(constant(0.5), a), half_of_b = times(constant(0.5), b);
     const int sum = plus(half_of_a, half_of_b);
-    return to_.emit<op::Where>(compare<op::Equal>(a, b), a, sum);
+    return to_.emit<op::Where>(compare(op_info<op::Equal>, a, b), a, sum);
   }
   constexpr int size_of(int x) { return to_.emit<op::Abs>(x); }
 
-  template <class O> constexpr int compare(int a, int b) {
+  constexpr int compare(const OpInfo* relation, int a, int b) {
     int operands[] = {a, b};
-    return to_.elementwise(op_info<O>, dtype_of<bool>, operands, 2);
+    return to_.elementwise(relation, dtype_of<bool>, operands, 2);
   }
-  constexpr int less(int a, int b) { return compare<op::Less>(a, b); }
+  constexpr int less(int a, int b) { return compare(op_info<op::Less>, a, b); }
   constexpr int both(int so_far, int also) { return so_far == absent ? also : to_.emit<op::LogicalAnd>(so_far, also); }
   constexpr int or_nan(int condition, int x) {
     return to_.emit<op::Where>(condition, x, constant(std::numeric_limits<long double>::quiet_NaN()));
