@@ -168,7 +168,7 @@ template <class Fn, Options O, class... A> struct Invocation {
     } else {
       using Plan = PlanOf<AsRun<Out>, O.passes.fusion, Sinks, Sources>;
       if constexpr (!can_plan<Plan>) {
-        refuse<TooLargeToPlan<Fn>>();
+        refuse<TooManyNodes<Fn>>();
       } else if constexpr (Plan::plan.facts.always_fails) {
         refuse<ConstantMisfit<NameOf<typename CallAt<Plan::plan.facts.failed_check>::Op::Culprit>>>();
       } else if constexpr (O.checked) {

@@ -65,11 +65,9 @@ CONSTGRAD_REFUSAL(NotConstexpr,
                   "cg::repeat for long loops. Define CONSTGRAD_SHOW_NOT_CONSTEXPR to have the compiler point at the "
                   "call. If an error comes before this one, mend that first.");
 CONSTGRAD_REFUSAL(TooManyNodes,
-                  "the function or its derivative is past the limit of 8,000 nodes, where an op on arrays counts as 4. "
-                  "A C++ loop is unrolled: write it with cg::repeat, cg::scan or cg::vmap, or use cg::untraced.");
-CONSTGRAD_REFUSAL(TooLargeToPlan,
-                  "the program has too many ops on arrays for this compiler's budget of constant evaluation. Use "
-                  "cg::untraced, or write its C++ loops with cg::for_loop, cg::scan or cg::vmap.");
+                  "the function or its derivative is past the limit of 8,000 nodes, where an op on arrays counts as 4, "
+                  "or past what this compiler's budget can plan. A C++ loop is unrolled: write it with cg::repeat, "
+                  "cg::scan or cg::vmap. Or wrap the function in cg::untraced.");
 CONSTGRAD_REFUSAL(NotGeneric,
                   "the function cannot be called on traced values. Give it auto parameters, one for each argument. If "
                   "an error comes before this one, mend that first.");

@@ -254,7 +254,7 @@ template <class P, int ThreadCount, class Sinks, class Sources>
 CONSTGRAD_INLINE constexpr void run_plan([[maybe_unused]] Workspace& workspace, [[maybe_unused]] const Sinks& sinks,
                                          [[maybe_unused]] const Sources& sources) {
   if constexpr (!can_plan<P>) {
-    TooLargeToPlan<Sinks>::say();
+    TooManyNodes<Sinks>::say();
   } else if constexpr (P::plan.facts.most_slots > slot_limit) {
     // Registers would alias. Only a pass that grows the Program could get this far past the limit on nodes.
     TooManyNodes<Ints<P::plan.facts.most_slots>>::say();

@@ -28,19 +28,23 @@ struct DeadCodeElimination {
       node.first_input = links.size;
       for (int k = 0; k < old.arity; ++k) links.data[links.size++] = new_id.data[from.links[old.first_input + k]];
       if (old.rank == 0) continue;
-      node.first_extent = old.op->category == Category::elementwise ? extents_of_array_operand(to, node) : links.size;
-      for (int axis = 0; axis < old.rank && old.op->category != Category::elementwise; ++axis)
+      const int owner = operand_sharing_extents(from, old);
+      node.first_extent = owner == absent ? links.size : to.nodes.data[new_id.data[owner]].first_extent;
+      for (int axis = 0; axis < old.rank && owner == absent; ++axis)
         links.data[links.size++] = new_id.data[from.links[old.first_extent + axis]];
     }
     copy_outputs(from, to, new_id);
   }
 
  private:
-  /// An elementwise node shares the links of its first array operand's extents.
-  static constexpr int extents_of_array_operand(const Builder& to, const Node& node) {
-    const int* operand = to.links.data + node.first_input;
-    while (to.nodes.data[*operand].rank == 0) ++operand;
-    return to.nodes.data[*operand].first_extent;
+  /// An elementwise node shares the links of an operand's extents, and so may one that is given a shape.
+  static constexpr int operand_sharing_extents(const Program& from, const Node& node) {
+    for (int k = 0; k < node.arity; ++k) {
+      const int operand = from.links[node.first_input + k];
+      if (from.nodes[operand].rank == node.rank && from.nodes[operand].first_extent == node.first_extent)
+        return operand;
+    }
+    return absent;
   }
 };
 
