@@ -27,12 +27,14 @@ inline constexpr int most_split_update_entries = 16;
 /// What one constant evaluation can afford.
 inline constexpr int most_scalarisation_work = 4000;
 
-// Batching and loop merging.
+// Batches and loops.
 
 /// How far a sum over the batch is moved into the expression under it. Each level may double the search.
 inline constexpr int deepest_batch_sum = 4;
 /// Of the merged bodies together. Several traces of them must fit in one constant evaluation.
 inline constexpr int most_merged_nodes = 1500;
+/// A larger body is not searched for invariants, as the search and a copy must fit in one constant evaluation.
+inline constexpr int most_searched_body_nodes = 2500;
 /// Fewer copies of a loop than this would leave most of a pack's lanes idle.
 inline constexpr int fewest_loops_in_lanes = 3;
 

@@ -200,7 +200,7 @@ struct OpInfo {
   Role role;
   Needs needs;
   int results, body_size, unrolled_order, unrolled_rank;
-  bool commutes, can_fail, overwrites, selective, runs_bodies, holds_norm_slope, takes_usage;
+  bool floating, commutes, can_fail, overwrites, selective, runs_bodies, holds_norm_slope, takes_usage;
   bool computes_values;   ///< it is no terminal and no check
   bool works_on_arrays;   ///< a view, a reduction, an update or an opaque op: even its scalar may come from an array
   bool has_effect;        ///< a check or a watch's report, which is live although nothing reads it
@@ -280,6 +280,7 @@ inline constexpr OpInfo info_key{
     .body_size = O::body_size,
     .unrolled_order = O::unrolled_order,
     .unrolled_rank = O::unrolled_rank,
+    .floating = O::floating,
     .commutes = O::commutes,
     .can_fail = O::can_fail,
     .overwrites = O::overwrites,

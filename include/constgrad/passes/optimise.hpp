@@ -9,6 +9,7 @@
 #include <constgrad/passes/extension_merging.hpp>
 #include <constgrad/passes/gather_fusion.hpp>
 #include <constgrad/passes/identity_removal.hpp>
+#include <constgrad/passes/invariant_hoisting.hpp>
 #include <constgrad/passes/loop_merging.hpp>
 #include <constgrad/passes/options.hpp>
 #include <constgrad/passes/read_hoisting.hpp>
@@ -25,9 +26,11 @@ using Stages = boost::hana::basic_tuple<
     Stage<CustomGradientRemoval, true>, Stage<ExtensionMerging, P.fusion>, Stage<Widening, true>,
     Stage<Batching, P.batching>, Stage<IdentityRemoval, P.identity_removal>, Stage<Simplification, P.arithmetic>,
     Stage<Scalarisation, P.splitting && P.arithmetic>, Stage<Accumulation, P.arithmetic>, Stage<LoopMerging, P.fusion>,
-    Stage<ReadHoisting, P.fusion>, Stage<GatherFusion, P.fusion>, Stage<DeadCodeElimination, P.pruning>>;
+    Stage<InvariantHoisting, P.fusion>, Stage<ReadHoisting, P.fusion>, Stage<GatherFusion, P.fusion>,
+    Stage<DeadCodeElimination, P.pruning>>;
 
 template <class Pass, StaticProgram P> inline constexpr bool pass_applies = Pass::applies(P::program);
+template <StaticProgram P> inline constexpr bool pass_applies<InvariantHoisting, P> = InvariantHoisting::applies<P>();
 
 struct RunStage {
   template <class P, class Pass>

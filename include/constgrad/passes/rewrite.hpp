@@ -1,6 +1,6 @@
 // What every pass shares. A pass reads one Program and builds another. It has
 //
-//   applies(program)        whether it could change anything
+//   applies(program)        whether it could change anything. Or `applies<P>()`, as below
 //   run(program, builder)   or `run<P>(builder)` for a StaticProgram P, if it needs the types of the ops
 //   grows                   if declared, the result may be much larger than the source
 //   repeats                 if declared, it runs again for as long as it applies
