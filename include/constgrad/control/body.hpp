@@ -128,7 +128,8 @@ CONSTGRAD_INLINE constexpr void run_body(Workspace& workspace, const Sinks& sink
 /// The same for one step of a loop, whose first Carries outputs are its first arguments too.
 template <StaticProgram Body, int Carries, class Sources, class... Out>
 CONSTGRAD_INLINE constexpr void run_step(Workspace& workspace, const Sources& sources, Out&&... out) {
-  run_body<Body>(workspace, step_sinks<Carries>(Count<sizeof...(Out)>{}, out...), sources);
+  run<OptimisedStep<Body>, passes_of<Body>.fusion>(workspace, step_sinks<Carries>(Count<sizeof...(Out)>{}, out...),
+                                                   sources);
 }
 
 }  // namespace constgrad::detail

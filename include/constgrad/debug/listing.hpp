@@ -62,12 +62,14 @@ constexpr List<int> opaque_nodes(const Program& program) {
   return ids;
 }
 
-/// `Tool::list<Body>()` gives the Listing of a body.
+template <class O> inline constexpr bool is_loop = O::body_size > 0 || Inside<O>::control.has_test;
+
+/// `Tool::list<Body, IsStep>()` gives the Listing of a body.
 template <class Tool, class O> Annotation annotation_of() {
   Annotation annotation{{}, Inside<O>::control, {}};
   if constexpr (O::role == Role::report) annotation.label = O::label;
   [&]<class... Body>(Types<Body...>) {
-    (annotation.bodies.push_back(Tool::template list<Body>()), ...);
+    (annotation.bodies.push_back(Tool::template list<Body, is_loop<O>>()), ...);
   }(typename Inside<O>::Bodies{});
   return annotation;
 }
@@ -87,7 +89,13 @@ template <class Tool, StaticProgram H> Listing listing_of() {
 
 /// Lists bodies as they run.
 struct AsRun {
-  template <StaticProgram Body> static Listing list() { return listing_of<AsRun, OptimisedBody<Body>>(); }
+  template <StaticProgram Body, bool IsStep> static Listing list() {
+    if constexpr (IsStep) {
+      return listing_of<AsRun, OptimisedStep<Body>>();
+    } else {
+      return listing_of<AsRun, OptimisedBody<Body>>();
+    }
+  }
 };
 
 }  // namespace constgrad::detail

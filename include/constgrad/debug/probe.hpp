@@ -61,7 +61,7 @@ struct Probing {
       H,
       Passes{.identity_removal = false, .arithmetic = false, .fusion = false, .splitting = false, .batching = false}>;
 
-  template <StaticProgram H> static Listing list() {
+  template <StaticProgram H, bool /*IsStep*/ = false> static Listing list() {
     Listing listing = listing_of<Probing, AsWritten<H>>();
     listing.evaluate = [](const std::vector<Snapshot>& arguments) {
       using Exposed = Rewritten<Exposure, AsWritten<H>>;

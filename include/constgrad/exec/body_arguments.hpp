@@ -54,6 +54,10 @@ template <PlainValue X, bool IsCarry> struct StepSink : Sink<X, true> {
   }
 };
 
+template <class Sinks> inline constexpr bool are_step_sinks = false;
+template <class X, bool IsCarry, class... Rest>
+inline constexpr bool are_step_sinks<boost::hana::basic_tuple<StepSink<X, IsCarry>, Rest...>> = true;
+
 template <int Carries, int... K, class... X>
 CONSTGRAD_INLINE constexpr auto step_sinks(Ints<K...> /*positions*/, X&... x) {
   return boost::hana::basic_tuple<StepSink<X, (K < Carries)>...>{StepSink<X, (K < Carries)>(x)...};

@@ -145,6 +145,14 @@ template <class P, int N> class LoopKernel {
 
   template <int I> using Walk = Strided<L, Body::steps[I].dtype, Body::stride(I)>;
 
+  /// Accumulations of one value share the tile of the first of them.
+  static consteval int tile_of(int accumulation) {
+    const auto& all = Body::template OfKind<Step::accumulate>::steps;
+    int first = 0;
+    while (slot_in(Body::steps[all[first]].slots, 1) != slot_in(Body::steps[accumulation].slots, 1)) ++first;
+    return first;
+  }
+
   template <int... I, int... A, int... K>
   CONSTGRAD_INLINE static void run_tiles(State& whole, Slots& totals, Index n, [[maybe_unused]] Unzeroed& unzeroed,
                                          Ints<I...> /*touching*/, Ints<A...> /*accumulations*/, Ints<K...> /*order*/) {
@@ -156,7 +164,7 @@ template <class P, int N> class LoopKernel {
       void* const rows[] = {whole.row[I]...};
       void* const windows[] = {Walk<A>::entry(whole, A, start)...};
       [[maybe_unused]] const Done moved[] = {(whole.row[I] = Walk<I>::entry(whole, I, start), Done{})...,
-                                             (whole.row[A] = at_c<K>(tiles).terms, Done{})...};
+                                             (whole.row[A] = at_c<tile_of(A)>(tiles).terms, Done{})...};
       // Reads and writes take turns, so without this the memory would be idle half of the time.
       for (std::uintptr_t byte = 0; byte < sizeof(at_c<0>(tiles)); byte += cache_line) {
         prefetch(windows[0], prefetch_distance + byte);
@@ -166,10 +174,10 @@ template <class P, int N> class LoopKernel {
       int next = 0;
       [[maybe_unused]] const Done restored[] = {(whole.row[I] = rows[next++], Done{})...};
       if constexpr (Body::loop.zeroing != absent) {
-        (at_c<K>(tiles).add_to(static_cast<Entry<A>*>(windows[K]), count, unzeroed), ...);
+        (at_c<tile_of(A)>(tiles).add_to(static_cast<Entry<A>*>(windows[K]), count, unzeroed), ...);
       } else {
         [[maybe_unused]] const Done added[] = {
-            (at_c<K>(tiles).add_to(static_cast<Entry<A>*>(windows[K]), Walk<A>::stride(whole, A), count), Done{})...};
+            (at_c<tile_of(A)>(tiles).add_to(static_cast<Entry<A>*>(windows[K]), Walk<A>::stride(whole, A), count), Done{})...};
       }
     }
   }
@@ -209,9 +217,11 @@ template <class P, int N> class LoopRunner {
     return gather(frame, Count<loop.accesses>{}, Uniforms{}, Count<Uniforms::size()>{});
   }
 
-  /// A tiny loop is inlined, so that the compiler unrolls it into the scalar code around it.
-  template <class F> CONSTGRAD_INLINE static void run(F& frame) {
-    if constexpr (loop.is_tiny) {
+  /// A tiny loop is inlined, so that the compiler unrolls it into the scalar code around it. So are the few loops of a
+  /// Plan that RunsOften, whose sizes may turn out so small that a call would take longer than the loop.
+  template <bool RunsOften, class F> CONSTGRAD_INLINE static void run(F& frame) {
+    if constexpr (loop.is_tiny || (RunsOften && P::plan.loops.size <= cost::most_inlined_loops && loop.rank <= 2 &&
+                                   !LoopBody<P, loop.code>::tiled)) {
       Kernel::run(arguments(frame));
     } else {
       Kernel::run_out_of_line(arguments(frame));

@@ -1,7 +1,7 @@
 // Runs a Plan. Each step is its own instantiation, so the whole becomes straight-line code.
 #pragma once
 #include <constgrad/core/refusals.hpp>
-#include <constgrad/exec/boundary.hpp>
+#include <constgrad/exec/body_arguments.hpp>
 #include <constgrad/exec/parallel.hpp>
 #include <constgrad/plan/planned.hpp>
 
@@ -77,7 +77,7 @@ template <class P, class Sources, class Sinks, int ThreadCount> class Runner {
       } else if constexpr (is_parallel<steps[S].loop_index()>()) {
         ParallelLoop<P, steps[S].loop_index()>::run(ThreadCount, frame);
       } else {
-        LoopRunner<P, steps[S].loop_index()>::run(frame);
+        LoopRunner<P, steps[S].loop_index()>::template run<are_step_sinks<Sinks>>(frame);
       }
       return {};
     }

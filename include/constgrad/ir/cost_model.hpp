@@ -18,6 +18,8 @@ inline constexpr int most_scalarised_entries = 81;
 inline constexpr int always_scalarised_entries = 9;
 /// Unless it is a run-time window of a large value, of a multiple of this many entries. That loads as packs.
 inline constexpr int packed_window_entries = 8;
+/// A product on columns of this length does in one instruction what scalars need four for.
+inline constexpr Index shortest_packed_axis = 4;
 /// An entry of a small matrix product is about three multiplications and three additions.
 inline constexpr int work_per_product_entry = 6;
 /// An entry of a small solution or factor costs about this much, times the order of the matrix.
@@ -94,6 +96,8 @@ inline constexpr int most_inlined_steps = 600;
 /// A loop this small is inlined, so that the compiler unrolls it into the scalar code around it.
 inline constexpr Index tiny_loop_entries = 64;
 inline constexpr int tiny_loop_rank = 4;
+/// In one step of a `scan`. Loops with equal bodies no longer share their code, once they are inlined.
+inline constexpr int most_inlined_loops = 16;
 /// A body of up to this many steps waits on the latency of its sums, and so is unrolled.
 inline constexpr int most_light_loop_steps = 12;
 /// How many runs of extents or strides the planner searches for an equal one. The search is linear.

@@ -21,11 +21,11 @@ namespace constgrad::detail {
 
 template <class Pass, bool On> struct Stage {};
 
-template <Passes P>
+template <Passes P, class Splitting>
 using Stages = boost::hana::basic_tuple<
     Stage<CustomGradientRemoval, true>, Stage<ExtensionMerging, P.fusion>, Stage<Widening, true>,
     Stage<Batching, P.batching>, Stage<IdentityRemoval, P.identity_removal>, Stage<Simplification, P.arithmetic>,
-    Stage<Scalarisation, P.splitting && P.arithmetic>, Stage<Accumulation, P.arithmetic>, Stage<LoopMerging, P.fusion>,
+    Stage<Splitting, P.splitting && P.arithmetic>, Stage<Accumulation, P.arithmetic>, Stage<LoopMerging, P.fusion>,
     Stage<InvariantHoisting, P.fusion>, Stage<ReadHoisting, P.fusion>, Stage<GatherFusion, P.fusion>,
     Stage<DeadCodeElimination, P.pruning>>;
 
@@ -51,9 +51,9 @@ struct RunStage {
 };
 
 // GCC 12 crashes if this is an alias.
-template <StaticProgram P, Passes Switches>
-struct Pipeline
-    : decltype(boost::hana::fold_left(Stages<Switches>{}, with_switched_bodies<P, Switches>(), RunStage{})){};
+template <StaticProgram P, Passes Switches, class Splitting = Scalarisation>
+struct Pipeline : decltype(boost::hana::fold_left(Stages<Switches, Splitting>{}, with_switched_bodies<P, Switches>(),
+                                                  RunStage{})){};
 
 /// P after every pass that is on.
 /// The fusion of elementwise ops is not here: it depends on how the arguments are laid out, and so belongs to the plan.
@@ -61,5 +61,8 @@ template <StaticProgram P, Passes Switches> using Optimised = typename Pipeline<
 
 /// A body, under the switches that were handed to it.
 template <StaticProgram Body> using OptimisedBody = typename Pipeline<Body, passes_of<Body>>::type;
+
+/// The same, for the body of a loop.
+template <StaticProgram Body> using OptimisedStep = typename Pipeline<Body, passes_of<Body>, StepScalarisation>::type;
 
 }  // namespace constgrad::detail

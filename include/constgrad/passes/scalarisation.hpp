@@ -21,11 +21,16 @@ class Scalarisation {
  public:
   static constexpr bool grows = true;
 
-  static constexpr bool applies(const Program& program) { return estimate_scalarisation(program).pays; }
+  static constexpr bool applies(const Program& program) {
+    return estimate_scalarisation(program, List<bool>(program.size)).pays;
+  }
 
-  static constexpr void run(const Program& from, Builder& to) {
+  static constexpr void run(const Program& from, Builder& to) { run_but_for(List<bool>(from.size), from, to); }
+
+  /// `kept` says, by node, which stay whole.
+  static constexpr void run_but_for(const List<bool>& kept, const Program& from, Builder& to) {
     const GradientScope scope(to, false);
-    Scalarisation pass(from, to);
+    Scalarisation pass(from, to, kept);
     pass.visit_all();
     for (int k = 0; k < from.output_count; ++k) to.outputs.push(pass.whole(from.outputs[k]));
   }
@@ -33,7 +38,8 @@ class Scalarisation {
   /// The same whatever it costs, with an output for each entry of each output. They must all be small.
   static constexpr void run_to_entries(const Program& from, Builder& to) {
     const GradientScope scope(to, false);
-    Scalarisation pass(from, to);
+    const List<bool> none(from.size);
+    Scalarisation pass(from, to, none);
     pass.estimate_ = {true, true};
     pass.visit_all();
     for (int k = 0; k < from.output_count; ++k)
@@ -42,9 +48,10 @@ class Scalarisation {
   }
 
  private:
-  constexpr Scalarisation(const Program& from, Builder& to)
+  constexpr Scalarisation(const Program& from, Builder& to, const List<bool>& kept)
       : from_(from),
         to_(to),
+        kept_(kept),
         simplifier_(to),
         whole_(from.size, absent),
         first_entry_(from.size, absent),
@@ -69,7 +76,7 @@ class Scalarisation {
 
   constexpr bool try_to_scalarise(int id) {
     const int size = small_size(from_, id);
-    if (size == 0 || !has_small_operands(id)) return false;
+    if (size == 0 || kept_.data[id] || !has_small_operands(id)) return false;
     const List<int> entries = entries_of(id, size);
     if (entries.size == 0) return false;
     if (from_.nodes[id].rank == 0) {
@@ -168,7 +175,7 @@ class Scalarisation {
   }
 
   constexpr bool affords_unrolling() {
-    if (!estimate_.pays) estimate_ = estimate_scalarisation(from_);
+    if (!estimate_.pays) estimate_ = estimate_scalarisation(from_, kept_);
     return estimate_.affords_unrolling;
   }
 
@@ -280,12 +287,24 @@ class Scalarisation {
 
   Program from_;
   Builder& to_;
+  const List<bool>& kept_;
   Simplifier simplifier_;
   ScalarisationEstimate estimate_{};  ///< once a factorisation has asked for it
   List<int> whole_;                   ///< by node: its new id as one value, once that exists
   List<int> first_entry_;             ///< by node: where its entries begin in `entries_`, once it has some
   List<int> entries_;
   List<int> operands_;  ///< scratch
+};
+
+/// In a loop's step, which never runs in the lanes of a batch, products of whole matrices run on packs instead.
+struct StepScalarisation {
+  static constexpr bool grows = true;
+  static constexpr bool applies(const Program& program) {
+    return estimate_scalarisation(program, packed_nodes(program)).pays;
+  }
+  static constexpr void run(const Program& from, Builder& to) {
+    Scalarisation::run_but_for(packed_nodes(from), from, to);
+  }
 };
 
 }  // namespace constgrad::detail

@@ -55,13 +55,45 @@ constexpr int scalar_work(const Program& program, int id) {
                         : cost::work_per_factored_entry * static_cast<int>(order_of_matrix(program, id)));
 }
 
+/// Whether the node is a small matrix whose rows or columns fill a pack.
+constexpr bool fills_packs(const Program& program, int id) {
+  return program.nodes[id].rank == 2 && small_size(program, id) >= 2 * cost::shortest_packed_axis &&
+         std::max(program.fixed_extent(id, 0), program.fixed_extent(id, 1)) >= cost::shortest_packed_axis;
+}
+
+/// By node: whether it is such a product, or follows from one or from an argument, and so is better left whole. A
+/// matrix that is put together from entries has zeros to fold, and a pack could not load it at once. With no product,
+/// none is.
+constexpr List<bool> packed_nodes(const Program& program) {
+  List<bool> is_packed(program.size);
+  bool has_product = false;
+  for (int id = 0; id < program.size; ++id) {
+    const Node& node = program.nodes[id];
+    if (node.rank != 2 || !fills_packs(program, id)) continue;
+    bool reads_packs = false, reads_entries = false;
+    for (const int operand : program.inputs_of(id))
+      if (fills_packs(program, operand)) (is_packed[operand] ? reads_packs : reads_entries) = true;
+    if (node.op->role == Role::matmul) {
+      is_packed[id] = !reads_entries;
+      has_product = has_product || (reads_packs && !reads_entries);
+    } else if (node.op->category == Category::elementwise || node.op->category == Category::view) {
+      is_packed[id] = reads_packs;
+    } else {
+      is_packed[id] = node.op->category == Category::terminal;
+    }
+  }
+  if (has_product) return is_packed;
+  return List<bool>(program.size);
+}
+
 struct ScalarisationEstimate {
   bool pays;
   bool affords_unrolling;  ///< of the factorisations too
 };
 
-/// It pays if the program takes its tensors apart anyway, or if none of them would fill a few packs.
-constexpr ScalarisationEstimate estimate_scalarisation(const Program& program) {
+/// It pays if the program takes its tensors apart anyway, or if none of them would fill a few packs. The nodes
+/// that are `kept` whole count for nothing.
+constexpr ScalarisationEstimate estimate_scalarisation(const Program& program, const List<bool>& kept) {
   bool has_tensor = false;
   for (int id = 0; id < program.size && !has_tensor; ++id) has_tensor = program.nodes[id].rank > 0;
   if (!has_tensor) return {};
@@ -75,7 +107,7 @@ constexpr ScalarisationEstimate estimate_scalarisation(const Program& program) {
     if (!live.data[id] || !node.op->computes_values || (node.rank == 0 && !node.op->works_on_arrays)) continue;
     const int operand_size = node.op->works_on_arrays ? small_size(program, program.input(id, 0)) : 0;
     const int size = std::max(small_size(program, id), operand_size);
-    if (size == 0) continue;
+    if (size == 0 || kept.data[id]) continue;
     widest = std::max(widest, size);
     const Category category = node.op->category;
     const bool indexes = category == Category::update || (category == Category::view && node.rank == 0);
