@@ -177,7 +177,8 @@ template <class P, int N> class LoopKernel {
         (at_c<tile_of(A)>(tiles).add_to(static_cast<Entry<A>*>(windows[K]), count, unzeroed), ...);
       } else {
         [[maybe_unused]] const Done added[] = {
-            (at_c<tile_of(A)>(tiles).add_to(static_cast<Entry<A>*>(windows[K]), Walk<A>::stride(whole, A), count), Done{})...};
+            (at_c<tile_of(A)>(tiles).add_to(static_cast<Entry<A>*>(windows[K]), Walk<A>::stride(whole, A), count),
+             Done{})...};
       }
     }
   }
