@@ -24,7 +24,7 @@ constexpr auto springs = [](auto x, auto first, auto second) {
 
 TEST_CASE("blocking: none, part of one, and several blocks and a part") {
   static constexpr auto network = [](auto w, auto x, auto y) { return ((x * w).array().tanh() - y).square().mean(); };
-  for (const int count : {1, 512, 1301}) {
+  for (const int count : {1, 528, 1301}) {
     check_blocks(cg::value_and_grad(clusters), randomised(Rows(40, 5)), randomised(Rows(count, 5)));
     check_blocks(cg::value_and_grad(network), randomised(MatrixXd(7, 5)), randomised(MatrixXd(count, 7)),
                  randomised(ArrayXXd(count, 5)));

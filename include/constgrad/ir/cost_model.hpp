@@ -46,10 +46,11 @@ inline constexpr int fewest_loops_in_lanes = 3;
 inline constexpr Index block_entries = Index{1} << 14;
 /// A block is a multiple of this many samples, which is whole packs.
 inline constexpr Index block_unit = 16;
-/// A matrix product repays its packing at this length, and a piece of a row its start.
-inline constexpr Index shortest_long_block = 256;
+/// A matrix product repays its packing at this length, and a piece of a row its start. Neither this nor the next is a
+/// power of two, which would put all the rows of a temporary in the same sets of the cache.
+inline constexpr Index shortest_long_block = 288;
 /// Past this, a block's own overhead is nothing, and narrow samples would only leave the first-level cache.
-inline constexpr Index longest_block = 512;
+inline constexpr Index longest_block = 528;
 /// What a run-time extent counts as, when temporaries are compared.
 inline constexpr Index entries_of_unknown_extent = 64;
 /// The search visits each node for each axis, in one constant evaluation.

@@ -75,7 +75,15 @@ class Survey {
     if (node.op->category == Category::update) updates.push(id);
     if (node.op->role == Role::match && of.data[id].is_early) unite(id);
     if (node.op->role != Role::argument || node.rank < 2) return;
-    const bool is_row_major = arguments[node.position()].inner == node.rank - 1;
+    // An axis of one entry says nothing of the order.
+    int long_axes = 0, last_long = 0;
+    for (int axis = 0; axis < node.rank; ++axis) {
+      if (program_.fixed_extent(id, axis) == 1) continue;
+      ++long_axes;
+      last_long = axis;
+    }
+    if (long_axes < 2) return;
+    const bool is_row_major = arguments[node.position()].inner >= last_long;
     has_row_major_ = has_row_major_ || is_row_major;
     has_column_major_ = has_column_major_ || !is_row_major;
   }
