@@ -46,7 +46,7 @@ TEST_CASE("llt: as in Eigen, only the lower triangle is read") {
   };
   const Matrix2d a{{4, test::nan}, {2, 10}};
   CHECK(near(cg::compile(f)(a, Vector2d(3, 3)), std::tuple(Matrix2d{{2, 0}, {1, 3}}, 1, 1, 6, 12)));
-  STATIC_REQUIRE(cg::op_count<cg::op::Cholesky, decltype(cg::compile(f)), Matrix2d, Vector2d> == 1);
+  STATIC_REQUIRE(cg::op_count<cg::op::Cholesky, decltype(cg::compile(f)), Eigen::MatrixXd, Eigen::VectorXd> == 1);
 }
 
 TEST_CASE("ldlt and lu: they solve as Eigen's do, and ldlt reads only the lower triangle") {

@@ -41,7 +41,7 @@ TEST_CASE("logdet: derivatives, range and sign") {
   CHECK(near(cg::logdet(Matrix2d{{1e200, 0}, {0, 1e200}}), 400 * std::log(10.0)));
   CHECK(cg::logdet(Matrix2d{{1, 2}, {2, 4}}) == -test::inf);
   CHECK(std::isnan(cg::logdet(Matrix2d{{0, 1}, {1, 0}})));
-  STATIC_REQUIRE(cg::op_count<cg::detail::LU, decltype(cg::value_and_grad(logdet)), Matrix2d> == 1);
+  STATIC_REQUIRE(cg::op_count<cg::detail::LU, decltype(cg::value_and_grad(logdet)), Eigen::MatrixXd> == 1);
 }
 
 TEST_CASE("logdet: the gradient of a complex one is conjugated") {

@@ -4,6 +4,7 @@
 #include <Eigen/Eigenvalues>
 #include <Eigen/QR>
 #include <Eigen/SVD>
+#include <constgrad/core/errors.hpp>
 #include <constgrad/core/simd/pack.hpp>
 #include <constgrad/ops/linalg/kernels/spectral.hpp>
 
