@@ -60,7 +60,8 @@ class Layers(unittest.TestCase):
         comments = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
         internals = re.compile(r"Eigen\s*::\s*internal\b|namespace\s+Eigen\s*\{\s*namespace\s+internal\b")
         users = {name for name, path in NAMES.items() if internals.search(comments.sub("", path.read_text()))}
-        self.assertEqual({name for name in users if layer_of(name) != "eigen"} - {"constgrad/core/simd/pack.hpp"}, set())
+        packs = {"constgrad/core/simd/pack.hpp", "constgrad/core/simd/pack_types.hpp"}
+        self.assertEqual({name for name in users if layer_of(name) != "eigen"} - packs, set())
 
 
 if __name__ == "__main__":

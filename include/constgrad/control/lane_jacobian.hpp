@@ -67,10 +67,8 @@ template <class S, Mode M, bool WithValue> struct LaneJacobian : BodyOp {
   static constexpr Program program = S::P::program;
   static constexpr DType dtype = program.nodes[program.outputs[0]].dtype;
   using T = TypeOf<dtype>;
-  using L = Lanes<std::conditional_t<(simd::lanes<T> > 1), T, void>>;
   using Planning = LanePlan<S, M, WithValue>;
   using Values = Banks<Lanes<void>, Planning::frame.dtypes, Planning::frame.value_count + 1>;
-  using Derivatives = Banks<L, 1U << dtype, Planning::frame.derivative_count + 1>;
 
   static constexpr int column_node(int k) { return program.argument(S::chosen[static_cast<std::size_t>(k)]); }
 
@@ -92,7 +90,10 @@ template <class S, Mode M, bool WithValue> struct LaneJacobian : BodyOp {
 
   static constexpr int source_count = reverse ? rows : columns;
   static constexpr Leaf last_source = leaf(reverse, source_count - 1);
-  static constexpr int packs = (last_source.first_lane + last_source.size + L::width - 1) / L::width;
+  static constexpr int directions = last_source.first_lane + last_source.size;
+  using L = Lanes<std::conditional_t<(simd::lanes<T> > 1), T, void>, simd::lanes_for<T>(directions)>;
+  using Derivatives = Banks<L, 1U << dtype, Planning::frame.derivative_count + 1>;
+  static constexpr int packs = (directions + L::width - 1) / L::width;
 
   CONSTGRAD_INLINE static T lane_of(Derivatives* derivatives, int offset, int lane) {
     const auto at = static_cast<unsigned>(lane);  // which divides by a shift

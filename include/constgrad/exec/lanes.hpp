@@ -13,14 +13,14 @@ template <class T, int Width> struct ScalarisedVector {
 };
 
 /// A loop whose packs are of Lane. If Lane is void, it takes one entry at a time.
-template <class Lane> struct Lanes {
-  static constexpr int width = simd::lanes<Lane>;
+template <class Lane, int Width = simd::lanes<Lane>> struct Lanes {
+  static constexpr int width = Width;
 
   template <class T> static constexpr bool is_native = std::is_same_v<T, Lane> || std::is_same_v<T, bool>;
   template <DType D>
-  using Of =
-      std::conditional_t<D == dtype_of<Lane>, simd::Pack<Lane>,
-                         std::conditional_t<D == dtype_of<bool>, simd::Mask<Lane>, ScalarisedVector<TypeOf<D>, width>>>;
+  using Of = std::conditional_t<
+      D == dtype_of<Lane>, simd::Pack<Lane, Width>,
+      std::conditional_t<D == dtype_of<bool>, simd::Mask<Lane, Width>, ScalarisedVector<TypeOf<D>, width>>>;
 
   template <class T> CONSTGRAD_INLINE static Of<dtype_of<T>> repeat(T value) {
     if constexpr (is_native<T>) {
@@ -57,7 +57,7 @@ template <class Lane> struct Lanes {
   template <class T> CONSTGRAD_INLINE static Of<dtype_of<T>> first(Of<dtype_of<T>> lanes, int count, T filler) {
     if (count == width) return lanes;
     if constexpr (is_native<T>) {
-      return simd::select(simd::Mask<Lane>::first(count), lanes, repeat(filler));
+      return simd::select(simd::Mask<Lane, Width>::first(count), lanes, repeat(filler));
     } else {
       for (int lane = 0; lane < width; ++lane) lanes.set(lane, lane < count ? lanes[lane] : filler);
       return lanes;

@@ -17,8 +17,8 @@ template <int Rank, int Accesses, unsigned DTypes, int Uniforms> struct LoopArgu
 };
 
 /// The code of the loop at position N in the plan of P, and of every later loop with the same body.
-template <class P, int N> class LoopKernel {
-  using Body = LoopBody<P, N>;
+template <class P, int N, bool Short = false> class LoopKernel {
+  using Body = LoopBody<P, N, Short>;
   using L = typename Body::L;
   using State = typename Body::State;
   using Slots = typename Body::Slots;
@@ -220,10 +220,18 @@ template <class P, int N> class LoopRunner {
 
   /// A tiny loop is inlined, so that the compiler unrolls it into the scalar code around it. So are the few loops of a
   /// Plan that RunsOften, whose sizes may turn out so small that a call would take longer than the loop.
+  /// Where there are two widths of packs, only the narrow code is inlined, for the short rows.
   template <bool RunsOften, class F> CONSTGRAD_INLINE static void run(F& frame) {
-    if constexpr (loop.is_tiny || (RunsOften && P::plan.loops.size <= cost::most_inlined_loops && loop.rank <= 2 &&
-                                   !LoopBody<P, loop.code>::tiled)) {
+    using Body = LoopBody<P, loop.code>;
+    constexpr bool is_inlined =
+        loop.is_tiny || (RunsOften && P::plan.loops.size <= cost::most_inlined_loops && loop.rank <= 2 && !Body::tiled);
+    constexpr int short_width = choose_lanes(loop.dtypes, Body::length, true).width;
+    if constexpr (!is_inlined) {
+      Kernel::run_out_of_line(arguments(frame));
+    } else if constexpr (Body::length.is_constant() || short_width == Body::L::width) {
       Kernel::run(arguments(frame));
+    } else if (arguments(frame).extents.back() < 2 * Body::L::width) {
+      LoopKernel<P, loop.code, true>::run(arguments(frame));
     } else {
       Kernel::run_out_of_line(arguments(frame));
     }

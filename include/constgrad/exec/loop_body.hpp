@@ -7,24 +7,37 @@
 
 namespace constgrad::detail {
 
-/// The dtype whose packs a loop runs on, or that of NoValue if it is better off one entry at a time.
-constexpr DType lane_dtype(unsigned dtypes, IndexExpr length) {
-  const auto holds = [&](DType dtype) { return (dtypes >> dtype & 1U) != 0; };
-  const bool wide = holds(dtype_of<double>);
-  const int width = wide ? simd::lanes<double> : holds(dtype_of<float>) ? simd::lanes<float> : 1;
-  const bool ragged = length.is_constant() && length.value < 2 * width && length.value % width != 0;
-  const bool scalar =
-      holds(dtype_of<std::complex<double>>) || holds(dtype_of<std::complex<float>>) || holds(dtype_of<long double>);
-  return width == 1 || ragged || scalar ? dtype_of<NoValue> : wide ? dtype_of<double> : dtype_of<float>;
+/// The packs that a loop runs on. The default is one entry at a time.
+struct LaneChoice {
+  DType dtype = dtype_of<NoValue>;
+  int width = 1;
+};
+
+/// A short row that would leave a pack partly empty takes narrower packs, or none.
+template <class T> constexpr LaneChoice lanes_along(IndexExpr length, bool is_short) {
+  for (const int width : {is_short ? simd::narrow_lanes<T> : simd::lanes<T>, simd::narrow_lanes<T>}) {
+    const bool ragged = length.is_constant() && length.value < 2 * width && length.value % width != 0;
+    if (width > 1 && !ragged) return {dtype_of<T>, width};
+  }
+  return {};
 }
 
-/// The loop at position N in the plan of P.
-template <class P, int N> struct LoopBody {
+constexpr LaneChoice choose_lanes(unsigned dtypes, IndexExpr length, bool is_short) {
+  const auto holds = [&](DType dtype) { return (dtypes >> dtype & 1U) != 0; };
+  if (holds(dtype_of<std::complex<double>>) || holds(dtype_of<std::complex<float>>) || holds(dtype_of<long double>))
+    return {};
+  if (holds(dtype_of<double>)) return lanes_along<double>(length, is_short);
+  return holds(dtype_of<float>) ? lanes_along<float>(length, is_short) : LaneChoice{};
+}
+
+/// The loop at position N in the plan of P. With Short, its code is for rows that turn out to be short.
+template <class P, int N, bool Short = false> struct LoopBody {
   static constexpr Loop loop = P::plan.loops[N];
   static constexpr const Step* steps = P::plan.bodies.data + loop.first_step;
   static constexpr IndexExpr length = P::plan.exprs[loop.extents + loop.rank - 1];
-  static constexpr DType lane = lane_dtype(loop.dtypes, length);
-  using L = Lanes<std::conditional_t<lane == dtype_of<NoValue>, void, TypeOf<lane>>>;
+  static constexpr LaneChoice choice = choose_lanes(loop.dtypes, length, Short);
+  static constexpr DType lane = choice.dtype;
+  using L = Lanes<std::conditional_t<lane == dtype_of<NoValue>, void, TypeOf<lane>>, choice.width>;
   // A round size lets more loops share their steps.
   using State = LoopState<L, loop.dtypes, static_cast<int>(std::bit_ceil(static_cast<unsigned>(loop.steps) | 15U))>;
   using Slots = typename State::Slots;

@@ -10,9 +10,9 @@ namespace constgrad {
 namespace detail {
 
 template <class T> inline constexpr bool is_pack = false;
-template <class T> inline constexpr bool is_pack<simd::Pack<T>> = true;
+template <class T, int W> inline constexpr bool is_pack<simd::Pack<T, W>> = true;
 template <class T> inline constexpr bool is_mask = false;
-template <class T> inline constexpr bool is_mask<simd::Mask<T>> = true;
+template <class T, int W> inline constexpr bool is_mask<simd::Mask<T, W>> = true;
 
 // What a kernel can be given: one entry, or a pack of them.
 template <class T>

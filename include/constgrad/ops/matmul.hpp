@@ -65,12 +65,13 @@ struct MatMul : OpaqueOp {
 
   template <class Z, class A, class B> CONSTGRAD_INLINE static void product(Z z, const A& a, const B& b) {
     using T = typename Z::Scalar;
-    constexpr int width = detail::simd::lanes<T>, rows = A::RowsAtCompileTime, depth = A::ColsAtCompileTime;
+    constexpr int rows = A::RowsAtCompileTime, depth = A::ColsAtCompileTime, width = detail::simd::lanes_for<T>(rows);
     // Eigen would sum across a pack for each entry. It is quicker to turn so small a matrix round in registers.
     if constexpr (width > 1 && rows == width && depth > 1 && depth <= 8 && A::IsRowMajor && !Z::IsRowMajor &&
                   Z::ColsAtCompileTime > 1) {
       Eigen::Matrix<T, rows, depth> turned;
-      for (int k = 0; k < depth; ++k) detail::simd::Pack<T>::gather(a.data() + k, a.outerStride()).store(&turned(0, k));
+      for (int k = 0; k < depth; ++k)
+        detail::simd::Pack<T, rows>::gather(a.data() + k, a.outerStride()).store(&turned(0, k));
       z.noalias() = turned * b;
     } else {
       z.noalias() = times(a, b);

@@ -9,7 +9,7 @@ namespace detail {
 template <class T> struct EntryOf {
   using type = T;
 };
-template <class T> struct EntryOf<simd::Pack<T>> {
+template <class T, int W> struct EntryOf<simd::Pack<T, W>> {
   using type = T;
 };
 template <class T> using Limits = std::numeric_limits<typename EntryOf<T>::type>;

@@ -15,8 +15,8 @@ template <class T> CONSTGRAD_INLINE bool is_small_product(StridedMatrix<T> z, In
 /// z = a b. Packs run down the columns of z, as a wide load of narrow stores would stall the loop that reads it.
 template <simd::Lane T>
 CONSTGRAD_INLINE void small_product(StridedMatrix<T> z, StridedMatrix<const T> a, StridedMatrix<const T> b) {
-  using Pack = simd::Pack<T>;
-  constexpr Index width = simd::lanes<T>;
+  using Pack = simd::Pack<T, simd::narrow_lanes<T>>;
+  constexpr Index width = Pack::width;
   for (Index col = 0; col < z.cols; ++col) {
     Index row = 0;
     for (; z.down == 1 && row + width <= z.rows; row += width) {

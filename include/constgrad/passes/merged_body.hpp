@@ -159,7 +159,9 @@ class MergedBody {
     for (int k = 0; k < argument_count(0); ++k) {
       if (is_common(k)) continue;
       const DType dtype = first.body.nodes[argument(0, k).node].dtype;
-      width = dtype == dtype_of<double> ? simd::lanes<double> : dtype == dtype_of<float> ? simd::lanes<float> : 1;
+      width = 1;
+      if (dtype == dtype_of<double>) width = simd::lanes_for<double>(loops_.size);
+      if (dtype == dtype_of<float>) width = simd::lanes_for<float>(loops_.size);
       if (width == 1 || argument(0, k).group == sequence) return 0;
     }
     return width > 1 ? (loops_.size + width - 1) / width * width : 0;

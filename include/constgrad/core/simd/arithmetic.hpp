@@ -24,9 +24,9 @@ template <Lane T> inline constexpr T ln2_low = by_type<T>(0x1.7f7d1cp-20, 0x1.ef
 template <Lane T> inline constexpr T log2_e = static_cast<T>(1.4426950408889634);
 
 /// c0 + c1 x + c2 x^2 + ..., by Horner's rule in x^2, which halves the chain of dependent operations.
-template <Lane T, Arithmetic... Rest>
-CONSTGRAD_INLINE Pack<T> polynomial(Pack<T> x, double c0, double c1, Rest... rest) {
-  const Pack<T> head = mul_add(x, c1, c0);
+template <Lane T, int W, Arithmetic... Rest>
+CONSTGRAD_INLINE Pack<T, W> polynomial(Pack<T, W> x, double c0, double c1, Rest... rest) {
+  const Pack<T, W> head = mul_add(x, c1, c0);
   if constexpr (sizeof...(rest) == 0) {
     return head;
   } else if constexpr (sizeof...(rest) == 1) {
@@ -37,38 +37,38 @@ CONSTGRAD_INLINE Pack<T> polynomial(Pack<T> x, double c0, double c1, Rest... res
 }
 
 /// The unevaluated sum high + low.
-template <Lane T> struct Split {
-  Pack<T> high, low;
+template <Lane T, int W> struct Split {
+  Pack<T, W> high, low;
 };
 
 /// a + b without error, if |a| >= |b| or a is a multiple of the last place of b.
-template <Lane T> CONSTGRAD_INLINE Split<T> exact_sum(Pack<T> a, Pack<T> b) {
-  const Pack<T> high = rounded(a + b);
+template <Lane T, int W> CONSTGRAD_INLINE Split<T, W> exact_sum(Pack<T, W> a, Pack<T, W> b) {
+  const Pack<T, W> high = rounded(a + b);
   return {high, rounded(rounded(a - high) + b)};
 }
 
 /// a * b + c, where c cancels the leading digits of the product. Those that follow are kept, even without FMA.
-template <Lane T> CONSTGRAD_INLINE Pack<T> residual(Pack<T> a, Pack<T> b, Pack<T> c) {
+template <Lane T, int W> CONSTGRAD_INLINE Pack<T, W> residual(Pack<T, W> a, Pack<T, W> b, Pack<T, W> c) {
   if constexpr (has_fma) {
     return mul_add(a, b, c);
   } else {
     // Dekker's product. Cutting by a mask cannot overflow, and no contraction can undo it.
-    constexpr auto upper_half = ~typename Pack<T>::Word{0} << (fraction_bits<T> / 2 + 1);
-    const auto a1 = Pack<T>::from(a.words() & upper_half), a2 = rounded(a - a1);
-    const auto b1 = Pack<T>::from(b.words() & upper_half), b2 = rounded(b - b1);
+    constexpr auto upper_half = ~typename Pack<T, W>::Word{0} << (fraction_bits<T> / 2 + 1);
+    const auto a1 = Pack<T, W>::from(a.words() & upper_half), a2 = rounded(a - a1);
+    const auto b1 = Pack<T, W>::from(b.words() & upper_half), b2 = rounded(b - b1);
     return rounded(rounded(a1 * b1 + c) + a1 * b2) + a2 * b;
   }
 }
 
 /// a * b to about twice the precision.
-template <Lane T> CONSTGRAD_INLINE Split<T> exact_product(Pack<T> a, Pack<T> b) {
-  const Pack<T> high = rounded(a * b);
+template <Lane T, int W> CONSTGRAD_INLINE Split<T, W> exact_product(Pack<T, W> a, Pack<T, W> b) {
+  const Pack<T, W> high = rounded(a * b);
   return {high, residual(a, b, -high)};
 }
 
 /// x, negated in the lanes where `sign` has its sign bit set.
-template <Lane T> CONSTGRAD_INLINE Pack<T> flip_sign(Pack<T> x, Pack<T> sign) {
-  return Pack<T>::from(x.words() ^ (sign.words() & Pack<T>::sign_bit));
+template <Lane T, int W> CONSTGRAD_INLINE Pack<T, W> flip_sign(Pack<T, W> x, Pack<T, W> sign) {
+  return Pack<T, W>::from(x.words() ^ (sign.words() & Pack<T, W>::sign_bit));
 }
 
 }  // namespace constgrad::detail::simd

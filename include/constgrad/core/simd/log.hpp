@@ -5,30 +5,30 @@
 namespace constgrad::detail::simd {
 
 /// x = 2^exponent * significand, with the significand in [sqrt(1/2), sqrt(2)).
-template <Lane T> struct Factored {
-  Pack<T> exponent, significand;
+template <Lane T, int W> struct Factored {
+  Pack<T, W> exponent, significand;
 };
 
-template <Lane T> CONSTGRAD_INLINE Mask<T> is_positive_normal(Pack<T> x) {
+template <Lane T, int W> CONSTGRAD_INLINE Mask<T, W> is_positive_normal(Pack<T, W> x) {
   return x >= std::numeric_limits<T>::min() && x < infinity<T>;
 }
 
 /// For positive normal x.
-template <Lane T> CONSTGRAD_INLINE Factored<T> factor_normal(Pack<T> x) {
-  constexpr auto fraction = (typename Pack<T>::Word{1} << fraction_bits<T>)-1;
-  const auto lowest = Pack<T>(0.7071067811865476).words();
+template <Lane T, int W> CONSTGRAD_INLINE Factored<T, W> factor_normal(Pack<T, W> x) {
+  constexpr auto fraction = (typename Pack<T, W>::Word{1} << fraction_bits<T>)-1;
+  const auto lowest = Pack<T, W>(0.7071067811865476).words();
   // The offset carries into the exponent field just where the significand reaches sqrt(2).
-  const auto offset = x.words() + (Pack<T>(1).words() - lowest);
-  const auto shifted = Pack<T>::from((offset >> fraction_bits<T>) | Pack<T>(rounder<T>).words());
-  return {rounded(shifted - (rounder<T> + exponent_bias<T>)), Pack<T>::from((offset & fraction) + lowest)};
+  const auto offset = x.words() + (Pack<T, W>(1).words() - lowest);
+  const auto shifted = Pack<T, W>::from((offset >> fraction_bits<T>) | Pack<T, W>(rounder<T>).words());
+  return {rounded(shifted - (rounder<T> + exponent_bias<T>)), Pack<T, W>::from((offset & fraction) + lowest)};
 }
 
 /// For any x. Where log x is not finite the exponent is log x, which then carries through to the result.
-template <Lane T> CONSTGRAD_INLINE Factored<T> factor_any(Pack<T> x) {
-  using P = Pack<T>;
+template <Lane T, int W> CONSTGRAD_INLINE Factored<T, W> factor_any(Pack<T, W> x) {
+  using P = Pack<T, W>;
   // A subnormal is its own bits, read as a whole number, times a fixed power of two. This way nothing computes on it.
   const P whole = 1 / std::numeric_limits<T>::epsilon();
-  const Mask<T> small = x < std::numeric_limits<T>::min();
+  const Mask<T, W> small = x < std::numeric_limits<T>::min();
   const auto [exponent, significand] = factor_normal(select(small, P::from(x.words() | whole.words()) - whole, x));
   const P finite = exponent + select(small, P(1 - exponent_bias<T> - fraction_bits<T>), P(0));
   const P special = select(x == 0, P(-infinity<T>), select(x < 0, P(std::numeric_limits<T>::quiet_NaN()), x));
@@ -37,9 +37,9 @@ template <Lane T> CONSTGRAD_INLINE Factored<T> factor_any(Pack<T> x) {
 
 /// k log 2 + log(1 + f), for 1 + f in [sqrt(1/2), sqrt(2)].
 /// With s = f / (2 + f), log(1 + f) = 2 atanh s = f - s (f - R(s^2)), so the error of s only touches the small term.
-template <Lane T> CONSTGRAD_INLINE Pack<T> log_reduced(Pack<T> k, Pack<T> f) {
-  const Pack<T> s = f / (2 + f), z = s * s;
-  Pack<T> series;
+template <Lane T, int W> CONSTGRAD_INLINE Pack<T, W> log_reduced(Pack<T, W> k, Pack<T, W> f) {
+  const Pack<T, W> s = f / (2 + f), z = s * s;
+  Pack<T, W> series;
   if constexpr (sizeof(T) == 4) {
     series = mul_add(mul_add(z, 0.298709273, 0.399775803), z, 0.666667759);
   } else {
@@ -49,8 +49,8 @@ template <Lane T> CONSTGRAD_INLINE Pack<T> log_reduced(Pack<T> k, Pack<T> f) {
   return mul_add(k, ln2_high<T>, rounded(mul_add(s, mul_add(z, series, -f), mul_add(k, ln2_low<T>, f))));
 }
 
-template <Lane T> CONSTGRAD_INLINE Pack<T> log(Pack<T> x) {
-  Factored<T> parts = factor_normal(x);
+template <Lane T, int W> CONSTGRAD_INLINE Pack<T, W> log(Pack<T, W> x) {
+  Factored<T, W> parts = factor_normal(x);
   if (!all(is_positive_normal(x))) [[unlikely]] {
     parts = factor_any(x);
   }
@@ -58,16 +58,16 @@ template <Lane T> CONSTGRAD_INLINE Pack<T> log(Pack<T> x) {
 }
 
 /// The rounded 1 + x only picks k. Then f = x 2^-k + (2^-k - 1) comes from x itself.
-template <Lane T> CONSTGRAD_INLINE Pack<T> log1p(Pack<T> x) {
-  const Pack<T> u = 1 + x;
+template <Lane T, int W> CONSTGRAD_INLINE Pack<T, W> log1p(Pack<T, W> x) {
+  const Pack<T, W> u = 1 + x;
   auto [k, significand] = factor_normal(u);
   // 4 * 2^-k, as 2^-k itself may be subnormal.
-  const auto scale = Pack<T>::from(Pack<T>(4).words() + significand.words() - u.words());
-  Pack<T> f = rounded(mul_add(x, scale, rounded(scale - 4))) * 0.25;
-  const Mask<T> usual = is_positive_normal(u);
+  const auto scale = Pack<T, W>::from(Pack<T, W>(4).words() + significand.words() - u.words());
+  Pack<T, W> f = rounded(mul_add(x, scale, rounded(scale - 4))) * 0.25;
+  const Mask<T, W> usual = is_positive_normal(u);
   if (!all(usual)) [[unlikely]] {
     k = factor_any(u).exponent;
-    f = select(usual, f, Pack<T>(0));
+    f = select(usual, f, Pack<T, W>(0));
   }
   return copysign(log_reduced(k, f), x);
 }

@@ -6,9 +6,9 @@
 namespace constgrad::detail::simd {
 
 /// x + x P(x^2) below 1, and 1 - exp Q(|x| - 1) from there to where erf rounds to 1.
-template <Lane T> CONSTGRAD_INLINE Pack<T> erf(Pack<T> x) {
-  const Pack<T> z = x * x, t = at_most(abs(x), by_type<T>(4, 6)) - 1;
-  Pack<T> near, far;
+template <Lane T, int W> CONSTGRAD_INLINE Pack<T, W> erf(Pack<T, W> x) {
+  const Pack<T, W> z = x * x, t = at_most(abs(x), by_type<T>(4, 6)) - 1;
+  Pack<T, W> near, far;
   if constexpr (sizeof(T) == 4) {
     near = mul_add(
         z, polynomial(z, -0.376126271, 0.112836001, -0.0268544432, 0.00518953261, -0.000802081694, 7.8890382e-05),
@@ -35,10 +35,10 @@ template <Lane T> CONSTGRAD_INLINE Pack<T> erf(Pack<T> x) {
 }
 
 /// With a = |x|, it is atan a, pi / 4 + atan((a - 1) / (a + 1)), or pi / 2 - atan(1 / a).
-template <Lane T> CONSTGRAD_INLINE Pack<T> atan(Pack<T> x) {
-  using P = Pack<T>;
+template <Lane T, int W> CONSTGRAD_INLINE Pack<T, W> atan(Pack<T, W> x) {
+  using P = Pack<T, W>;
   const P a = abs(x);
-  const Mask<T> low = a < 0.66, high = a > 2.4;
+  const Mask<T, W> low = a < 0.66, high = a > 2.4;
   const P t = select(low, a, select(high, P(-1), a - 1)) / select(low, P(1), select(high, a, a + 1)), z = t * t;
   const P quarters = select(low, P(0), select(high, P(2), P(1)));
   P series;
@@ -55,22 +55,22 @@ template <Lane T> CONSTGRAD_INLINE Pack<T> atan(Pack<T> x) {
 }
 
 /// exp(a) / 2 for a >= 0, which is finite a little further than exp(a).
-template <Lane T> CONSTGRAD_INLINE Pack<T> half_exp(Pack<T> a) {
+template <Lane T, int W> CONSTGRAD_INLINE Pack<T, W> half_exp(Pack<T, W> a) {
   a = at_most(a, exp_highest<T> + 1);
-  const Nearest<T, 2 * exponent_bias<T> - 1> k(a, log2_e<T>);
-  const Pack<T> r = mul_add(k.n, -ln2_low<T>, rounded(mul_add(k.n, -ln2_high<T>, a)));
+  const Nearest<T, W, 2 * exponent_bias<T> - 1> k(a, log2_e<T>);
+  const Pack<T, W> r = mul_add(k.n, -ln2_low<T>, rounded(mul_add(k.n, -ln2_high<T>, a)));
   return times_power(1 + mul_add(r * r, exp_series(r), r), k);
 }
 
-template <Lane T> CONSTGRAD_INLINE Pack<T> cosh(Pack<T> x) {
-  const Pack<T> half = half_exp(abs(x));
+template <Lane T, int W> CONSTGRAD_INLINE Pack<T, W> cosh(Pack<T, W> x) {
+  const Pack<T, W> half = half_exp(abs(x));
   return half + 0.25 / half;
 }
 
 /// The difference cancels below 1, so there it is the Taylor series.
-template <Lane T> CONSTGRAD_INLINE Pack<T> sinh(Pack<T> x) {
-  const Pack<T> half = half_exp(abs(x)), z = x * x;
-  Pack<T> series;
+template <Lane T, int W> CONSTGRAD_INLINE Pack<T, W> sinh(Pack<T, W> x) {
+  const Pack<T, W> half = half_exp(abs(x)), z = x * x;
+  Pack<T, W> series;
   if constexpr (sizeof(T) == 4) {
     series = polynomial(z, 1.0 / 6, 1.0 / 120, 1.0 / 5040, 1.0 / 362880, 1.0 / 39916800);
   } else {

@@ -9,25 +9,25 @@ namespace constgrad::detail::simd {
 template <Lane T> inline constexpr T trig_limit = by_type<T>(has_fma ? 0x1p17 : 0x1p12, 0x1p20);
 
 /// The sine and cosine of r = a - n pi / 2, with |r| about pi / 4 at most, for 0 <= a <= trig_limit.
-template <Lane T> struct Quadrant {
-  Pack<T> shifted, sine, cosine;  // n is in the low bits of `shifted`.
+template <Lane T, int W> struct Quadrant {
+  Pack<T, W> shifted, sine, cosine;  // n is in the low bits of `shifted`.
 
-  CONSTGRAD_INLINE explicit Quadrant(Pack<T> a) : shifted(rounded(mul_add(a, 0.6366197723675814, rounder<T>))) {
+  CONSTGRAD_INLINE explicit Quadrant(Pack<T, W> a) : shifted(rounded(mul_add(a, 0.6366197723675814, rounder<T>))) {
     // Cody and Waite: pi / 2 in parts. The leading products are exact, through FMA or because the parts are short.
-    Pack<T> r;
+    Pack<T, W> r;
     if constexpr (has_fma && sizeof(T) == 4) {
       r = reduce(a, 0x1.921fb6p0, -0x1.777a5cp-25, -0x1.ee59dap-50);
     } else if constexpr (has_fma) {
       r = reduce(a, 0x1.921fb54442d18p0, 0x1.1a62633145c07p-54, -0x1.f1976b7ed8fbcp-110);
     } else if constexpr (sizeof(T) == 4) {
       // The third and fourth parts would each round r, so they share one rounding.
-      const Split<T> head = exact_sum(reduce(a, 0x1.922p0, -0x1.28p-18), reduce(0, -0x1.778p-25));
+      const Split<T, W> head = exact_sum(reduce(a, 0x1.922p0, -0x1.28p-18), reduce(0, -0x1.778p-25));
       r = reduce(rounded(head.high + reduce(head.low, 0x1.68cp-39)), 0x1.1a6264p-54);
     } else {
       r = reduce(a, 0x1.921fb544p0, 0x1.0b462p-34, -0x1.cb3b399dp-55, -0x1.d1fc8f8cbb5bfp-89);
     }
-    const Pack<T> z = r * r;
-    Pack<T> odd, even;
+    const Pack<T, W> z = r * r;
+    Pack<T, W> odd, even;
     if constexpr (sizeof(T) == 4) {
       odd = mul_add(mul_add(z, -0.000195060231, 0.0083320979), z, -0.166666538);
       even = polynomial(z, -0.5, 0.0416666418, -0.00138871302, 2.44120856e-05);
@@ -43,14 +43,14 @@ template <Lane T> struct Quadrant {
   }
 
   /// sin(a + Quarters pi / 2)
-  template <unsigned Quarters> CONSTGRAD_INLINE Pack<T> sin() const {
+  template <unsigned Quarters> CONSTGRAD_INLINE Pack<T, W> sin() const {
     const auto n = shifted.words() + Quarters;
-    return flip_sign(select(Mask<T>::from(-(n & 1)), cosine, sine), Pack<T>::from(n << (8 * sizeof(T) - 2)));
+    return flip_sign(select(Mask<T, W>::from(-(n & 1)), cosine, sine), Pack<T, W>::from(n << (8 * sizeof(T) - 2)));
   }
 
  private:
-  template <Arithmetic... Parts> CONSTGRAD_INLINE Pack<T> reduce(Pack<T> r, Parts... parts) const {
-    const Pack<T> n = rounded(shifted - rounder<T>);
+  template <Arithmetic... Parts> CONSTGRAD_INLINE Pack<T, W> reduce(Pack<T, W> r, Parts... parts) const {
+    const Pack<T, W> n = rounded(shifted - rounder<T>);
     ((r = rounded(mul_add(n, -parts, r))), ...);
     return r;
   }
@@ -60,33 +60,34 @@ inline constexpr auto std_sin = [](auto x) { return std::sin(x); };
 inline constexpr auto std_cos = [](auto x) { return std::cos(x); };
 
 /// Replaces the lanes beyond `trig_limit`, which need hundreds of digits of pi.
-template <Lane T> CONSTGRAD_COLD Pack<T> mend_huge_angles(Pack<T> x, Pack<T> result, const auto& exact) {
-  for (int i = 0; i < lanes<T>; ++i) {
+template <Lane T, int W>
+CONSTGRAD_COLD Pack<T, W> mend_huge_angles(Pack<T, W> x, Pack<T, W> result, const auto& exact) {
+  for (int i = 0; i < W; ++i) {
     if (abs(x[i]) > trig_limit<T>) result.set(i, exact(x[i]));
   }
   return result;
 }
 
-template <Lane T> CONSTGRAD_INLINE Pack<T> sin(Pack<T> x) {
-  const Pack<T> result = flip_sign(Quadrant<T>(abs(x)).template sin<0>(), x);
+template <Lane T, int W> CONSTGRAD_INLINE Pack<T, W> sin(Pack<T, W> x) {
+  const Pack<T, W> result = flip_sign(Quadrant<T, W>(abs(x)).template sin<0>(), x);
   return any(abs(x) > trig_limit<T>) ? mend_huge_angles(x, result, std_sin) : result;
 }
 
-template <Lane T> CONSTGRAD_INLINE Pack<T> cos(Pack<T> x) {
-  const Pack<T> result = Quadrant<T>(abs(x)).template sin<1>();
+template <Lane T, int W> CONSTGRAD_INLINE Pack<T, W> cos(Pack<T, W> x) {
+  const Pack<T, W> result = Quadrant<T, W>(abs(x)).template sin<1>();
   return any(abs(x) > trig_limit<T>) ? mend_huge_angles(x, result, std_cos) : result;
 }
 
 /// The sine and the cosine, for little more than the price of one.
-template <Lane T> CONSTGRAD_INLINE Two<Pack<T>> sincos(Pack<T> x) {
-  const Quadrant<T> quadrant(abs(x));
-  const Pack<T> sine = flip_sign(quadrant.template sin<0>(), x), cosine = quadrant.template sin<1>();
+template <Lane T, int W> CONSTGRAD_INLINE Two<Pack<T, W>> sincos(Pack<T, W> x) {
+  const Quadrant<T, W> quadrant(abs(x));
+  const Pack<T, W> sine = flip_sign(quadrant.template sin<0>(), x), cosine = quadrant.template sin<1>();
   if (any(abs(x) > trig_limit<T>)) return {mend_huge_angles(x, sine, std_sin), mend_huge_angles(x, cosine, std_cos)};
   return {sine, cosine};
 }
 
-template <Lane T> CONSTGRAD_INLINE Pack<T> tan(Pack<T> x) {
-  const Two<Pack<T>> both = sincos(x);
+template <Lane T, int W> CONSTGRAD_INLINE Pack<T, W> tan(Pack<T, W> x) {
+  const Two<Pack<T, W>> both = sincos(x);
   return both.first / both.second;
 }
 

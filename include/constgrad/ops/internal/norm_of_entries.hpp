@@ -15,8 +15,7 @@ struct NormOfEntries : ElementwiseOp {
       using Limit = Limits<T>;
       T root = simd::sqrt(squares);
       if (simd::any(squares < Limit::min() / Limit::epsilon() || squares > Limit::max())) [[unlikely]]
-        for (int lane = 0; lane < simd::lanes<typename T::Scalar>; ++lane)
-          root.set(lane, eval(squares[lane], x[lane]...));
+        for (int lane = 0; lane < T::width; ++lane) root.set(lane, eval(squares[lane], x[lane]...));
       return root;
     } else {
       return op::Norm::is_reliable(squares) ? simd::sqrt(squares) : rescaled<T>(x...);

@@ -20,7 +20,7 @@ struct SmallDeterminant : ElementwiseOp {
     if (simd::all(is_accurate)) [[likely]]
       return result;
     if constexpr (is_pack<T>) {
-      for (int lane = 0; lane < simd::lanes<typename T::Scalar>; ++lane)
+      for (int lane = 0; lane < T::width; ++lane)
         if (!is_accurate[lane]) result.set(lane, factored<Log>(first[lane], x[lane]...));
       return result;
     } else {
