@@ -131,7 +131,7 @@ TEST_CASE("loop merging: three copies of one body run in lanes, where there are 
   for (const double start : {1.0, 2.0, 3.0}) s.loop<1>(step, {s.number(start), shared});
   MergedBody merged(s.view(), s.described);
   if (simd::lanes<double> > 1) {
-    CHECK(merged.lanes == std::max(4, simd::lanes<double>));
+    CHECK(merged.lanes == 4);  // with AVX-512 too, whose wider packs would be mostly empty
     CHECK(merged.operands[0].size == merged.lanes);
     CHECK(merged.operands[1].size == 1);
     CHECK(body_formulas(merged) == "Mul(x0, x1)");

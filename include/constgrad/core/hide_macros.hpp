@@ -34,6 +34,8 @@
 #undef Opposite
 #pragma push_macro("Status")
 #undef Status
+#pragma push_macro("Success")
+#undef Success
 #pragma push_macro("True")
 #undef True
 #pragma push_macro("Unsorted")

@@ -17,6 +17,7 @@
 #pragma pop_macro("NoValue")
 #pragma pop_macro("Opposite")
 #pragma pop_macro("Status")
+#pragma pop_macro("Success")
 #pragma pop_macro("True")
 #pragma pop_macro("Unsorted")
 
