@@ -23,6 +23,8 @@ BUILDS_ON = {
     "dual": ["transforms", "eigen"],
     "untraced": ["dual", "tape"],
     "solvers": ["untraced"],
+    "stats": ["dual"],
+    "sparse": ["transforms"],
 }
 
 

@@ -8,6 +8,26 @@ namespace constgrad {
 CONSTGRAD_STD_FUNCTION(Erfc, erfc, Real);
 CONSTGRAD_STD_FUNCTION(Tgamma, tgamma, Real);
 
+namespace detail {
+
+template <class O, class T, int W, class... X>
+[[gnu::noinline]] simd::Pack<T, W> by_lanes(simd::Pack<T, W> z, simd::Mask<T, W> chosen, X... x) {
+  for (int lane = 0; lane < W; ++lane)
+    if (chosen[lane]) z.set(lane, O::eval(x[lane]...));
+  return z;
+}
+
+/// The pack z, with the scalar kernel of the op O in the lanes that the vector code does not serve.
+template <class O, class T, int W, class... X>
+CONSTGRAD_INLINE simd::Pack<T, W> mended(simd::Pack<T, W> z, simd::Mask<T, W> unserved, X... x) {
+  if (simd::any(unserved)) [[unlikely]] {
+    CONSTGRAD_ON_HOST(return by_lanes<O>(z, unserved, x...));
+  }
+  return z;
+}
+
+}  // namespace detail
+
 namespace op {
 
 struct Erf : detail::AnalyticOp {
@@ -18,7 +38,12 @@ struct Erf : detail::AnalyticOp {
 
 struct Lgamma : ElementwiseOp {
   static constexpr std::string_view name = "Lgamma";
-  static constexpr bool floating = true;
+  static constexpr bool floating = true, packed = true;
+
+  template <class T, int W> CONSTGRAD_INLINE static detail::simd::Pack<T, W> eval(detail::simd::Pack<T, W> x) {
+    return detail::mended<Lgamma>(detail::simd::lgamma(x), x < 0, x);
+  }
+
   template <std::floating_point T> CONSTGRAD_DEVICE static T eval(T x) {
 #if defined(__GLIBC__) && !defined(__CUDA_ARCH__)  // std::lgamma writes the global signgam, on which threads would race
     int sign = 0;
@@ -36,7 +61,16 @@ struct Lgamma : ElementwiseOp {
 /// psi(n, x), the n-th derivative of digamma. NaN unless n is a whole number from 0 to 170.
 struct Polygamma : ElementwiseOp {
   static constexpr std::string_view name = "Polygamma";
-  static constexpr bool floating = true;
+  static constexpr bool floating = true, packed = true;
+
+  template <class T, int W>
+  CONSTGRAD_INLINE static detail::simd::Pack<T, W> eval(detail::simd::Pack<T, W> order, detail::simd::Pack<T, W> x) {
+    namespace simd = detail::simd;
+    simd::Pack<T, W> z = 0;
+    if (simd::any(order == 0)) z = simd::digamma(x);
+    if (simd::any(order == 1)) z = simd::select(order == 1, simd::trigamma(x), z);
+    return detail::mended<Polygamma>(z, x < 0 || (order != 0 && order != 1), order, x);
+  }
 
   // A wider type absorbs the cancellation near the roots.
   template <std::floating_point T> CONSTGRAD_DEVICE static T eval(T order, T x) {

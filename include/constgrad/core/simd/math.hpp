@@ -2,6 +2,7 @@
 // The elementary functions, for packs and for real and complex scalars.
 // docs/kernels.md has their errors.
 #include <constgrad/core/simd/exp.hpp>
+#include <constgrad/core/simd/gamma.hpp>
 #include <constgrad/core/simd/log.hpp>
 #include <constgrad/core/simd/pack.hpp>
 #include <constgrad/core/simd/pow.hpp>
