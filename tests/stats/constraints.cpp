@@ -35,10 +35,12 @@ TEST_CASE("the constrained values") {
   CHECK(near(std::get<0>(stats::ordered_constrain(VectorXd{{-1, 0, std::log(3)}})), std::array{-1, 0, 3}));
   CHECK(near(std::get<0>(stats::simplex_constrain(MatrixXd{{0, 0, 0}, {std::log(5), 0, 0}})),
              std::array{0.25, 0.25, 0.25, 0.25, 0.625, 0.125, 0.125, 0.125}));
-  const MatrixXd factor = std::get<0>(stats::cholesky_corr_constrain(VectorXd{{std::atanh(0.6), 0, std::atanh(-0.8)}}, 3));
+  const MatrixXd factor =
+      std::get<0>(stats::cholesky_corr_constrain(VectorXd{{std::atanh(0.6), 0, std::atanh(-0.8)}}, 3));
   CHECK(near(factor, MatrixXd{{1, 0, 0}, {0.6, 0.8, 0}, {0, -0.8, 0.6}}));
   CHECK_THROWS_AS(stats::cholesky_corr_constrain(VectorXd::Zero(4).eval(), 3), cg::ShapeError);
-  CHECK(near(stats::lub_constrain(0.0, ArrayXd{{1, -inf, 1, -inf}}, ArrayXd{{5, 5, inf, inf}}), std::array{3, 4, 2, 0, 0, 0, 0, 0}));
+  CHECK(near(stats::lub_constrain(0.0, ArrayXd{{1, -inf, 1, -inf}}, ArrayXd{{5, 5, inf, inf}}),
+             std::array{3, 4, 2, 0, 0, 0, 0, 0}));
   CHECK(std::isnan(std::get<0>(stats::lub_constrain(0.0, 2, 1))));
 }
 

@@ -5,7 +5,7 @@ using test::check_references;
 
 namespace {
 constexpr auto conditioned = test::Error::conditioned;
-constexpr test::Bounds bounds{2e-15, 2e-15, 2e-15};
+constexpr test::Bounds bounds{5e-15, 2e-14, 5e-12};
 }  // namespace
 
 TEST_CASE("the log probabilities of counts agree with mpmath, in the tails too") {

@@ -17,15 +17,18 @@ TEST_CASE("special functions at the ends of their domains") {
   CHECK(near(cg::ndtr(ends), std::array{0.0, 0.5, 1.0, no_number}, equal_nan));
   CHECK(near(cg::log_ndtr(ends), std::array{-inf, -std::numbers::ln2, 0.0, no_number}, equal_nan));
   CHECK(near(cg::log1mexp(ends), std::array{0.0, -inf, no_number, no_number}, equal_nan));
-  CHECK(near(cg::ndtri(ArrayXd{{0, 0.5, 1, 1.5, no_number}}), std::array{-inf, 0.0, inf, no_number, no_number}, equal_nan));
+  CHECK(near(cg::ndtri(ArrayXd{{0, 0.5, 1, 1.5, no_number}}), std::array{-inf, 0.0, inf, no_number, no_number},
+             equal_nan));
   CHECK(near(cg::erfinv(ArrayXd{{-1, 0, 1, 2}}), std::array{-inf, 0.0, inf, no_number}, equal_nan));
-  CHECK(near(cg::betaln(ArrayXd{{0, 1, inf, -1, no_number}}, 1), std::array{inf, 0.0, -inf, no_number, no_number}, equal_nan));
+  CHECK(near(cg::betaln(ArrayXd{{0, 1, inf, -1, no_number}}, 1), std::array{inf, 0.0, -inf, no_number, no_number},
+             equal_nan));
   CHECK(near(cg::gammainc(2, ends), std::array{no_number, 0.0, 1.0, no_number}, equal_nan));
   CHECK(near(cg::gammaincc(ends, 2), std::array{no_number, no_number, 1.0, no_number}, equal_nan));
   CHECK(near(cg::betainc(2, 3, ArrayXd{{-1, 0, 1, 2}}), std::array{no_number, 0.0, 1.0, no_number}, equal_nan));
   CHECK(near(cg::bessel_i(1, ends), std::array{-inf, 0.0, inf, no_number}, equal_nan));
   CHECK(near(cg::bessel_k(1, ends), std::array{no_number, inf, 0.0, no_number}, equal_nan));
-  CHECK(near(std::tuple(cg::bessel_i(0, 1e5), cg::bessel_k(0, 1e5), cg::bessel_k(300, 1e-300)), std::array{inf, 0.0, inf}));
+  CHECK(near(std::tuple(cg::bessel_i(0, 1e5), cg::bessel_k(0, 1e5), cg::bessel_k(300, 1e-300)),
+             std::array{inf, 0.0, inf}));
 }
 
 TEST_CASE("slopes of special functions at the ends of their domains") {
@@ -36,7 +39,8 @@ TEST_CASE("slopes of special functions at the ends of their domains") {
   CHECK(near(cg::grad<0, 1>(cg::gammainc)(3.0, inf), std::array{0, 0}));
   CHECK(near(cg::grad<0, 1, 2>(cg::betainc)(3.0, 1.0, 1.0), std::array{0, 0, 3}));
   CHECK(near(cg::grad<0, 1>(cg::gammainc)(1.0, -1.0), std::array{no_number, no_number}, equal_nan));
-  CHECK(near(std::tuple(cg::grad<1>(cg::bessel_i)(1.0, 0.0), cg::grad<1>(cg::bessel_i)(0.5, 0.0)), std::array{0.5, inf}));
+  CHECK(
+      near(std::tuple(cg::grad<1>(cg::bessel_i)(1.0, 0.0), cg::grad<1>(cg::bessel_i)(0.5, 0.0)), std::array{0.5, inf}));
   // The fourth derivative of erfcx is 12 at 0, and 24 / (sqrt(pi) x^5) far out.
   constexpr auto fourth = cg::grad(cg::grad(cg::grad(cg::grad(cg::erfcx))));
   CHECK(near_relative(std::tuple(fourth(0.0), fourth(1e10)), std::array{12.0, 24e-50 * std::numbers::inv_sqrtpi}));
@@ -79,8 +83,9 @@ TEST_CASE("densities and their slopes on the border of the support") {
   CHECK(near(cg::value_and_grad<2>(stats::binomial_lpmf)(0, 0, 0.3), std::array{0, 0}));
   CHECK(near(cg::value_and_grad<1>(stats::neg_binomial_2_lpmf)(0, 0.0, 2.0), std::array{0, -1}));
   CHECK(near(cg::value_and_grad<2>(stats::normal_lcdf)(inf, 1.0, 2.0), std::array{0, 0}));
-  CHECK(near(std::tuple(stats::poisson_lpmf(2, 0.0), stats::poisson_log_lpmf(2, 800.0), stats::binomial_lpmf(2, 3, 1.0)),
-             std::array{-inf, -inf, -inf}));
+  CHECK(
+      near(std::tuple(stats::poisson_lpmf(2, 0.0), stats::poisson_log_lpmf(2, 800.0), stats::binomial_lpmf(2, 3, 1.0)),
+           std::array{-inf, -inf, -inf}));
   CHECK(near(stats::normal_lccdf(41, 1, 1), -804.60844201375379));
 }
 

@@ -29,7 +29,8 @@ TEST_CASE("the multivariate normal, by its factor and by its covariance") {
   const auto right = [&](const VectorXd& y) {
     return -0.5 * ((y - mean).dot(covariance.inverse() * (y - mean)) + std::log((2 * pi * covariance).determinant()));
   };
-  test::check_derivatives(stats::multi_normal_cholesky_lpdf, VectorXd{{right(rows.row(0)), right(rows.row(1))}}, rows, mean, factor);
+  test::check_derivatives(stats::multi_normal_cholesky_lpdf, VectorXd{{right(rows.row(0)), right(rows.row(1))}}, rows,
+                          mean, factor);
   CHECK(near(stats::multi_normal_lpdf(VectorXd(rows.row(0)), mean, covariance), right(rows.row(0))));
   CHECK(std::isnan(stats::multi_normal_lpdf(mean, mean, MatrixXd(-covariance))));
   CHECK(near(stats::multi_normal_cholesky_lpdf(VectorXd{{inf, inf, 0}}, 0, factor), -inf));
@@ -49,7 +50,8 @@ TEST_CASE("lkj_corr_cholesky_lpdf") {
 
 TEST_CASE("the categorical distribution, with shared weights and with a row for each choice") {
   const Vector3d p(0.2, 0.3, 0.5);
-  CHECK(near(stats::categorical_lpmf(Eigen::VectorXi{{2, 0, 3, -1}}, p), std::array{std::log(0.5), std::log(0.2), -inf, -inf}));
+  CHECK(near(stats::categorical_lpmf(Eigen::VectorXi{{2, 0, 3, -1}}, p),
+             std::array{std::log(0.5), std::log(0.2), -inf, -inf}));
   CHECK(near(cg::grad<1>(stats::categorical_logit_lpmf)(1, p.array().log().eval()), std::array{-0.2, 0.7, -0.5}));
   CHECK(near(stats::categorical_logit_lpmf(Eigen::VectorXi{{1, 0}}, MatrixXd{{0, 0, -inf}, {-900, 0, 0}}),
              std::array{-std::log(2), -900 - std::log(2)}));

@@ -8,7 +8,8 @@ using test::near;
 
 namespace {
 constexpr auto mixed = [](const auto& x) {
-  return stats::neg_binomial_2_log_lpmf(7, x, 2 * x) + stats::gamma_lpdf(2.0, x, 1.5) + cg::log_ndtr(-x) + cg::betainc(x, 2.0, 0.4);
+  return stats::neg_binomial_2_log_lpmf(7, x, 2 * x) + stats::gamma_lpdf(2.0, x, 1.5) + cg::log_ndtr(-x) +
+         cg::betainc(x, 2.0, 0.4);
 };
 // From mpmath, at 2.5.
 constexpr double mixed_value = -8.840376047605508, mixed_slope = -4.099041282034941;
@@ -35,7 +36,12 @@ TEST_CASE("the functions of stats.hpp on a dual and on the tape") {
 
 TEST_CASE("the float kernels agree with the double ones") {
   constexpr auto all = [](auto x) {
-    return std::tuple{cg::erfcx(x), cg::erfcx(-x / 8), cg::ndtr(-x / 4), cg::log_ndtr(-x), cg::betaln(x, 2 * x + 3), cg::log1mexp(-x),
+    return std::tuple{cg::erfcx(x),
+                      cg::erfcx(-x / 8),
+                      cg::ndtr(-x / 4),
+                      cg::log_ndtr(-x),
+                      cg::betaln(x, 2 * x + 3),
+                      cg::log1mexp(-x),
                       stats::neg_binomial_2_lpmf(7, x, 2 * x)};
   };
   const Eigen::ArrayXf x = Eigen::ArrayXf::LinSpaced(257, 0.125F, 32.125F), ones = Eigen::ArrayXf::Ones(x.size());

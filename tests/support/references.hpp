@@ -14,7 +14,8 @@ namespace test {
 /// The numbers on the lines with this name, a row for each line.
 inline Eigen::ArrayXXd reference_rows(const std::string& name, cg::Index columns) {
   const char* const longer = std::getenv("CONSTGRAD_REFERENCES");  // NOLINT(concurrency-mt-unsafe): one thread
-  std::ifstream file(longer != nullptr ? longer : std::filesystem::path(__FILE__).parent_path() / "../stats/references.txt");
+  std::ifstream file(longer != nullptr ? longer
+                                       : std::filesystem::path(__FILE__).parent_path() / "../stats/references.txt");
   std::vector<double> numbers;
   for (std::string line, first; std::getline(file, line);) {
     std::istringstream words(line);
@@ -39,7 +40,9 @@ enum class Error {
 template <class F, int Data, int Arity> class ReferenceCheck {
  public:
   ReferenceCheck(std::string name, Error measure)
-      : name_(std::move(name)), measure_(measure), table_(reference_rows(name_, Arity + 1 + free + free * (free + 1) / 2)) {}
+      : name_(std::move(name)),
+        measure_(measure),
+        table_(reference_rows(name_, Arity + 1 + free + free * (free + 1) / 2)) {}
 
   void run(const Bounds& bounds) {
     on_arrays(std::make_integer_sequence<int, Data>{}, std::make_integer_sequence<int, free>{});
@@ -69,14 +72,17 @@ template <class F, int Data, int Arity> class ReferenceCheck {
     }
   };
 
-  template <int... D, int... I> void on_arrays(std::integer_sequence<int, D...> /*data*/, std::integer_sequence<int, I...> /*free*/) {
+  template <int... D, int... I>
+  void on_arrays(std::integer_sequence<int, D...> /*data*/, std::integer_sequence<int, I...> /*free*/) {
     const auto column = [&](int k) -> Eigen::ArrayXd { return table_.col(k); };
     for (int j = 0; j < free; ++j) {
       const std::tuple direction{Eigen::ArrayXd::Constant(table_.rows(), I == j ? 1 : 0).eval()...};
-      const auto [value, gradient, change] = cg::compile(Jet{})(std::tuple{column(Data + I)...}, std::tuple{column(D)...}, direction);
+      const auto [value, gradient, change] =
+          cg::compile(Jet{})(std::tuple{column(Data + I)...}, std::tuple{column(D)...}, direction);
       for (cg::Index row = 0; row < table_.rows(); ++row) {
         // Scalars have kernels of their own.
-        const auto [scalar, slopes] = cg::value_and_grad(Total{})(std::tuple{table_(row, Data + I)...}, std::tuple{table_(row, D)...});
+        const auto [scalar, slopes] =
+            cg::value_and_grad(Total{})(std::tuple{table_(row, Data + I)...}, std::tuple{table_(row, D)...});
         for (const double got : {value[row], scalar}) note_value(row, got);
         ((note_slope(row, I, std::get<I>(gradient)[row]), note_slope(row, I, std::get<I>(slopes))), ...);
         (note_curvature(row, I, j, std::get<I>(change)[row]), ...);
@@ -107,7 +113,8 @@ template <class F, int Data, int Arity> class ReferenceCheck {
   void note_curvature(cg::Index row, int i, int j, double got) {
     const auto weight = [&](int k) {
       const double floor = measure_ == Error::conditioned ? 1 / std::max(1.0, size(row, k)) : 0;
-      return std::sqrt(std::abs(curvature(row, k, k)) + (std::abs(slope(row, k)) + floor) / std::max(1.0, size(row, k)));
+      return std::sqrt(std::abs(curvature(row, k, k)) +
+                       (std::abs(slope(row, k)) + floor) / std::max(1.0, size(row, k)));
     };
     note(2, row, got, curvature(row, i, j), weight(i) * weight(j));
   }

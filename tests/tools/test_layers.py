@@ -24,7 +24,7 @@ BUILDS_ON = {
     "untraced": ["dual", "tape"],
     "solvers": ["untraced"],
     "stats": ["dual"],
-    "sparse": ["transforms"],
+    "sparse": ["dual"],
 }
 
 

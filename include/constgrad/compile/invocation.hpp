@@ -175,6 +175,7 @@ template <class Fn, Options O, class... A> struct Invocation {
         Checked<Invocation<Fn, O | CheckNumerics{false}, A...>>::template run<Fresh>(workspace, out, arguments...);
       } else {
         const Scratch scratch(workspace);
+        scratch.begin_call();
         detail::run<AsRun<Out>, O.passes.fusion, O.threads>(workspace, map_leaves(MakeSink<Fresh>{}, out),
                                                             map_leaves(MakeSource{scratch}, arguments...));
       }

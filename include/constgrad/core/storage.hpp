@@ -16,6 +16,7 @@ namespace constgrad::detail {
 ///   Plain            the owning type in which X's gradient comes back
 ///   view(x)          x's memory, unless x is an expression
 ///   resize(x, e)     if x owns its memory. It is only given extents that fit ShapeType
+///   is_proxy         if X is a small object that refers to the value
 template <class X> struct Storage {};
 
 template <class X>

@@ -57,12 +57,23 @@ template <class V> CONSTGRAD_INLINE ByteRange bytes_of(const V& view) {
   return {reinterpret_cast<std::uintptr_t>(view.data + low), reinterpret_cast<std::uintptr_t>(view.data + high + 1)};
 }
 
+/// A leaf that only stands for the caller's value is a temporary. This copy of it takes the place of its address.
+template <class X> class HeldProxy {
+ public:
+  explicit HeldProxy(const X* proxy) : proxy_(*proxy) {}
+  X& operator*() const { return proxy_; }
+
+ private:
+  mutable X proxy_;
+};
+
 /// One output. A Fresh one was made for this call, and so overlaps nothing.
 template <PlainValue X, bool Fresh> class Sink {
   using S = Storage<X>;
   using V = decltype(S::view(std::declval<X&>()));
   using Extents = typename V::Extents;
   static constexpr bool owning = requires(X& x, Extents e) { S::resize(x, e); };
+  static constexpr bool is_proxy = requires { S::is_proxy; };
 
  public:
   using Element = typename S::Element;
@@ -140,7 +151,7 @@ template <PlainValue X, bool Fresh> class Sink {
     return false;
   }
 
-  X* target_;
+  std::conditional_t<is_proxy, HeldProxy<X>, X*> target_;
 };
 
 }  // namespace constgrad::detail

@@ -10,6 +10,19 @@ namespace constgrad {
 
 namespace detail {
 class Scratch;
+
+/// Something other than an array that a kernel keeps in a Workspace, such as a sparse factorisation.
+struct Retained {
+  Retained() = default;
+  Retained(const Retained&) = delete;
+  Retained& operator=(const Retained&) = delete;
+  virtual ~Retained() = default;
+  virtual std::size_t bytes() const = 0;
+
+  Retained* next = nullptr;
+  const void* type = nullptr;  ///< an address that stands for its class
+  bool in_use = false;         ///< whether the call that is running has asked for it
+};
 }  // namespace detail
 
 /// Keeps the temporaries of `into` between calls, so that only the first call of a size allocates.
@@ -19,19 +32,22 @@ class Workspace {
   constexpr Workspace() = default;
   Workspace(const Workspace&) = delete;
   Workspace& operator=(const Workspace&) = delete;
-  constexpr Workspace(Workspace&& other) noexcept : first_(std::exchange(other.first_, nullptr)) {}
+  constexpr Workspace(Workspace&& other) noexcept
+      : first_(std::exchange(other.first_, nullptr)), retained_(std::exchange(other.retained_, nullptr)) {}
   constexpr Workspace& operator=(Workspace&& other) noexcept {
     std::swap(first_, other.first_);
+    std::swap(retained_, other.retained_);
     return *this;
   }
   CONSTGRAD_DEVICE constexpr ~Workspace() {
-    if (first_ != nullptr) CONSTGRAD_ON_HOST(release());
+    if (first_ != nullptr || retained_ != nullptr) CONSTGRAD_ON_HOST(release());
   }
 
   /// How much memory it holds.
   std::size_t bytes() const {
     std::size_t total = 0;
     for (const Block* block = first_; block != nullptr; block = block->next) total += block->bytes;
+    for (const detail::Retained* each = retained_; each != nullptr; each = each->next) total += each->bytes();
     return total;
   }
 
@@ -60,10 +76,12 @@ class Workspace {
 
   [[gnu::noinline]] void release() {
     while (first_ != nullptr) ::operator delete(std::exchange(first_, first_->next), std::align_val_t{alignof(Block)});
+    while (retained_ != nullptr) delete std::exchange(retained_, retained_->next);
   }
 
   Block* first_ = nullptr;
   Block* last_taken_ = nullptr;
+  detail::Retained* retained_ = nullptr;
 };
 
 namespace detail {
@@ -77,6 +95,14 @@ class Scratch {
   constexpr ~Scratch() { workspace_.last_taken_ = mark_; }
 
   constexpr Workspace& workspace() const { return workspace_; }
+
+  /// The head of the Workspace's list of retained objects, which it owns.
+  constexpr Retained*& retained() const { return workspace_.retained_; }
+
+  /// What earlier calls retained may now be overwritten.
+  CONSTGRAD_INLINE constexpr void begin_call() const {
+    for (Retained* each = workspace_.retained_; each != nullptr; each = each->next) each->in_use = false;
+  }
 
   template <class T, std::size_t Rank>
   [[gnu::noinline]] CONSTGRAD_DEVICE T* take(const std::array<Index, Rank>& extents) const {

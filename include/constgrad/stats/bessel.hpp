@@ -18,7 +18,8 @@ struct BesselI : ElementwiseOp {
     if (whole) order = std::abs(order);
     if (x < 0) return std::fmod(order, T(2)) == 0 ? eval(order, -x) : -eval(order, -x);
     if (x == infinity) return infinity;
-    // The leading term is (x / 2)^order / gamma(order + 1). Boost gives 0 for it at x = 0 even if the order is negative.
+    // The leading term is (x / 2)^order / gamma(order + 1). Boost gives 0 for it at x = 0 even if the order is
+    // negative.
     if (x == 0 && order < 0) return std::fmod(std::ceil(order), T(2)) == 0 ? infinity : -infinity;
     return detail::from_boost([](auto... all) { return boost::math::cyl_bessel_i(all...); }, order, x);
   }

@@ -81,7 +81,8 @@ struct BetaLn : detail::RealOp {
       const T own = error(low) + T(simd::half_log_two_pi) + (low - T(0.5)) * simd::log(T(low / sum));
       z = simd::select(low >= start, T(shared + own - T(0.5) * log_sum), z);
     }
-    if (simd::any(high < start)) z = simd::select(high < start, T(log_low + (Lgamma::eval(high) - Lgamma::eval(sum))), z);
+    if (simd::any(high < start))
+      z = simd::select(high < start, T(log_low + (Lgamma::eval(high) - Lgamma::eval(sum))), z);
     const T infinity = detail::Limits<T>::infinity();
     z = simd::select(low == T(0), infinity, simd::select(high == infinity, T(-infinity), z));
     return simd::select(low >= T(0), z, T(detail::Limits<T>::quiet_NaN()));

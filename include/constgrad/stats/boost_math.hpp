@@ -10,8 +10,10 @@ namespace constgrad::detail {
 namespace policies = boost::math::policies;
 
 template <bool InLongDouble>
-using BoostPolicy = policies::policy<policies::domain_error<policies::errno_on_error>, policies::pole_error<policies::errno_on_error>,
-                     policies::evaluation_error<policies::errno_on_error>, policies::rounding_error<policies::errno_on_error>,
+using BoostPolicy =
+    policies::policy<policies::domain_error<policies::errno_on_error>, policies::pole_error<policies::errno_on_error>,
+                     policies::evaluation_error<policies::errno_on_error>,
+                     policies::rounding_error<policies::errno_on_error>,
                      policies::overflow_error<policies::ignore_error>, policies::promote_double<InLongDouble>>;
 
 /// `function(x..., policy)`. A series that does not converge still gives a number there, and says so only in errno.

@@ -16,7 +16,8 @@ template <class Fn, bool Elementwise = true> struct Constraint {
     if constexpr (dtype == no_dtype) {
       return refuse_results<MixedPrecision<Fn, ElementOf<X>...>>(Types<void, void>{});
     } else {
-      constexpr Kind kind = result_kind<X...>(), working = Elementwise && kind != Kind::tensor ? Kind::array : Kind::tensor;
+      constexpr Kind kind = result_kind<X...>(),
+                     working = Elementwise && kind != Kind::tensor ? Kind::array : Kind::tensor;
       const auto [value, log_jacobian] = Fn{}(as_kind<working>(cast<TypeOf<dtype>>(x))...);
       return std::tuple{as_kind<kind>(value), as_kind<kind>(log_jacobian)};
     }
@@ -46,7 +47,8 @@ struct OntoInterval {
     const auto choice = [&](const auto& both, const auto& only_low, const auto& only_high) {
       return nan_unless(low < high, where(isinf(high), only_low, where(isinf(low), only_high, both)));
     };
-    return std::tuple{choice(inside, above, below), choice(constgrad::log(width) - softplus(x) - softplus(-x), log_above, log_below)};
+    return std::tuple{choice(inside, above, below),
+                      choice(constgrad::log(width) - softplus(x) - softplus(-x), log_above, log_below)};
   }
 };
 
@@ -88,7 +90,8 @@ template <Index... Order> struct OntoCorrelationFactor {
 
   template <class X> constexpr auto operator()(const X& given, const auto&... order) const {
     const auto x = as_tensor(given);
-    const auto form = derive_shape<OntoCorrelationFactor>(x, NewShape<"cholesky_corr_constrain", Order...>::of(order...));
+    const auto form =
+        derive_shape<OntoCorrelationFactor>(x, NewShape<"cholesky_corr_constrain", Order...>::of(order...));
     if constexpr (IsRefused<decltype(form)>) {
       return std::tuple{form, form};
     } else {

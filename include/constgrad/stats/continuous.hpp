@@ -12,8 +12,10 @@ constexpr auto is_location_and_scale(const auto& location, const auto& scale) {
 
 /// The reciprocal of a shared scale is taken once, outside the loop over the values.
 template <class S> constexpr auto standardised(const auto& y, const auto& location, const S& scale) {
-  if constexpr (rank_of<S> == 0) return (y - location) * (1 / scale);
-  else return (y - location) / scale;
+  if constexpr (rank_of<S> == 0)
+    return (y - location) * (1 / scale);
+  else
+    return (y - location) / scale;
 }
 
 constexpr auto log_normal_density(const auto& y, const auto& mean, const auto& scale) {
@@ -53,21 +55,25 @@ struct StudentTLpdf {
     constexpr double swamps_one = 1e9;
     const auto z = standardised(y, location, scale);
     const auto u = z * rsqrt(nu);
-    const auto spread = where(constgrad::abs(u) < swamps_one, constgrad::log1p(square(u)), 2 * constgrad::log(constgrad::abs(u)));
+    const auto spread =
+        where(constgrad::abs(u) < swamps_one, constgrad::log1p(square(u)), 2 * constgrad::log(constgrad::abs(u)));
     const auto close = spread < ExpRemainder::reach;
     const auto decay = where(close, 0.5 * square(z) - h * traced<ExpRemainder>(where(close, spread, 0)), h * spread);
-    return nan_unless(is_finite_positive(nu) && is_location_and_scale(location, scale), constant - decay - 0.5 * spread);
+    return nan_unless(is_finite_positive(nu) && is_location_and_scale(location, scale),
+                      constant - decay - 0.5 * spread);
   }
 };
 
 /// Above this shape the gamma and beta densities take their saddle-point forms, which are singular at a shape of 1.
 inline constexpr int least_saddle_shape = 2;
 
-/// Of the gamma distribution with the rate 1, for x >= 0.
-constexpr auto log_gamma_density(const auto& x, const auto& shape) {
+/// For y >= 0.
+constexpr auto log_gamma_density(const auto& y, const auto& shape, const auto& rate) {
   const auto k = shape - 1;
-  const auto saddle = poisson_peak(k) - deviance(k, x, constgrad::log(x / k));
-  return where(shape > least_saddle_shape, saddle, mul_no_nan(constgrad::log(x), k) - x - constgrad::lgamma(shape));
+  const auto log_rate = constgrad::log(rate);
+  const auto saddle = log_rate + poisson_peak(k) - deviance(k, rate * y, constgrad::log(rate * y / k));
+  const auto plain = shape * log_rate - constgrad::lgamma(shape) + mul_no_nan(constgrad::log(y), k) - rate * y;
+  return where(shape > least_saddle_shape, saddle, plain);
 }
 
 /// For x from 0 to 1.
@@ -81,13 +87,14 @@ constexpr auto log_beta_density(const auto& x, const auto& a, const auto& b) {
 struct GammaLpdf {
   constexpr auto operator()(const auto& y, const auto& shape, const auto& rate) const {
     return log_density(is_finite_positive(shape) && is_finite_positive(rate), y < 0 || y == plus_infinity,
-                       constgrad::log(rate) + log_gamma_density(rate * y, shape));
+                       log_gamma_density(y, shape, rate));
   }
 };
 
 struct BetaLpdf {
   constexpr auto operator()(const auto& y, const auto& a, const auto& b) const {
-    return log_density(is_finite_positive(a) && is_finite_positive(b) && is_number(y), y < 0 || y > 1, log_beta_density(y, a, b));
+    return log_density(is_finite_positive(a) && is_finite_positive(b) && is_number(y), y < 0 || y > 1,
+                       log_beta_density(y, a, b));
   }
 };
 

@@ -67,7 +67,9 @@ template <Index Order> Wide gamma_slope(Wide shape, Wide x) {
   if (!(tail > 0)) return tail;
   const J a = seeded<Order>(shape, 0, Order);
   const J exponent = a * std::log(x) - constgrad::lgamma(a + 1);
-  if (left) return tail * relative_change(exponent, 1 + nested<J>([&](Wide k, const J& rest) -> J { return x * (1 + rest) / (a + k); }));
+  if (left)
+    return tail * relative_change(exponent,
+                                  1 + nested<J>([&](Wide k, const J& rest) -> J { return x * (1 + rest) / (a + k); }));
   const J gap = x - a;
   const J fraction = nested<J>([&](Wide k, const J& rest) -> J { return k * (a - k) / (gap + (2 * k + 1) + rest); });
   return -tail * relative_change(exponent, a / (gap + 1 + fraction));
@@ -91,7 +93,8 @@ template <class J> Wide beta_change(const J& a, const J& b, Wide x, Wide y) {
     const J span = a + (2 * m - 1);
     return (sum + (m - 1)) * (b - m) * (m * x * x) / (span * span);
   };
-  const J fraction = nested<J>([&](Wide k, const J& rest) -> J { return (a + k) * numerator(k + 1) / (denominator(k + 1) + rest); });
+  const J fraction =
+      nested<J>([&](Wide k, const J& rest) -> J { return (a + k) * numerator(k + 1) / (denominator(k + 1) + rest); });
   const J whole = offset / (a + 1) + numerator(1) / (denominator(1) + fraction);
   const Wide log_x = x < y ? std::log(x) : std::log1p(-y), log_y = x < y ? std::log1p(-x) : std::log(y);
   return relative_change<J>(a * log_x + b * log_y - betaln(a + 1, b + 1), b / (sum * (sum + 1) * whole));
@@ -149,7 +152,9 @@ struct GammaIncC : detail::HostOp {
 
 struct BetaInc : detail::HostOp {
   static constexpr std::string_view name = "BetaInc";
-  template <std::floating_point T> static T eval(T a, T b, T x) { return detail::incomplete::beta_tail<false>(a, b, x); }
+  template <std::floating_point T> static T eval(T a, T b, T x) {
+    return detail::incomplete::beta_tail<false>(a, b, x);
+  }
 };
 
 }  // namespace op
@@ -196,8 +201,8 @@ template <> struct Gradient<detail::BetaIncShapeSlope> {
   static constexpr auto partials(Attributes<InA, InB> /*orders*/, auto /*z*/, auto a, auto b, auto x) {
     using namespace detail;
     const auto score = InA == 1 ? log(x) + traced<PolygammaRise, 0>(a, b) : log1p(-x) + traced<PolygammaRise, 0>(b, a);
-    return std::tuple{traced<BetaIncShapeSlope, InA + 1, InB>(a, b, x), traced<BetaIncShapeSlope, InA, InB + 1>(a, b, x),
-                      mul_no_nan(score, beta_density(x, a, b))};
+    return std::tuple{traced<BetaIncShapeSlope, InA + 1, InB>(a, b, x),
+                      traced<BetaIncShapeSlope, InA, InB + 1>(a, b, x), mul_no_nan(score, beta_density(x, a, b))};
   }
 };
 

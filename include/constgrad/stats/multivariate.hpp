@@ -11,7 +11,9 @@ namespace detail {
 /// Runs Fn on tensors of one floating dtype. The result has the operands' kind.
 template <class Fn> struct OnTensors {
   struct AsTensors {
-    template <class... X> constexpr auto operator()(const X&... x) const { return in_kind_of<X...>(Fn{}(as_tensor(x)...)); }
+    template <class... X> constexpr auto operator()(const X&... x) const {
+      return in_kind_of<X...>(Fn{}(as_tensor(x)...));
+    }
   };
   constexpr auto operator()(const auto&... x) const { return Widened<AsTensors>{}(x...); }
 };
@@ -27,7 +29,9 @@ constexpr auto is_off_simplex(const auto& x) { return any_of<-1>(x < 0) || misse
 template <class Named> struct SameLength {
   static constexpr std::string_view name = Named::name;
   static constexpr Shape shape(Shape x, const Shape& other) { return x.set(-1, match(x[-1], other[-1])); }
-  static constexpr auto checked(const auto& x, const auto& other) { return reshaped(x, derive_shape<SameLength>(x, other)); }
+  static constexpr auto checked(const auto& x, const auto& other) {
+    return reshaped(x, derive_shape<SameLength>(x, other));
+  }
 };
 
 struct DirichletLpdf {
@@ -46,7 +50,8 @@ struct MultiNormalCholeskyLpdf {
     const auto pivots = diagonal(factor);
     const auto residual = SameLength<MultiNormalCholeskyLpdf>::checked(y, pivots) - mean;
     const auto constant = sum<-1>(constgrad::log(pivots) + simd::half_log_two_pi);
-    const auto valid = all_of<-1>(is_finite_positive(pivots)) && all_of<-1>(is_finite_number(mean + zeros_like(pivots)));
+    const auto valid =
+        all_of<-1>(is_finite_positive(pivots)) && all_of<-1>(is_finite_number(mean + zeros_like(pivots)));
     return log_density(valid, any_of<-1>(isinf(y)), -0.5 * squared_distance(factor, residual) - constant);
   }
 
@@ -79,15 +84,18 @@ struct LkjCorrCholeskyLpdf {
     const auto row = cast<ElementOf<L>>(index_along<-1>(pivots));
     const auto order = cast<ElementOf<L>>(traced_extent<rank_of<L> - 1>(factor));
     const auto each_eta = per_vector(eta);
-    const auto terms = (order - row - 3 + 2 * each_eta) * constgrad::log(pivots) - row * betaln(each_eta + 0.5 * (row - 1), 0.5);
+    const auto terms =
+        (order - row - 3 + 2 * each_eta) * constgrad::log(pivots) - row * betaln(each_eta + 0.5 * (row - 1), 0.5);
     const auto outside = any_of<-1>(pivots <= 0 || misses_one(sum<-1>(square(tril(factor)))));
     return log_density(is_finite_positive(eta), outside, sum<-1>(where(row == 0, 0, terms)));
   }
 
  private:
   template <class X> static constexpr auto per_vector(const X& x) {
-    if constexpr (rank_of<X> == 0) return x;
-    else return expand_dims<-1>(x);
+    if constexpr (rank_of<X> == 0)
+      return x;
+    else
+      return expand_dims<-1>(x);
   }
 };
 

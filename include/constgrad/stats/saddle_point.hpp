@@ -1,4 +1,5 @@
-// The parts of Loader's saddle-point form of a density ("Fast and accurate computation of binomial probabilities", 2000).
+// The parts of Loader's saddle-point form of a density ("Fast and accurate computation of binomial probabilities",
+// 2000).
 //
 // The usual formulas subtract terms of the size x log x, and lose that many digits. Here those terms cancel on paper:
 //   log(m^x exp(-m) / x!) = poisson_peak(x) - deviance(x, m)
@@ -42,7 +43,9 @@ struct ExpRemainder : RealOp {
   static constexpr std::string_view name = "ExpRemainder";
   static constexpr double reach = 0.5;
 
-  template <Real T> CONSTGRAD_INLINE static T eval(T x) { return x * x * series(x, Count<(sizeof(Entry<T>) == 4 ? 7 : 14)>{}); }
+  template <Real T> CONSTGRAD_INLINE static T eval(T x) {
+    return x * x * series(x, Count<(sizeof(Entry<T>) == 4 ? 7 : 14)>{});
+  }
 
  private:
   static constexpr double factorial(int n) { return n < 2 ? 1 : n * factorial(n - 1); }

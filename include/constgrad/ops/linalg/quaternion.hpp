@@ -6,6 +6,25 @@
 
 namespace constgrad {
 namespace detail {
+
+/// On coefficients. The angle between a and b comes from tan(angle / 2) = |a - b| / |a + b|, which is smooth at 0.
+struct Slerp {
+  static constexpr std::string_view name = "slerp";
+
+  template <class A, class B, class T> constexpr auto operator()(const A& from, const B& to, const T& fraction) const {
+    const auto a = EndsWith<Slerp, 4>::checked(from);
+    const auto given = EndsWith<Slerp, 4>::checked(to);
+    const auto b = where(sum<-1, keep>(a * given) < 0, -given, given);  // the shorter way round
+    const auto tangent_squared = sum<-1, keep>(square(a - b)) / sum<-1, keep>(square(a + b));
+    const auto angle_squared = 4 * tangent_squared * square(traced<AtanSeries, 0>(tangent_squared));
+    const auto weight = [&](const auto& share) {
+      return share * traced<SincSeries, 0>(square(share) * angle_squared) / traced<SincSeries, 0>(angle_squared);
+    };
+    const auto t = expand_dims<-1>(as_tensor(fraction));
+    return in_kind_of<A, B>(weight(1 - t) * a + weight(t) * b);
+  }
+};
+
 namespace handles {
 
 /// What a traced function gets for a quaternion. Its members use Eigen's formulas, so they agree with Eigen off the
@@ -34,6 +53,10 @@ template <class H> class Quaternion {
   /// As in Eigen, the inverse of zero is zero.
   constexpr auto inverse() const { return around(where(squaredNorm() == 0, 0, conjugate().coeffs() / squaredNorm())); }
   template <constgrad::Scalar T> constexpr auto cast() const { return around(constgrad::cast<T>(coeffs_)); }
+
+  template <Traceable T, class Other> constexpr auto slerp(const T& fraction, const Quaternion<Other>& other) const {
+    return around(dispatch<Slerp>(coeffs_, other.coeffs(), fraction));
+  }
 
   constexpr auto toRotationMatrix() const { return as_kind<Kind::matrix>(rotation_matrix(2 * w(), 2, split(coeffs_))); }
   constexpr auto matrix() const { return toRotationMatrix(); }
@@ -96,7 +119,26 @@ struct QuaternionCoefficients {
   static constexpr Shape shape(const Shape& x) { return match(Shape{4}, x); }
 };
 
+template <class Q>
+concept IsQuaternion = IsBranch<Q> && requires(const Q& q) { q.w(); };
+
+struct QuaternionSlerp {
+  constexpr auto operator()(const auto& from, const auto& to, const auto& fraction) const {
+    return handles::Quaternion(Slerp{}(from, to, fraction));
+  }
+};
+
 }  // namespace detail
+
+/// The rotation that fraction of the way from one unit quaternion to another, along the shorter arc.
+template <detail::IsQuaternion A, detail::IsQuaternion B, Value T>
+constexpr auto slerp(const A& from, const B& to, const T& fraction) {
+  return detail::dispatch<detail::QuaternionSlerp>(from.coeffs(), to.coeffs(), fraction);
+}
+/// The same for their coefficients, along the last axis.
+template <Value A, Value B, Value T> constexpr auto slerp(const A& from, const B& to, const T& fraction) {
+  return detail::dispatch<detail::Slerp>(from, to, fraction);
+}
 
 /// In a traced function: the quaternion with the coefficients x, y, z, w, in Eigen's order of storage.
 template <detail::Handle C> constexpr auto quaternion(const C& coeffs) {

@@ -1,13 +1,23 @@
-// A constant Eigen sparse matrix as an argument, and its products with dense values. It is read in place.
+// An Eigen sparse matrix as an argument, and its products with dense values. It is read in place.
 #pragma once
-#include <constgrad/ops/linalg/batch.hpp>
+#include <constgrad/ops/linalg/solve.hpp>
 #include <constgrad/trace/leaves.hpp>
 
 namespace constgrad {
+namespace detail {
+
+/// The positions from the first stored entry of a row or column up to its end. `counts` is empty if it is compressed.
+CONSTGRAD_INLINE std::array<Index, 2> stored_range(const auto& starts, const auto& counts, Index line) {
+  const Index first = starts(line);
+  return {first, counts.size() == 0 ? Index{starts(line + 1)} : first + counts(line)};
+}
+
+}  // namespace detail
+
 namespace op {
 
 /// Attributes: whether the sparse matrix is stored by rows, and whether it is conjugated.
-/// Operands: the dense matrices, Eigen's four arrays, and the result's shape. `counts` is empty if it is compressed.
+/// Operands: the dense matrices, Eigen's four arrays, and the result's shape.
 struct SparseMatMul : detail::StridedOp {
   static constexpr std::string_view name = "SparseMatMul";
   static constexpr bool attributed = true;
@@ -26,7 +36,7 @@ struct SparseMatMul : detail::StridedOp {
       if constexpr (ByRows == 0) to.fill(0);
       for (Index j = 0; j < to.cols(); ++j) {
         for (Index line = 0; line + 1 < starts.size(); ++line) {
-          const Index first = starts(line), last = counts.size() == 0 ? starts(line + 1) : first + counts(line);
+          const auto [first, last] = detail::stored_range(starts, counts, line);
           if constexpr (ByRows != 0) {
             T total = 0;
             for (Index k = first; k < last; ++k) total += conjugated(values(k), Conjugate != 0) * from(inner(k), j);
@@ -39,6 +49,33 @@ struct SparseMatMul : detail::StridedOp {
       }
     };
     for_each_item(kernel, matrices(z), matrices(x));
+  }
+};
+
+/// The stored entries of a b^H, summed over a batch, for a pattern that is stored by columns.
+/// Operands: a, b, and Eigen's three arrays of indices.
+struct SampledProduct : detail::StridedOp {
+  static constexpr std::string_view name = "SampledProduct";
+
+  static constexpr Shape shape(const Shape& /*a*/, const Shape& /*b*/, const Shape& inner, const auto&... /*rest*/) {
+    return inner;
+  }
+
+  template <class Z, class A, class B, class I, class S, class C>
+  CONSTGRAD_DEVICE static void eval(const Z& z, const A& a, const B& b, const I& inner, const S& starts,
+                                    const C& counts) {
+    using namespace detail::linalg;
+    for (Index k = 0; k < z.size(); ++k) z(k) = 0;
+    const auto kernel = [&](auto left, auto right) {
+      for (Index j = 0; j < left.cols(); ++j) {
+        for (Index line = 0; line + 1 < starts.size(); ++line) {
+          const auto [first, last] = detail::stored_range(starts, counts, line);
+          const auto factor = conjugated(right(line, j));
+          for (Index k = first; k < last; ++k) z(k) += left(inner(k), j) * factor;
+        }
+      }
+    };
+    for_each_item(kernel, matrices(a), matrices(b));
   }
 };
 
@@ -59,6 +96,15 @@ constexpr auto sparse_product(const X& x, const V& values, const I& inner, const
     using J = ElementOf<I>;
     return apply_as<Call<op::SparseMatMul, ByRows, Conjugate>>(Types<T>{}, Types<T, T, J, J, J, NoValue>{}, x, values,
                                                                inner, starts, counts, form);
+  }
+}
+
+/// The stored entries of a b^H.
+template <bool ByRows> constexpr auto sampled_product(const auto& a, const auto& b, const auto&... indices) {
+  if constexpr (ByRows) {
+    return conj(apply_factored<Call<op::SampledProduct>>(b, a, indices...));
+  } else {
+    return apply_factored<Call<op::SampledProduct>>(a, b, indices...);
   }
 }
 
@@ -165,14 +211,23 @@ constexpr auto matmul(const detail::handles::Sparse<ByRows, Conjugate, H...>& s,
   }
 }
 
-// dx = S^H g, which is the same arrays read in the other order.
+// dx = S^H g, which is the same arrays read in the other order, and dS is g x^H where S has entries.
 template <> struct Gradient<op::SparseMatMul> {
   template <Index ByRows, Index Conjugate>
   static constexpr auto vjp(Attributes<ByRows, Conjugate> /*flags*/, auto g, auto /*z*/, auto x, auto values,
                             auto inner, auto starts, auto counts, auto /*shape*/) {
-    return std::tuple{
-        detail::sparse_product<!ByRows, !Conjugate>(g, values, inner, starts, counts, detail::shape_of(x)),
-        unregistered};
+    const auto dx = detail::sparse_product<!ByRows, !Conjugate>(g, values, inner, starts, counts, detail::shape_of(x));
+    const auto stored = detail::sampled_product < ByRows != 0 > (g, x, inner, starts, counts);
+    return std::tuple{dx, Conjugate != 0 ? conj(stored) : stored};
+  }
+};
+
+// With the cotangent as the values of a matrix G: da = G b, and db = G^H a.
+template <> struct Gradient<op::SampledProduct> {
+  static constexpr auto vjp(auto g, auto /*z*/, auto a, auto b, auto inner, auto starts, auto counts) {
+    using namespace detail;
+    return std::tuple{sparse_product<false, false>(b, g, inner, starts, counts, shape_of(a)),
+                      sparse_product<true, true>(a, g, inner, starts, counts, shape_of(b))};
   }
 };
 

@@ -1,0 +1,89 @@
+// The matrix exponential. Each of its derivatives is a block of a larger exponential, so values may repeat.
+#pragma once
+#include <constgrad/ops/linalg/batch.hpp>
+#include <unsupported/Eigen/MatrixFunctions>
+
+namespace constgrad {
+namespace op {
+
+/// Operands: a, and any number of directions. exp(a), or its derivative along each direction in turn.
+/// For one direction that is the upper right block of exp([a e; 0 a]), and each further one doubles the order again
+/// (Higham and Relton, 2014).
+struct Expm : detail::StridedOp {
+  static constexpr std::string_view name = "Expm";
+  static constexpr bool floating = true;
+
+  static constexpr Shape shape(const Shape& a, const auto&... /*directions*/) { return detail::square_of(a); }
+
+  template <class Z, class... X> static void eval(const Z& z, const X&... x) {
+    using namespace detail::linalg;
+    for_each_item([](auto... item) { kernel(item...); }, matrices(z), matrices(x)...);
+  }
+
+ private:
+  static constexpr Index largest_on_stack = 16;
+
+  template <class Z, class A, class... E> static void kernel(const Z& z, const A& a, const E&... directions) {
+    using T = typename Z::Scalar;
+    using Real = detail::RealOf<T>;
+    constexpr Index blocks = Index{1} << sizeof...(E), fixed = Z::fixed_rows * blocks;
+    constexpr int order = fixed > 0 && fixed <= largest_on_stack ? static_cast<int>(fixed) : Eigen::Dynamic;
+    using Whole = Eigen::Matrix<T, order, order>;
+    const Index n = z.rows();
+    if (n == 0) return;
+
+    Whole whole = Whole::Zero(n * blocks, n * blocks);
+    const detail::linalg::Panel<T> all{whole.data(), n * blocks, n * blocks, 1, n * blocks};
+    for (Index k = 0; k < blocks; ++k) all.block(k * n, k * n, n, n).generate(a);
+    // A block's number is a set of directions. Each is scaled to about 1, so that it adds no squarings.
+    Real scale = 1;
+    Index bit = 1;
+    [[maybe_unused]] const auto place = [&](const auto& direction) {
+      const Real size = power_of_two_near(direction);
+      for (Index k = 0; k < blocks; ++k)
+        if ((k & bit) == 0)
+          all.block(k * n, (k | bit) * n, n, n).generate([&](Index i, Index j) { return direction(i, j) / size; });
+      scale *= size;
+      bit *= 2;
+    };
+    (place(directions), ...);
+
+    if (!std::isfinite(whole.cwiseAbs().sum())) return z.fill(detail::linalg::not_a_number<T>);
+    const Whole result = whole.exp();
+    z.generate([&](Index i, Index j) { return scale * result(i, (blocks - 1) * n + j); });
+  }
+
+  template <class E> static auto power_of_two_near(const E& x) {
+    using Real = detail::RealOf<typename E::Scalar>;
+    Real largest = 0;
+    for (Index j = 0; j < x.cols(); ++j)
+      for (Index i = 0; i < x.rows(); ++i) largest = std::max(largest, std::abs(x(i, j)));
+    return largest > 0 && std::isfinite(largest) ? std::ldexp(Real(1), std::ilogb(largest)) : Real(1);
+  }
+};
+
+}  // namespace op
+
+/// The matrix exponential.
+inline constexpr detail::Function<detail::OnMatrices<detail::ApplyOp<detail::Call<op::Expm>>>> expm;
+
+// A derivative of exp is symmetric in its directions. Its adjoint is that at the adjoints, with the cotangent as one
+// more.
+template <> struct Gradient<op::Expm> {
+  static constexpr auto vjp(auto g, auto /*z*/, auto a, auto... e) {
+    return [&]<int... K>([[maybe_unused]] detail::Ints<K...> all) {
+      const std::tuple directions{adjoint(e)..., g};
+      return std::tuple{detail::traced<op::Expm>(adjoint(a), adjoint(e)..., g),
+                        replacing<K>(all, adjoint(a), directions)...};
+    }(detail::Count<sizeof...(e)>{});
+  }
+
+ private:
+  /// The derivative along all but the last of `directions`, with that one in place of number At.
+  template <int At, int... K>
+  static constexpr auto replacing(detail::Ints<K...> /*all*/, const auto& a, const auto& directions) {
+    return detail::traced<op::Expm>(a, std::get<(K == At ? int{sizeof...(K)} : K)>(directions)...);
+  }
+};
+
+}  // namespace constgrad

@@ -1,0 +1,59 @@
+#include <Eigen/Dense>
+
+#include "support/check.hpp"
+
+using Eigen::Matrix2d, Eigen::Matrix3d, Eigen::MatrixXd, Eigen::Vector3d;
+using test::near;
+
+namespace {
+MatrixXd with_spectrum(const Eigen::Array3d& values) {
+  const Matrix3d basis = Eigen::AngleAxisd(1, Vector3d(2, -3, 6) / 7).toRotationMatrix();
+  return basis * values.matrix().asDiagonal() * basis.transpose();
+}
+}  // namespace
+
+TEST_CASE("sqrtm, logm and expm: two derivatives, where eigenvalues repeat and nearly do") {
+  constexpr auto all = [](auto a) { return std::tuple{cg::sqrtm(a), cg::logm(a), cg::expm(a)}; };
+  for (const Eigen::Array3d& w :
+       {Eigen::Array3d(1, 1, 1), Eigen::Array3d(2, 2 + 1e-12, 2 + 1e-7), Eigen::Array3d(0.5, 0.5, 3)})
+    test::check_derivatives(all, std::tuple(with_spectrum(w.sqrt()), with_spectrum(w.log()), with_spectrum(w.exp())),
+                            with_spectrum(w));
+}
+
+TEST_CASE("sqrtm and logm read the Hermitian part, and need it to be positive") {
+  CHECK(near(cg::sqrtm(Matrix2d{{4, 1}, {-1, 9}}), Matrix2d{{2, 0}, {0, 3}}));
+  CHECK(near(cg::sqrtm(with_spectrum({0, 0, 4})), with_spectrum({0, 0, 2}), 1e-7));
+  const Matrix2d negative = -Matrix2d::Identity();
+  CHECK(cg::sqrtm(negative).array().isNaN().all());
+  CHECK(cg::grad([](auto a) { return cg::logm(a)(0, 1); })(negative).array().isNaN().all());
+  using namespace std::complex_literals;
+  const Eigen::Matrix2cd root{{2.0, 1i}, {-1i, 2.0}};
+  test::check_derivatives(cg::sqrtm, root, Eigen::Matrix2cd(root * root));
+}
+
+TEST_CASE("logm: the third derivative at a multiple of the identity") {
+  constexpr auto along = [](auto t, auto e) { return cg::logm(2 * cg::eye<2>() + t * e)(0, 1); };
+  CHECK(near(cg::grad(cg::grad(cg::grad(along)))(0.0, Matrix2d{{0, 1}, {1, 0}}), 0.25));  // atanh(t / 2)
+}
+
+TEST_CASE("expm: a Jordan block, a tiny cotangent, a batch, and what is not finite") {
+  test::check_derivatives(cg::expm, Matrix2d(std::exp(0.5) * Matrix2d{{1, 3}, {0, 1}}), Matrix2d{{0.5, 3}, {0, 0.5}});
+  for (const double weight : {1e-200, 1e200})
+    CHECK(test::near_relative(cg::vjp(cg::expm)(Matrix2d::Constant(weight).eval(), Matrix2d::Identity().eval()),
+                              Matrix2d::Constant(weight * std::exp(1))));
+  const std::vector<Matrix2d> batch{Matrix2d::Zero(), Matrix2d{{0, -1}, {1, 0}}};
+  CHECK(near(cg::expm(batch), std::tuple(Matrix2d::Identity(), Eigen::Rotation2Dd(1).toRotationMatrix())));
+  CHECK(cg::expm(Matrix2d{{test::inf, 0}, {0, 0}}).array().isNaN().all());
+  CHECK_THROWS_AS(cg::expm(MatrixXd::Zero(2, 3).eval()), cg::ShapeError);
+}
+
+TEST_CASE("a matrix function on duals and on the tape") {
+  constexpr auto f = [](const auto& a) { return cg::sum(cg::sqrtm(a)); };
+  const Matrix2d a = 4 * Matrix2d::Identity();
+  Eigen::Matrix2<cg::Dual<double, 1>> dual = a.cast<cg::Dual<double, 1>>();
+  dual(0, 1).v[0] = 1;
+  CHECK(near(f(dual).v[0], 0.25));
+  cg::GradientTape tape;
+  const auto watched = tape.watch(a);
+  CHECK(near(tape.gradient(f(watched), watched), Matrix2d::Constant(0.25)));
+}
