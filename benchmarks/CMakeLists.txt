@@ -47,6 +47,23 @@ optional_peer(CASADI HEADER casadi/casadi.hpp LIBRARY casadi USERS arm_dynamics)
 # conda-forge's CasADi needs the newer C++ library beside it, which the program finds when it runs.
 target_link_options(benchmark_arm_dynamics PRIVATE LINKER:--allow-shlib-undefined)
 
+# Stan Math is built on its own copies of Eigen, Boost and SUNDIALS, which conda-forge's cmdstan keeps in its lib/.
+file(TO_CMAKE_PATH "$ENV{CONSTGRAD_PEERS}" prefixes)
+find_path(stan stan/math.hpp HINTS ${prefixes} PATH_SUFFIXES bin/cmdstan/stan/lib/stan_math NO_CACHE)
+find_path(tbb_headers tbb/task_arena.h HINTS ${prefixes} PATH_SUFFIXES include NO_CACHE)
+find_library(tbb tbb HINTS ${prefixes} PATH_SUFFIXES lib NO_CACHE)
+if(stan AND tbb_headers AND tbb)
+  file(GLOB bundled "${stan}/lib/eigen_*" "${stan}/lib/boost_*" "${stan}/lib/sundials_*/include")
+  add_library(benchmark_stan SHARED compiled/stan_counts.cpp)
+  set_target_properties(benchmark_stan PROPERTIES CXX_VISIBILITY_PRESET hidden)
+  target_include_directories(benchmark_stan SYSTEM PRIVATE "${stan}" ${bundled} "${tbb_headers}")
+  target_compile_definitions(benchmark_stan PUBLIC CONSTGRAD_HAS_STAN PRIVATE TBB_INTERFACE_NEW _REENTRANT)
+  target_compile_options(benchmark_stan PRIVATE ${flags} ${constgrad_native})
+  target_link_libraries(benchmark_stan PUBLIC "${tbb}")  # so the program finds the C++ library beside it
+  target_link_libraries(benchmark_counts PRIVATE benchmark_stan)
+  target_link_options(benchmark_counts PRIVATE LINKER:--allow-shlib-undefined)
+endif()
+
 if(TARGET constgrad_solver_ceres)
   target_link_libraries(benchmark_ceres_functors PRIVATE constgrad_solver_ceres)
 endif()

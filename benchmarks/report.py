@@ -26,6 +26,7 @@ HOW_TO_GET = {
     "Sacado": "Debian's libtrilinos-sacado-dev",
     "ADOL-C": "Debian's libadolc-dev",
     "CppAD": "conda-forge's cppad, with its prefix in CONSTGRAD_PEERS",
+    "Stan Math": "conda-forge's cmdstan, with its prefix in CONSTGRAD_PEERS",
     "JAX": "conda-forge's jax, with its Python in CONSTGRAD_PYTHON",
     "PyTorch": "conda-forge's pytorch-cpu, with its Python in CONSTGRAD_PYTHON",
 }

@@ -12,6 +12,9 @@ class InvariantSplit {
   constexpr InvariantSplit(const Program& body, int changing)
       : body_(body), changing_(changing), facts_(body.size), in_rest_(body.size) {
     for (int id = 0; id < body.size; ++id) classify(id);
+    // A division of scalars is not worth a prelude, but it may join one. In a long body the compiler leaves it behind.
+    has_prelude_ = std::any_of(facts_.begin(), facts_.end(), [](const Facts& facts) { return facts.moves; });
+    for (int id = 0; has_prelude_ && id < body.size; ++id) classify(id);
     find_hoisted();
   }
 
@@ -113,7 +116,8 @@ class InvariantSplit {
       case Category::opaque: return op.role != Role::from_elements;
       case Category::reduction: return is_large(body_, body_.input(id, 0));
       case Category::elementwise:
-        return op.floating && (op.role == Role::none || op.role == Role::pow || is_large(body_, id));
+        return op.floating && (op.role == Role::none || op.role == Role::pow || is_large(body_, id) ||
+                               (op.role == Role::div && has_prelude_));
       default: return false;
     }
   }
@@ -183,6 +187,7 @@ class InvariantSplit {
 
   Program body_;
   int changing_;
+  bool has_prelude_ = false;
   List<Facts> facts_;   ///< by node
   List<bool> in_rest_;  ///< by node
 };

@@ -17,8 +17,8 @@ struct StirlingError : RealOp {
 
   template <Index Order, Real T> CONSTGRAD_INLINE static T eval(Attributes<Order> /*order*/, T x) {
     const T inverse = 1 / x;
-    const T series = simd::stirling_series<Order, Entry<T>>(inverse);
-    const auto small = x < T(simd::stirling_start + 2 * Order);
+    const T series = expansion<Order>(inverse);
+    const auto small = x > T(0) && x < T(Order < 2 ? 1 : simd::stirling_start + 2 * Order);
     if (!simd::any(small)) return series;
     if constexpr (Order == 0) {
       const T stirling = (x - T(0.5)) * simd::log(x) - x + T(simd::half_log_two_pi);
@@ -29,6 +29,27 @@ struct StirlingError : RealOp {
   }
 
  private:
+  /// Of u = 1 / x. The first two are rational fits for x >= 1, good to 1e-16, so that a count needs no logarithm.
+  template <Index Order, Real T> CONSTGRAD_INLINE static T expansion(T u) {
+    if constexpr (Order == 0) {
+      return u *
+             horner(u, 0.08333333333333333, 0.6551437116421329, 2.6093164933100943, 6.244142288087815,
+                    9.516584241533316, 9.170373282238716, 5.26148941602335, 1.542363389202964, 0.13906085798747211,
+                    0.0009535992058972601) /
+             horner(u, 1.0, 7.861724539705594, 31.34513125305485, 75.19176494167417, 115.23432479906339,
+                    112.47599793401136, 66.687635913494, 21.597590793865155, 3.008101945165209, 0.11688975868378162);
+    } else if constexpr (Order == 1) {
+      return -(u * u) *
+             horner(u, 0.08333333333333333, 0.7231905880795234, 3.199089862246746, 8.625801325424707,
+                    15.049057789104802, 16.960060645508804, 11.673800020963004, 4.223305042377169, 0.4633788510189177,
+                    0.0007186681998141381) /
+             horner(u, 1.0, 8.678287056954272, 38.489078346964014, 104.37744461048679, 184.38998227174804,
+                    213.54521997589757, 156.74179455428322, 67.49761123798741, 14.289144757378097, 1.009061255225308);
+    } else {
+      return simd::stirling_series<Order, Entry<T>>(u);
+    }
+  }
+
   /// That derivative of (x - 1/2) log x - x.
   template <Index Order, Real T> CONSTGRAD_INLINE static T leading(T x, T inverse) {
     if constexpr (Order == 1) return simd::log(x) - T(0.5) * inverse;

@@ -68,7 +68,22 @@ constexpr auto spin_in_basis(const P& p, const auto& c, const auto& v, const aut
   return apply_factored<Call<Lyapunov>>(p, c - adjoint(c), v, where(unused, 0, lyapunov_weights(w)));
 }
 
-/// The same for real matrices of order 2 or 3.
+/// m^-1 b for a positive definite m of order 3, by L D L^T, which needs no pivots.
+constexpr auto solve_definite(const auto& m, const auto& b) {
+  const auto top = split(component(m, 0)), middle = split(component(m, 1)), bottom = split(component(m, 2));
+  const auto over_x = 1 / top.x;
+  const auto l_yx = top.y * over_x, l_zx = top.z * over_x;
+  const auto over_y = 1 / (middle.y - l_yx * top.y);
+  const auto coupling = middle.z - l_yx * top.z;
+  const auto l_zy = coupling * over_y;
+  const auto over_z = 1 / (bottom.z - l_zx * top.z - l_zy * coupling);
+  const auto forward_y = b.y - l_yx * b.x;
+  const auto z = (b.z - l_zx * b.x - l_zy * forward_y) * over_z;
+  const auto y = forward_y * over_y - l_zy * z;
+  return triple(b.x * over_x - l_yx * y - l_zx * z, y, z);
+}
+
+/// `spin_in_basis` for real matrices of order 2 or 3.
 /// In three dimensions its axis solves (tr(p) I - p) x = the axis of the right side.
 template <class P> constexpr auto small_spin(const P& p, const auto& c, const auto& s) {
   constexpr int order = last_extent<P, 1>;
@@ -80,9 +95,7 @@ template <class P> constexpr auto small_spin(const P& p, const auto& c, const au
   } else {
     const auto a = split(component(c, 0)), b = split(component(c, 1)), d = split(component(c, 2));
     const auto axis = scaled(regular, triple(b.z - d.y, d.x - a.z, a.y - b.x));
-    const auto inverted = inverse(per_matrix(total) * as_tensor(eye<3>()) - p);
-    const auto x = scaled(axis.x, split(component(inverted, 0))) + scaled(axis.y, split(component(inverted, 1))) +
-                   scaled(axis.z, split(component(inverted, 2)));
+    const auto x = solve_definite(per_matrix(total) * as_tensor(eye<3>()) - p, axis);
     const auto none = zeros_like(x.x);
     return from_columns(triple(none, x.z, -x.y), triple(-x.z, none, x.x), triple(x.y, -x.x, none));
   }

@@ -117,9 +117,11 @@ template <class T> CONSTGRAD_DEVICE bool jacobi_sweep(Panel<T> a, Panel<T> v) {
       const R left = std::real(a.column(i).dot(a.column(i))), right = std::real(a.column(j).dot(a.column(j)));
       const T inner = a.column(i).dot(a.column(j));
       if (std::min(left, right) < tiny || std::abs(inner) <= tolerance * std::sqrt(left) * std::sqrt(right)) continue;
-      const R ratio = (right - left) / (2 * std::abs(inner));
-      const R tangent = 1 / (ratio + std::copysign(std::hypot(ratio, R(1)), ratio)), c = 1 / std::hypot(tangent, R(1));
-      const T s = c * tangent * phase(inner);
+      // The smaller of the two angles whose double has the tangent `rise / gap`, with no division before the last step.
+      const R gap = right - left, rise = 2 * std::abs(inner);
+      const R run = std::abs(gap) + modest_hypot(gap, rise), slant = modest_hypot(run, rise);
+      const R c = run / slant;
+      const T s = std::copysign(rise / slant, gap) * phase(inner);
       rotate_columns(a, i, j, c, s);
       rotate_columns(v, i, j, c, s);
       rotated = true;
