@@ -1,9 +1,8 @@
 // Special functions, log densities and transforms onto constrained values. Some of the kernels are Boost.Math's.
 #pragma once
-#include <constgrad/constgrad.hpp>
-// The macros are hidden from the rest too.
 #include <constgrad/core/hide_macros.hpp>
 
+#include <constgrad/constgrad.hpp>
 #include <constgrad/stats/bessel.hpp>
 #include <constgrad/stats/constraints.hpp>
 #include <constgrad/stats/continuous.hpp>

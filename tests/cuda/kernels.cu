@@ -1,5 +1,5 @@
 // One kernel for each family of ops and transforms. Where there is a device, each is compared with the host.
-#include <constgrad/constgrad.hpp>
+#include <constgrad/stats.hpp>
 #include <cstdio>
 #include <vector>
 
@@ -102,6 +102,18 @@ KERNEL(Batch, grad, Square, cg::vmap<1>(Step{})(x).sum())
 KERNEL(Loop, jacfwd, Vector3d, cg::repeat(3, Step{}, x))
 KERNEL(Assigned, grad, Vector3d, (x[cg::argmax(x)] *= x[0], x.squaredNorm()))
 KERNEL(Branch, jacobian, Vector3d, cg::cond(x[0] > 0, Step{}, Flip{}, x))
+KERNEL(MatrixFunctions, grad, Matrix3d,
+       cg::nearest_rotation(x).sum() + std::get<1>(cg::polar(x)).trace() + cg::sqrtm(x).sum() * cg::logm(x).sum())
+KERNEL(Pose, jacobian, Vector3d,
+       cg::se3_log(cg::se3_exp(cg::vector(x, x.reverse())).inverse() * cg::se3_exp(cg::vector(2 * x, x))))
+KERNEL(Tables, grad, Square,
+       cg::bicubic(x, 5 + x(0, 1), 4 + x(1, 0)) + cg::interp(x(2, 3), cg::sort(x.col(0)), cg::roll(x.col(1), 1)))
+KERNEL(Tridiagonal, grad, Square, cg::tridiagonal_solve(x.col(0), x.diagonal(), x.col(1), x.col(2)).sum())
+KERNEL(Tails, hessian, double,
+       cg::log_ndtr(-40 * x) * cg::erfcx(x) + cg::ndtr(x) * cg::log1mexp(-x) + cg::betaln(x, 20 * x))
+KERNEL(Densities, grad, double,
+       cg::stats::neg_binomial_2_log_lpmf(3, x, 2 * x) + cg::stats::student_t_lpdf(x, 5 * x, 1, x) +
+           cg::stats::gamma_lpdf(x, 4 * x, 2))
 
 // What only the host can do still compiles beside them.
 double on_the_host(const Eigen::MatrixXcd& m, const Eigen::MatrixXd& a) {

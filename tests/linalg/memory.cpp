@@ -38,3 +38,18 @@ TEST_CASE("factorisations of a run-time shape need only a warm Workspace") {
   Eigen::MatrixXd gradient;
   check_gradient(workspace, Eigen::MatrixXd(2 * Eigen::MatrixXd::Identity(40, 40)), gradient, 1e-13);
 }
+
+TEMPLATE_TEST_CASE("matrix functions of order 2 and 3 need no memory at all", "", Eigen::Matrix2d, Eigen::Matrix3d) {
+  static constexpr auto traces = [](auto a) {
+    return cg::trace(cg::nearest_rotation(a) + std::get<1>(cg::polar(a)) + cg::sqrtm(a) + cg::logm(a) + cg::expm(a));
+  };
+  const TestType identity = TestType::Identity();
+  cg::Workspace workspace;
+  TestType product;
+  Eigen::internal::set_is_malloc_allowed(false);
+  cg::hvp(traces).into(workspace, product, identity, identity);
+  Eigen::internal::set_is_malloc_allowed(true);
+  CHECK(workspace.bytes() == 0);
+  // Along multiples of the identity these are the scalar functions.
+  CHECK(near(product, TestType((-0.25 - 1 + std::exp(1)) * identity), 1e-14));
+}

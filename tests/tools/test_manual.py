@@ -8,7 +8,7 @@ from toolchain import ROOT, headers
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 SOURCES = [header.read_text() for header in headers()]
-PUBLIC = ("constgrad", "constgrad::op", "constgrad::expression")
+PUBLIC = ("constgrad", "constgrad::op", "constgrad::expression", "constgrad::stats")
 # The macros that declare an op and its function, or a function alone, from their leading arguments.
 OP_AND_FUNCTION = r"CONSTGRAD_(?:\w+_FUNCTION|PREDICATE)\((\w+),\s*(\w+)"
 ONE_NAME = r"CONSTGRAD_(?:SCALAR_OP|CORNER|EDGE)\((\w+)"
@@ -62,14 +62,14 @@ class Manual(unittest.TestCase):
         self.assertLessEqual(set(wanted.split()), self.names)
 
     def test_every_public_name_is_in_a_table(self):
-        text = "\n".join(prose_of(ROOT / "docs" / page) for page in ("reference.md", "ops.md"))
+        text = "\n".join(prose_of(ROOT / "docs" / page) for page in ("reference.md", "ops.md", "models.md", "statistics.md"))
         rows = "\n".join(re.findall(r"^\|.*", text, re.MULTILINE))
         listed = re.findall(r"\w+", " ".join(re.findall(r"`([^`]*)`", rows)))
         self.assertEqual(sorted(self.names.difference(listed)), [])
 
     def test_every_name_in_the_prose_exists(self):
-        named = {name for page in PAGES for name in re.findall(r"\bcg::(?:op::|expression::)?(\w+)", prose_of(page))}
-        self.assertEqual(sorted(named - self.names - {"op", "expression"}), [])
+        named = {name for page in PAGES for name in re.findall(r"\bcg::(?:op::|expression::|stats::)?(\w+)", prose_of(page))}
+        self.assertEqual(sorted(named - self.names - {"op", "expression", "stats"}), [])
 
     def test_every_refusal_is_shown(self):
         refusals = re.findall(r"^CONSTGRAD_REFUSAL\((\w+)", "\n".join(SOURCES), re.MULTILINE)
