@@ -121,6 +121,22 @@ double on_the_host(const Eigen::MatrixXcd& m, const Eigen::MatrixXd& a) {
          cg::grad([](auto x) { return (x * x).inverse().sum(); })(a).sum();
 }
 
+struct ThroughBoost {
+  constexpr auto operator()(auto x) const { return cg::gammainc(x, 2) + cg::bessel_k(1, x) + cg::ndtri(x); }
+};
+
+// A kernel that stops ends the CUDA context, so this check comes last.
+bool work_for_the_host_stops_the_kernel() {
+  double* both = nullptr;
+  if (cudaMallocManaged(&both, 2 * sizeof(double)) != cudaSuccess) return false;
+  both[0] = 0.5;
+  kernel<decltype(cg::grad(ThroughBoost{}))><<<1, 1>>>(both, both + 1);
+  const bool stopped = cudaDeviceSynchronize() != cudaSuccess;
+  const bool context_ended = cudaMallocManaged(&both, sizeof(double)) != cudaSuccess;
+  std::printf("ThroughBoost: %s\n", stopped && context_ended ? "stops, and ends the context" : "DOES NOT STOP");
+  return stopped && context_ended;
+}
+
 int main() {
   if (int devices = 0; cudaGetDeviceCount(&devices) != cudaSuccess || devices == 0) {
     std::puts("There is no CUDA device, so the kernels were compiled but not run.");
@@ -128,5 +144,5 @@ int main() {
   }
   int failures = 0;
   for (const auto check : checks) failures += check() ? 0 : 1;
-  return failures;
+  return failures + (work_for_the_host_stops_the_kernel() ? 0 : 1);
 }

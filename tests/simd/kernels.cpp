@@ -1,5 +1,7 @@
 #include <algorithm>
 #include <bit>
+#include <boost/math/special_functions/digamma.hpp>
+#include <boost/math/special_functions/trigamma.hpp>
 #include <cmath>
 #include <constgrad/core/simd/math.hpp>
 #include <limits>
@@ -134,6 +136,25 @@ TEMPLATE_TEST_CASE("simd: each kernel keeps its bound, special values included, 
   CHECK_KERNEL(cosh, 2);
   CHECK_KERNEL(erf, 2);
   CHECK_KERNEL(tanh, sizeof(TestType) == 4 ? 2.5 : 2);
+}
+
+TEMPLATE_TEST_CASE("simd: lgamma, digamma and trigamma keep their bounds, beside their roots too", "", float, double) {
+  using T = TestType;
+  using Quiet =
+      boost::math::policies::policy<boost::math::policies::overflow_error<boost::math::policies::ignore_error>>;
+  std::vector<T> xs = samples<T>();
+  for (T& x : xs) x = std::isnormal(x) ? std::abs(x) : 1;
+  for (int i = -512; i < 512; ++i)
+    xs.insert(xs.end(), {static_cast<T>(2 + i * 1e-6), static_cast<T>(1.46163 + i * 1e-3)});
+  const auto check_gamma = [&](double bound, auto kernel, auto reference) {
+    check_samples(
+        bound, [&](Pack<T> x, Pack<T>) { return kernel(x); }, [&](long double x, T) { return reference(x); }, xs, xs);
+  };
+  check_gamma(0, [](Pack<T> x) { return simd::lgamma(x); }, [](long double x) { return std::lgamma(x); });
+  check_gamma(
+      0, [](Pack<T> x) { return simd::digamma(x); }, [](long double x) { return boost::math::digamma(x, Quiet{}); });
+  check_gamma(
+      0, [](Pack<T> x) { return simd::trigamma(x); }, [](long double x) { return boost::math::trigamma(x, Quiet{}); });
 }
 
 TEMPLATE_TEST_CASE("simd: sincos has the bits of sin and cos, and tanh never passes 1", "", float, double) {

@@ -64,7 +64,7 @@ template <class E> [[noreturn]] CONSTGRAD_COLD void raise(std::string_view op, c
   for (;;) __trap();
 }
 #define CONSTGRAD_RAISE(E, ...) ::constgrad::detail::stop_kernel(#E)
-#define CONSTGRAD_ON_HOST(...) ::constgrad::detail::stop_kernel("a run-time or large shape")
+#define CONSTGRAD_ON_HOST(...) ::constgrad::detail::stop_kernel("work that only the host can do")
 #else
 #define CONSTGRAD_RAISE(E, ...) ::constgrad::detail::raise<E>(__VA_ARGS__)
 #define CONSTGRAD_ON_HOST(...) __VA_ARGS__

@@ -41,7 +41,7 @@ struct ArgSort : detail::LineOp {
 
   // Ties go by position, which makes std::sort stable with no more memory.
   template <Index Axis, class W, class Z, class X>
-  static void eval(Attributes<Axis> /*axis*/, W& workspace, const Z& z, const X& x) {
+  CONSTGRAD_DEVICE static void eval(Attributes<Axis> /*axis*/, W& workspace, const Z& z, const X& x) {
     const Index n = z.extent(Axis);
     const std::conditional_t<detail::never<W>, W, detail::Scratch> scratch(workspace);
     const detail::linalg::Room<Index, Z::fixed[Axis], 1> room(scratch, n, 1);

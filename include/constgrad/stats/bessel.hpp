@@ -11,12 +11,17 @@ struct BesselI : ElementwiseOp {
   static constexpr std::string_view name = "BesselI";
   static constexpr bool floating = true;
 
-  template <std::floating_point T> static T eval(T order, T x) {
+  template <std::floating_point T> CONSTGRAD_DEVICE static T eval(T order, T x) {
+    CONSTGRAD_ON_HOST(return value(order, x));
+  }
+
+ private:
+  template <std::floating_point T> static T value(T order, T x) {
     constexpr T infinity = std::numeric_limits<T>::infinity();
     const bool whole = order == std::floor(order);
     if (!std::isfinite(order) || (x < 0 && !whole)) return std::numeric_limits<T>::quiet_NaN();
     if (whole) order = std::abs(order);
-    if (x < 0) return std::fmod(order, T(2)) == 0 ? eval(order, -x) : -eval(order, -x);
+    if (x < 0) return std::fmod(order, T(2)) == 0 ? value(order, -x) : -value(order, -x);
     if (x == infinity) return infinity;
     // The leading term is (x / 2)^order / gamma(order + 1). Boost gives 0 for it at x = 0 even if the order is
     // negative.
@@ -29,7 +34,12 @@ struct BesselK : ElementwiseOp {
   static constexpr std::string_view name = "BesselK";
   static constexpr bool floating = true;
 
-  template <std::floating_point T> static T eval(T order, T x) {
+  template <std::floating_point T> CONSTGRAD_DEVICE static T eval(T order, T x) {
+    CONSTGRAD_ON_HOST(return value(order, x));
+  }
+
+ private:
+  template <std::floating_point T> static T value(T order, T x) {
     constexpr T infinity = std::numeric_limits<T>::infinity();
     if (!std::isfinite(order)) return std::numeric_limits<T>::quiet_NaN();
     if (x == 0 || x == infinity) return 1 / std::abs(x);

@@ -119,8 +119,8 @@ struct HostOp : ElementwiseOp {
 struct GammaIncShapeSlope : HostOp {
   static constexpr std::string_view name = "GammaIncShapeSlope";
   static constexpr bool attributed = true;
-  template <Index Order, std::floating_point T> static T eval(Attributes<Order> /*order*/, T a, T x) {
-    return static_cast<T>(incomplete::gamma_slope<Order>(a, x));
+  template <Index Order, std::floating_point T> CONSTGRAD_DEVICE static T eval(Attributes<Order> /*order*/, T a, T x) {
+    CONSTGRAD_ON_HOST(return static_cast<T>(incomplete::gamma_slope<Order>(a, x)));
   }
 };
 
@@ -128,8 +128,9 @@ struct GammaIncShapeSlope : HostOp {
 struct BetaIncShapeSlope : HostOp {
   static constexpr std::string_view name = "BetaIncShapeSlope";
   static constexpr bool attributed = true;
-  template <Index InA, Index InB, std::floating_point T> static T eval(Attributes<InA, InB> /*orders*/, T a, T b, T x) {
-    return static_cast<T>(incomplete::beta_slope<InA, InB>(a, b, x));
+  template <Index InA, Index InB, std::floating_point T>
+  CONSTGRAD_DEVICE static T eval(Attributes<InA, InB> /*orders*/, T a, T b, T x) {
+    CONSTGRAD_ON_HOST(return static_cast<T>(incomplete::beta_slope<InA, InB>(a, b, x)));
   }
 };
 
@@ -142,18 +143,22 @@ namespace op {
 
 struct GammaInc : detail::HostOp {
   static constexpr std::string_view name = "GammaInc";
-  template <std::floating_point T> static T eval(T a, T x) { return detail::incomplete::gamma_tail<false>(a, x); }
+  template <std::floating_point T> CONSTGRAD_DEVICE static T eval(T a, T x) {
+    CONSTGRAD_ON_HOST(return detail::incomplete::gamma_tail<false>(a, x));
+  }
 };
 
 struct GammaIncC : detail::HostOp {
   static constexpr std::string_view name = "GammaIncC";
-  template <std::floating_point T> static T eval(T a, T x) { return detail::incomplete::gamma_tail<true>(a, x); }
+  template <std::floating_point T> CONSTGRAD_DEVICE static T eval(T a, T x) {
+    CONSTGRAD_ON_HOST(return detail::incomplete::gamma_tail<true>(a, x));
+  }
 };
 
 struct BetaInc : detail::HostOp {
   static constexpr std::string_view name = "BetaInc";
-  template <std::floating_point T> static T eval(T a, T b, T x) {
-    return detail::incomplete::beta_tail<false>(a, b, x);
+  template <std::floating_point T> CONSTGRAD_DEVICE static T eval(T a, T b, T x) {
+    CONSTGRAD_ON_HOST(return detail::incomplete::beta_tail<false>(a, b, x));
   }
 };
 

@@ -56,15 +56,18 @@ struct LogNdtr : detail::RealOp {
 struct ErfInv : ElementwiseOp {
   static constexpr std::string_view name = "ErfInv";
   static constexpr bool floating = true;
-  template <std::floating_point T> static T eval(T x) {
-    return detail::from_boost<false>([](auto... all) { return boost::math::erf_inv(all...); }, x);
+  template <std::floating_point T> CONSTGRAD_DEVICE static T eval(T x) {
+    CONSTGRAD_ON_HOST(return detail::from_boost<false>([](auto... all) { return boost::math::erf_inv(all...); }, x));
   }
 };
 
 struct Ndtri : ElementwiseOp {
   static constexpr std::string_view name = "Ndtri";
   static constexpr bool floating = true;
-  template <std::floating_point T> static T eval(T p) {
+  template <std::floating_point T> CONSTGRAD_DEVICE static T eval(T p) { CONSTGRAD_ON_HOST(return quantile(p)); }
+
+ private:
+  template <std::floating_point T> static T quantile(T p) {
     const T root = detail::from_boost<false>([](auto... all) { return boost::math::erfc_inv(all...); }, 2 * p);
     return 0 - std::numbers::sqrt2_v<T> * root;
   }

@@ -15,9 +15,9 @@ struct Expm : detail::StridedOp {
 
   static constexpr Shape shape(const Shape& a, const auto&... /*directions*/) { return detail::square_of(a); }
 
-  template <class Z, class... X> static void eval(const Z& z, const X&... x) {
+  template <class Z, class... X> CONSTGRAD_DEVICE static void eval(const Z& z, const X&... x) {
     using namespace detail::linalg;
-    for_each_item([](auto... item) { kernel(item...); }, matrices(z), matrices(x)...);
+    CONSTGRAD_ON_HOST(for_each_item([](auto... item) { kernel(item...); }, matrices(z), matrices(x)...));
   }
 
  private:
