@@ -49,9 +49,14 @@ struct ArgSort : detail::LineOp {
     const auto sort_line = [&](Index to, Index from) {
       const auto key = [&](Index i) { return x.data[from + i * x.stride(Axis)]; };
       std::iota(order, order + n, Index{0});
-      std::sort(order, order + n, [&](Index i, Index j) {
+      const auto precedes = [&](Index i, Index j) {
         return i < j ? !detail::sorts_before(key(j), key(i)) : detail::sorts_before(key(i), key(j));
-      });
+      };
+#ifdef __CUDA_ARCH__  // std::sort calls memmove, and nvcc 13 silently drops the code around that. This is a heap sort.
+      std::partial_sort(order, order + n, order + n, precedes);
+#else
+      std::sort(order, order + n, precedes);
+#endif
       for (Index i = 0; i < n; ++i) z.data[to + i * z.stride(Axis)] = order[i];
     };
     for_each_line<Axis>(sort_line, z, x);
