@@ -91,6 +91,7 @@ KERNEL(Product, grad, Square, (x * x.transpose()).squaredNorm())
 KERNEL(Inverse, grad, Matrix3d, x.inverse().sum() * x.determinant())
 KERNEL(Determinant, hessian, Vector3d,
        cg::det(cg::outer(x, x) + x.asDiagonal() * 3) + cg::logdet(cg::outer(x, x) + cg::eye<3>()))
+KERNEL(Cofactors, hessian, Eigen::Vector4d, cg::det(cg::outer(x, x.reverse()) + cg::eye<4>()))
 KERNEL(Extremes, grad, Square,
        cg::softmax<1>(x).maxCoeff() + cg::cumprod<0>(x).minCoeff() * x.norm() + cg::argmax(x) * x.trace())
 KERNEL(Rotation, jacobian, Vector3d, cg::angle_axis_rotate(x, cg::vector(1.0, 2.0, 3.0)))

@@ -62,7 +62,8 @@ struct NearestRotation {
 /// A real right side has no diagonal, so one eigenvalue may be 0 or negative.
 template <class P>
 constexpr auto spin_in_basis(const P& p, const auto& c, const auto& v, const auto& w, const auto& nullity) {
-  const auto row = index_along<-2>(p), col = index_along<-1>(p);
+  const auto row = index_along<-2>(p);
+  const auto col = index_along<-1>(p);
   auto unused = row < nullity && col < nullity;
   if constexpr (!is_complex_v<ElementOf<P>>) unused = unused || row == col;
   return apply_factored<Call<Lyapunov>>(p, c - adjoint(c), v, where(unused, 0, lyapunov_weights(w)));

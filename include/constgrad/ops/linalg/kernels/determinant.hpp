@@ -107,6 +107,19 @@ CONSTGRAD_DEVICE void add_minor(Panel<T> z, Panel<T> d, const std::array<Panel<T
   } while (std::mismatch(cols.begin(), cols.end(), at.begin()).first != cols.end());  // a CUDA kernel has no memcmp
 }
 
+/// Calls `add_minor` for each choice of distinct entries in `at`, from position M on.
+/// M is a constant, since a CUDA kernel has a stack of the right size only if nothing is recursive.
+template <std::size_t M, class T, std::size_t K>
+CONSTGRAD_DEVICE void add_minors(Panel<T> z, Panel<T> d, const std::array<Panel<T>, K>& directions,
+                                 std::array<Index, K + 1>& at) {
+  if constexpr (M > K) {
+    add_minor(z, d, directions, at);
+  } else {
+    for (at[M] = 0; at[M] < d.rows(); ++at[M])
+      if (std::find(at.data(), &at[M], at[M]) == &at[M]) add_minors<M + 1>(z, d, directions, at);
+  }
+}
+
 /// z = the gradient of the K-th derivative of det at `a` along `directions`. It overwrites both of those.
 /// det(A + E) = det(P) det(Q) det(D + L^-1 P E Q U^-1), and no step divides by an entry of D.
 template <class T, std::size_t K>
@@ -125,12 +138,7 @@ template <class T, std::size_t K>
 
   z.fill(0);
   std::array<Index, K + 1> at{};
-  const auto choose = [&](const auto& self, std::size_t m) -> void {
-    if (m > K) return add_minor(z, a, directions, at);
-    for (at[m] = 0; at[m] < n; ++at[m])
-      if (std::find(at.data(), &at[m], at[m]) == &at[m]) self(self, m + 1);
-  };
-  choose(choose, 0);
+  add_minors<0>(z, a, directions, at);
 
   const Panel<T> reversed = a.upside_down().transposed().upside_down();
   substitute(reversed, z.upside_down(), {.unit = true});
