@@ -12,9 +12,6 @@ class InvariantSplit {
   constexpr InvariantSplit(const Program& body, int changing)
       : body_(body), changing_(changing), facts_(body.size), in_rest_(body.size) {
     for (int id = 0; id < body.size; ++id) classify(id);
-    // A division of scalars is not worth a prelude, but it may join one. In a long body the compiler leaves it behind.
-    has_prelude_ = std::any_of(facts_.begin(), facts_.end(), [](const Facts& facts) { return facts.moves; });
-    for (int id = 0; has_prelude_ && id < body.size; ++id) classify(id);
     find_hoisted();
   }
 
@@ -87,8 +84,8 @@ class InvariantSplit {
     const OpInfo& op = *node.op;
     Facts& own = facts_.data[id];
     own.is_given = op.role == Role::argument;
-    own.changes = (own.is_given && node.position() < changing_) || op.runs_bodies || op.is_untraced ||
-                  op.role == Role::report || op.role == Role::custom_gradient;
+    own.changes =
+        (own.is_given && node.position() < changing_) || op.runs_bodies || op.is_untraced || op.role == Role::report;
     own.reads_arrays = op.works_on_arrays;
     bool follows_moved = false, is_widened = false;
     for (int k = 0; k < node.arity; ++k) {
@@ -103,6 +100,8 @@ class InvariantSplit {
     if (own.changes || !own.is_given) return;
     if (op.role == Role::result) {
       own.moves = follows_moved;
+    } else if (op.role == Role::custom_gradient) {  // by now it only passes its value on
+      own.moves = follows_moved && can_pass_results(id);
     } else {
       const bool is_free = op.category == Category::elementwise && follows_moved && !is_widened;
       own.moves = (is_free || is_costly(id)) && can_pass_results(id);
@@ -116,8 +115,7 @@ class InvariantSplit {
       case Category::opaque: return op.role != Role::from_elements;
       case Category::reduction: return is_large(body_, body_.input(id, 0));
       case Category::elementwise:
-        return op.floating && (op.role == Role::none || op.role == Role::pow || is_large(body_, id) ||
-                               (op.role == Role::div && has_prelude_));
+        return op.floating && (op.role == Role::none || op.role == Role::pow || is_large(body_, id));
       default: return false;
     }
   }
@@ -187,7 +185,6 @@ class InvariantSplit {
 
   Program body_;
   int changing_;
-  bool has_prelude_ = false;
   List<Facts> facts_;   ///< by node
   List<bool> in_rest_;  ///< by node
 };

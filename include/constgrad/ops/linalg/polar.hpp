@@ -96,7 +96,7 @@ template <class P> constexpr auto small_spin(const P& p, const auto& c, const au
   } else {
     const auto a = split(component(c, 0)), b = split(component(c, 1)), d = split(component(c, 2));
     const auto axis = scaled(regular, triple(b.z - d.y, d.x - a.z, a.y - b.x));
-    const auto x = solve_definite(per_matrix(total) * as_tensor(eye<3>()) - p, axis);
+    const auto x = solve_definite(per_matrix(total) * as_tensor(eye<order>()) - p, axis);
     const auto none = zeros_like(x.x);
     return from_columns(triple(none, x.z, -x.y), triple(-x.z, none, x.x), triple(x.y, -x.x, none));
   }

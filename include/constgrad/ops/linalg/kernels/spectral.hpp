@@ -131,13 +131,14 @@ template <class T> CONSTGRAD_DEVICE bool jacobi_sweep(Panel<T> a, Panel<T> v) {
 }
 
 /// a = u diag(s) v^H for a tall or square `a`, with s descending. It overwrites `a` and `spare`.
-/// The rotations give a v = u diag(s). Its QR factorisation gives a u that is orthonormal at any rank.
+/// The rotations give a v = u diag(s). Where a column is too short to have been made orthogonal, QR gives u.
 template <class T>
 [[gnu::noinline]] CONSTGRAD_DEVICE void factor_svd(Panel<T> a, Panel<T> u, Panel<RealOf<T>> s, Panel<T> v,
                                                    Panel<RealOf<T>> spare) {
   const Index n = a.cols();
   v.set_identity();
-  for (int sweep = 0; sweep < 60 && jacobi_sweep(a, v);) ++sweep;
+  bool settled = false;
+  for (int sweep = 0; sweep < 60 && !settled; ++sweep) settled = !jacobi_sweep(a, v);
   for (Index k = 0; k < n; ++k) s(k) = length(a.column(k));
   for (Index k = 0; k < n; ++k) {
     const Index largest = std::max_element(s.data + k, s.data + n) - s.data;
@@ -148,7 +149,9 @@ template <class T>
     a.column(k) *= turn;
     v.column(k) *= turn;
   }
-  factor_qr(a, u, spare);
+  if (n == 0 || !settled || s(n - 1) * s(n - 1) < std::numeric_limits<RealOf<T>>::min() / epsilon<T>)
+    return factor_qr(a, u, spare);
+  u.generate([&](Index i, Index k) { return a(i, k) / s(k); });
 }
 
 }  // namespace constgrad::detail::linalg
