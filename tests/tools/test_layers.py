@@ -38,8 +38,8 @@ NAMES = {path.relative_to(INCLUDE).as_posix(): path for path in headers()}
 
 
 def layer_of(name: str) -> str:
-    """constgrad/ops/pow.hpp and constgrad/ops.hpp are both in `ops`."""
-    return name.split("/")[1].removesuffix(".hpp")
+    """constgrad/ops/pow.hpp is in `ops`. A header that is in no folder only gathers others."""
+    return name.split("/")[1] if name.count("/") > 1 else UMBRELLA
 
 
 class Layers(unittest.TestCase):
