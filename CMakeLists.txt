@@ -1,8 +1,9 @@
 cmake_minimum_required(VERSION 3.21...3.31)
-project(constgrad VERSION 0.1.0 DESCRIPTION "Automatic differentiation at compile time, on Eigen" LANGUAGES CXX)
+project(constgrad VERSION 0.2.0 DESCRIPTION "Automatic differentiation at compile time, on Eigen" LANGUAGES CXX)
 
-option(CONSTGRAD_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
-option(CONSTGRAD_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+include(cmake/defaults.cmake)
+option(CONSTGRAD_BUILD_TESTS "Build the tests" ${constgrad_tests_by_default})
+option(CONSTGRAD_BUILD_EXAMPLES "Build the examples" ${constgrad_examples_by_default})
 option(CONSTGRAD_BUILD_BENCHMARKS "Build the benchmarks" OFF)
 option(CONSTGRAD_INSTALL "Generate the install rules" ${PROJECT_IS_TOP_LEVEL})
 
@@ -19,6 +20,13 @@ else()
   # As for an installed copy, the consumer's warning flags do not apply to our headers.
   target_include_directories(constgrad SYSTEM INTERFACE "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
 endif()
+
+# The same, with the main header precompiled once for each target that links to it.
+add_library(constgrad_precompiled INTERFACE)
+add_library(constgrad::precompiled ALIAS constgrad_precompiled)
+set_target_properties(constgrad_precompiled PROPERTIES EXPORT_NAME precompiled)
+target_link_libraries(constgrad_precompiled INTERFACE constgrad::constgrad)
+target_precompile_headers(constgrad_precompiled INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:<constgrad/constgrad.hpp$<ANGLE-R>>")
 
 if(CONSTGRAD_INSTALL)
   include(cmake/install.cmake)

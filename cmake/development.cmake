@@ -14,9 +14,16 @@ if(CONSTGRAD_NATIVE)
   endif()
 endif()
 
+# GCC collects its garbage from a heap of 128 MiB on, and templates leave it little to free. Waiting saves a fifth of the
+# time. The benchmarks measure the compiler as users have it.
+set(constgrad_tuning "")
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT CONSTGRAD_BUILD_BENCHMARKS)
+  set(constgrad_tuning --param=ggc-min-heapsize=2097152)
+endif()
+
 add_library(constgrad_development INTERFACE)
 target_link_libraries(constgrad_development INTERFACE constgrad::constgrad)
-target_compile_options(constgrad_development INTERFACE ${constgrad_native} -Wall -Wextra
+target_compile_options(constgrad_development INTERFACE ${constgrad_native} ${constgrad_tuning} -Wall -Wextra
                        $<$<BOOL:${CONSTGRAD_WERROR}>:-Werror>)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   # GCC 12's AVX-512 intrinsics make an undefined vector as `__Y = __Y`, which it reports as uninitialised once Eigen's
@@ -26,7 +33,8 @@ endif()
 
 # compiler.txt is the command that compiles a user's file, one word a line, for the scripts that run the compiler.
 separate_arguments(user_flags NATIVE_COMMAND "${CMAKE_CXX_FLAGS}")
-set(command "${CMAKE_CXX_COMPILER}" -std=c++20 ${user_flags} ${constgrad_native} "-I${PROJECT_SOURCE_DIR}/include")
+set(command "${CMAKE_CXX_COMPILER}" -std=c++20 ${user_flags} ${constgrad_native} ${constgrad_tuning}
+            "-I${PROJECT_SOURCE_DIR}/include")
 set(third_party "${CONSTGRAD_HANA_INCLUDE_DIR}")
 foreach(target Eigen3::Eigen Boost::headers)
   if(TARGET ${target})

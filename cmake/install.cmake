@@ -5,10 +5,11 @@ include(GNUInstallDirs)
 set(package_dir "${CMAKE_INSTALL_DATADIR}/cmake/constgrad")
 install(DIRECTORY include/constgrad TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
-install(TARGETS constgrad EXPORT constgrad-targets INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+install(TARGETS constgrad constgrad_precompiled EXPORT constgrad-targets INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(EXPORT constgrad-targets NAMESPACE constgrad:: DESTINATION "${package_dir}")
 
-write_basic_package_version_file(constgrad-config-version.cmake COMPATIBILITY SameMajorVersion ARCH_INDEPENDENT)
+# Every release keeps the programs of earlier ones working, so it answers a request for any of them.
+write_basic_package_version_file(constgrad-config-version.cmake COMPATIBILITY AnyNewerVersion ARCH_INDEPENDENT)
 install(FILES cmake/constgrad-config.cmake cmake/constgrad-dependencies.cmake
               "${PROJECT_BINARY_DIR}/constgrad-config-version.cmake"
         DESTINATION "${package_dir}")

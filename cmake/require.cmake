@@ -1,4 +1,12 @@
 # Finds what the tests and benchmarks need, and stops with one list of everything that is missing.
+if(CONSTGRAD_BUILD_TESTS OR CONSTGRAD_BUILD_EXAMPLES OR CONSTGRAD_BUILD_BENCHMARKS)
+  set(least_GNU 12)
+  set(least_Clang 16)
+  if(CMAKE_CXX_COMPILER_VERSION VERSION_LESS "${least_${CMAKE_CXX_COMPILER_ID}}")
+    message(FATAL_ERROR "constgrad needs GCC ${least_GNU} or Clang ${least_Clang}, or later, and ${CMAKE_CXX_COMPILER} is "
+                        "${CMAKE_CXX_COMPILER_VERSION}. Configure a new folder with CXX=g++-${least_GNU}, for example.")
+  endif()
+endif()
 if(CONSTGRAD_BUILD_TESTS)
   find_package(Catch2 QUIET CONFIG)
   if(NOT Catch2_FOUND)

@@ -1,15 +1,29 @@
 # What the `run` scripts share: installing what is missing, and configuring a preset. Source it from bash.
-set -euo pipefail
+# macOS has bash 3.2, which lacks associative arrays and `mapfile`, and under `set -u` takes an empty array for unset.
+set -eo pipefail
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
-export CONSTGRAD_JOBS=${CONSTGRAD_JOBS:-2}
 export PYTHONDONTWRITEBYTECODE=1
+
+# read_lines NAME: appends each line of the standard input to that array.
+read_lines() {
+  local line
+  while IFS= read -r line; do eval "$1+=(\"\$line\")"; done
+}
+
+# may_use_sudo PACKAGE...: asks, if there is a terminal to answer from.
+may_use_sudo() {
+  local answer
+  [[ -t 0 ]] || return 0
+  read -rp "constgrad: run 'sudo apt-get install $*'? [y/N] " answer && [[ $answer == [yY]* ]]
+}
 
 # try_to_install PACKAGE...: installs Debian packages, or else fails.
 try_to_install() {
   local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
-  [[ $EUID == 0 ]] || apt=(sudo "${apt[@]}")
+  [[ $(id -u) == 0 ]] || apt=(sudo "${apt[@]}")
   [[ -z ${CONSTGRAD_NO_INSTALL:-} ]] && command -v apt-get >/dev/null && command -v "${apt[0]}" >/dev/null || return 1
+  [[ ${apt[0]} != sudo ]] || may_use_sudo "$@" || return 1
   echo "constgrad: installing the missing packages: $*" >&2
   apt=(flock "$root/cmake/setup.sh" "${apt[@]}")  # builds that run side by side take turns
   "${apt[@]}" update >&2 || true
@@ -39,12 +53,29 @@ need_openmp() {
   [[ -f $(clang++-19 -print-resource-dir)/include/omp.h ]] || install_packages libomp-19-dev
 }
 
+# choose_jobs: sets CONSTGRAD_JOBS from the machine's cores and memory, unless the user has.
+choose_jobs() {
+  need cmake
+  export CONSTGRAD_JOBS=${CONSTGRAD_JOBS:-$(cmake -P "$root/cmake/jobs.cmake")}
+}
+
+# need_compiler: leaves CXX as it is if the user set it. Otherwise the system's compiler serves, unless it is too old.
+need_compiler() {
+  [[ -z ${CXX:-} ]] || return 0
+  need c++:g++
+  c++ -std=c++20 -E -xc++ "$root/include/constgrad/core/requirements.hpp" >/dev/null 2>&1 && return
+  echo "constgrad: $(c++ --version | sed 1q) is too old, so g++-12 is used" >&2
+  need g++-12
+  export CXX=g++-12
+}
+
 # configure PRESET DIRECTORY [CMAKE-ARGUMENT...]: configures in silence, and installs the libraries that CMake misses.
 configure() {
   local preset=$1 directory=$2 output packages
   shift 2
   need cmake ninja:ninja-build
-  [[ -n ${CXX:-} ]] || need c++:g++
+  choose_jobs
+  need_compiler
   [[ ! $preset =~ ^(clang|sanitized|races|fast-math)$ ]] || need clang++-19:clang-19
   local command=(cmake -S "$root" --preset "$preset" -B "$directory" "$@")
   # Given on every call, so that a folder never keeps the setting of whoever used it last.
@@ -63,9 +94,9 @@ configure() {
 # install_solvers DIRECTORY [REGEX]: installs the solvers that the configured files need, or those that match. The
 # library works without them, so one that cannot be had is only skipped, unless CONSTGRAD_REQUIRE_SOLVERS is set.
 install_solvers() {
-  local packages install=try_to_install
+  local packages=() install=try_to_install
   [[ -z ${CONSTGRAD_REQUIRE_SOLVERS:-} ]] || install=install_packages
-  mapfile -t packages < <(grep -sE "${2:-.}" "$1/missing-solvers.txt" | cut -d' ' -f1 | sort -u)
+  read_lines packages < <(grep -sE "${2:-.}" "$1/missing-solvers.txt" | cut -f1 | sort -u)
   [[ ${#packages[@]} != 0 ]] && $install "${packages[@]}" || return 0
   cmake "$1" >/dev/null
   [[ -z ${CONSTGRAD_REQUIRE_SOLVERS:-} ]] || ! report_skipped "$@" | grep .
@@ -74,7 +105,7 @@ install_solvers() {
 # report_skipped DIRECTORY [REGEX]: names each file that is left out because its solver is missing.
 report_skipped() {
   [[ ! -f $1/missing-solvers.txt ]] ||
-    awk -v wanted="${2:-.}" '$0 ~ wanted { print "SKIPPED " $2 ": its solver is missing (Debian: " $1 ")" }' \
+    awk -F'\t' -v wanted="${2:-.}" '$0 ~ wanted { print "SKIPPED " $2 ": it needs " $3 " (Debian: " $1 ")" }' \
       "$1/missing-solvers.txt"
 }
 
@@ -87,8 +118,8 @@ find_compiler() {
 
 # need_solvers PRESET: installs every solver that the preset's compiler misses, after find_compiler.
 need_solvers() {
-  local packages directory=$root/build/compiler/$1
-  mapfile -t packages < <(awk -F'\t' '$3 == "missing" { print $1 }' "$directory/solvers.txt")
+  local packages=() directory=$root/build/compiler/$1
+  read_lines packages < <(awk -F'\t' '$3 == "missing" { print $1 }' "$directory/solvers.txt")
   [[ ${#packages[@]} == 0 ]] || { install_packages "${packages[@]}" && cmake "$directory" >/dev/null; }
 }
 

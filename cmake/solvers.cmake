@@ -1,6 +1,11 @@
 # Finds the outside solvers for our own tests and examples. A file needs one if it includes that solver's adapter.
 set(constgrad_solvers "")
 set(constgrad_solver_table "")
+set(constgrad_ceres_needed "Ceres 2.1 or later, built on this Eigen")
+set(constgrad_cvode_needed "SUNDIALS 6.4 or later")
+set(constgrad_ipopt_needed Ipopt)
+set(constgrad_mpi_needed MPI)
+set(constgrad_nlopt_needed NLopt)
 file(REMOVE "${PROJECT_BINARY_DIR}/missing-solvers.txt")
 
 # Defines constgrad_solver_<name> if the solver is installed, and adds a row to the table that the scripts read.
@@ -23,7 +28,50 @@ function(add_solver name package trigger found)
       PARENT_SCOPE)
 endfunction()
 
-# Plain paths, and not each solver's CMake package: the scripts need them too, and Ceres's would choose our Eigen.
+# Appends to `includes`, `defines` and `libraries` what an imported target asks of its users, and what those that it
+# links to ask. The scripts run the compiler themselves, so they need plain words.
+function(collect_usage item)
+  string(REGEX REPLACE "^\\$<LINK_ONLY:(.*)>$" "\\1" item "${item}")
+  if(NOT TARGET "${item}")
+    if(EXISTS "${item}")
+      set(libraries ${libraries} "${item}" PARENT_SCOPE)
+    endif()
+    return()
+  endif()
+  foreach(property TYPE INTERFACE_INCLUDE_DIRECTORIES INTERFACE_COMPILE_DEFINITIONS INTERFACE_LINK_LIBRARIES)
+    get_property(${property} TARGET ${item} PROPERTY ${property})
+  endforeach()
+  list(APPEND includes ${INTERFACE_INCLUDE_DIRECTORIES})
+  list(FILTER INTERFACE_COMPILE_DEFINITIONS EXCLUDE REGEX "[$]<")
+  list(TRANSFORM INTERFACE_COMPILE_DEFINITIONS PREPEND -D)
+  list(APPEND defines ${INTERFACE_COMPILE_DEFINITIONS})
+  if(NOT TYPE STREQUAL INTERFACE_LIBRARY)
+    get_target_property(location ${item} LOCATION)
+    list(REMOVE_ITEM libraries "${location}")  # a static library must follow all that use it
+    list(APPEND libraries "${location}")
+  endif()
+  if(TYPE STREQUAL SHARED_LIBRARY)
+    list(FILTER INTERFACE_LINK_LIBRARIES EXCLUDE REGEX LINK_ONLY)
+  endif()
+  foreach(dependency IN LISTS INTERFACE_LINK_LIBRARIES)
+    collect_usage("${dependency}")
+  endforeach()
+  list(REMOVE_DUPLICATES includes)
+  foreach(result includes defines libraries)
+    set(${result} ${${result}} PARENT_SCOPE)
+  endforeach()
+endfunction()
+
+# Ceres's own package knows whether it logs through glog or Abseil. It is not found if it was built on another Eigen.
+find_package(Ceres 2.1 QUIET CONFIG)
+set(includes "")
+set(defines "")
+set(libraries "")
+collect_usage(Ceres::ceres)
+add_solver(ceres libceres-dev constgrad/solvers/ceres.hpp "${Ceres_FOUND}"
+           INCLUDES ${includes} DEFINES ${defines} LIBRARIES ${libraries})
+
+# Not every distribution ships a CMake package for the others.
 macro(find_solver name package header)
   cmake_parse_arguments(wanted "" "" "FOLDERS;DEFINES;LIBRARIES" ${ARGN})
   find_path(CONSTGRAD_${name}_INCLUDE_DIR ${header} PATH_SUFFIXES ${wanted_FOLDERS})
@@ -40,10 +88,16 @@ macro(find_solver name package header)
              INCLUDES "${CONSTGRAD_${name}_INCLUDE_DIR}" DEFINES ${wanted_DEFINES} LIBRARIES ${libraries})
 endmacro()
 
-find_solver(ceres libceres-dev ceres/cost_function.h DEFINES -DGLOG_USE_GLOG_EXPORT LIBRARIES ceres glog)
 find_solver(nlopt libnlopt-cxx-dev nlopt.hpp LIBRARIES nlopt)
 find_solver(ipopt coinor-libipopt-dev IpTNLP.hpp FOLDERS coin-or coin DEFINES -DHAVE_CSTDDEF LIBRARIES ipopt)
-find_solver(cvode libsundials-dev cvode/cvode.h LIBRARIES sundials_cvode sundials_nvecserial)
+
+# SUNDIALS 6.4 added the header that is searched for, and 7 moved the shared functions into a library of their own.
+find_library(CONSTGRAD_sundials_core_LIBRARY sundials_core)
+set(sundials_libraries sundials_cvode sundials_nvecserial)
+if(CONSTGRAD_sundials_core_LIBRARY)
+  list(APPEND sundials_libraries sundials_core)
+endif()
+find_solver(cvode libsundials-dev sundials/sundials_context.hpp LIBRARIES ${sundials_libraries})
 
 set(MPI_CXX_SKIP_MPICXX ON)
 find_program(CONSTGRAD_MPI_WRAPPER mpicxx)  # without it, FindMPI is slow to fail, and remembers that it did
@@ -68,7 +122,8 @@ function(solvers_of file targets missing)
       list(APPEND found constgrad_solver_${name})
     else()
       list(APPEND packages ${constgrad_${name}_package})
-      file(APPEND "${PROJECT_BINARY_DIR}/missing-solvers.txt" "${constgrad_${name}_package} ${file}\n")
+      file(APPEND "${PROJECT_BINARY_DIR}/missing-solvers.txt"
+           "${constgrad_${name}_package}\t${file}\t${constgrad_${name}_needed}\n")
     endif()
   endforeach()
   set(${targets} ${found} PARENT_SCOPE)

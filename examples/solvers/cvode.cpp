@@ -5,6 +5,7 @@
 
 #include <constgrad/solvers/cvode.hpp>
 #include <cstdio>
+#include <sundials/sundials_context.hpp>
 
 namespace cg = constgrad;
 

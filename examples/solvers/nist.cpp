@@ -5,7 +5,12 @@
 #include <ceres/autodiff_cost_function.h>
 #include <ceres/problem.h>
 #include <ceres/solver.h>
+#include <ceres/version.h>
+#if CERES_VERSION_MAJOR == 2 && CERES_VERSION_MINOR <= 2
 #include <glog/logging.h>
+#else
+#include <absl/log/globals.h>
+#endif
 
 #include <Eigen/Cholesky>
 #include <constgrad/solvers/ceres.hpp>
@@ -180,9 +185,18 @@ struct Tally {
   double our_total = 0, their_total = 0;
 };
 
+// Ceres prints a page for each trial step at which a Jet overflows. After version 2.2 it logs through Abseil.
+void hide_warnings() {
+#if CERES_VERSION_MAJOR == 2 && CERES_VERSION_MINOR <= 2
+  FLAGS_minloglevel = google::GLOG_ERROR;
+#else
+  absl::SetMinLogLevel(absl::LogSeverityAtLeast::kError);
+#endif
+}
+
 int main(int argc, char** argv) try {
   if (argc != 2) return std::fputs("usage: nist DIRECTORY, which holds NIST's .dat files\n", stderr), 2;
-  FLAGS_minloglevel = google::GLOG_ERROR;  // Ceres prints a page for each trial step at which a Jet overflows
+  hide_warnings();
   const std::vector<Problem> problems = all_problems();
   std::vector<NistFile> files;
   for (const Problem& p : problems) files.push_back(read(argv[1], p));

@@ -6,6 +6,7 @@
 #include <constgrad/solvers/ceres.hpp>
 #include <thread>
 
+#include "gradient_problem.hpp"
 #include "support.hpp"
 
 using Eigen::ArrayXd, Eigen::Vector2d, Eigen::VectorXd;
@@ -109,6 +110,6 @@ TEST_CASE("ceres: a first-order function finds Rosenbrock's minimum") {
   ceres::GradientProblemSolver::Options options;
   options.logging_type = ceres::SILENT;
   ceres::GradientProblemSolver::Summary summary;
-  ceres::Solve(options, ceres::GradientProblem(f.release()), x, &summary);
+  ceres::Solve(options, test::gradient_problem(std::move(f)), x, &summary);
   CHECK(near(Vector2d(x[0], x[1]), Vector2d(1, 1), 1e-6));
 }

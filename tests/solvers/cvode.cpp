@@ -4,7 +4,7 @@
 #include <sunlinsol/sunlinsol_spgmr.h>
 #include <sunmatrix/sunmatrix_band.h>
 
-#include <sundials/sundials_context.h>
+#include <sundials/sundials_context.hpp>
 #include <constgrad/solvers/cvode.hpp>
 
 #include "support.hpp"

@@ -11,6 +11,7 @@
 #include <constgrad/solvers/levenberg_marquardt.hpp>
 #include <constgrad/solvers/nlopt.hpp>
 #include <nlopt.hpp>
+#include <sundials/sundials_context.hpp>
 #include <unsupported/Eigen/NonLinearOptimization>
 
 #include "against_jets.hpp"

@@ -1,5 +1,6 @@
 // Sets aside other people's macros whose names the library, or a header that it includes, may use as identifiers.
 // Each public header includes this first and restore_macros.hpp last. The pair nests, so neither has an include guard.
+#include <constgrad/core/requirements.hpp>
 
 #pragma push_macro("CONSTGRAD_MACROS_ARE_HIDDEN")
 #undef CONSTGRAD_MACROS_ARE_HIDDEN

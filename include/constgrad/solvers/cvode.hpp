@@ -2,6 +2,11 @@
 #pragma once
 #include <constgrad/core/hide_macros.hpp>
 
+#include <sundials/sundials_config.h>
+#if SUNDIALS_VERSION_MAJOR < 6
+#error "constgrad: this adapter needs SUNDIALS 6 or later. conda-forge has it, where the system's is older."
+#endif
+
 #include <sundials/sundials_matrix.h>
 #include <sundials/sundials_nvector.h>
 #include <sunmatrix/sunmatrix_dense.h>

@@ -1,0 +1,12 @@
+# Prints how many compilers can run at once: one for each core, as long as each has 4 GiB. Run it with `cmake -P`.
+include(ProcessorCount)
+ProcessorCount(jobs)
+cmake_host_system_information(RESULT mebibytes QUERY TOTAL_PHYSICAL_MEMORY)
+math(EXPR fitting "${mebibytes} / 4096")
+if(fitting LESS jobs)
+  set(jobs ${fitting})
+endif()
+if(jobs LESS 1)
+  set(jobs 1)
+endif()
+execute_process(COMMAND "${CMAKE_COMMAND}" -E echo ${jobs})
