@@ -213,7 +213,8 @@ def main() -> int:
     if options.chart:
         others = [row for row in rows
                   if row.unit == "seconds" and not row.against.startswith(("our ", "ours ", "the limit", "the same"))]
-        options.chart.write_text(chart.svg([(row.name, row.against, median(row.ratios())) for row in others]))
+        bars = [(row.name, row.against, {"": median(row.ratios())}) for row in others]
+        options.chart.write_text(chart.svg(bars))
     return int(bool(failed))
 
 
