@@ -85,8 +85,11 @@ struct Measurement {
   bool too_large, has_refused_write;
 };
 
+/// Most rules fit in this.
+inline constexpr ProgramSizes first_trace_room = first_room({48, 128, 8});
+
 constexpr Measurement measurement(const auto& stored) {
-  const ProgramSizes needed = stored.sizes(), first = first_room({});
+  const ProgramSizes needed = stored.sizes(), first = first_trace_room;
   const bool fits = needed[0] <= first[0] && needed[1] <= first[1] && needed[2] <= first[2];
   return {fits ? first : needed, stored.weight > node_limit, stored.has_refused_write};
 }
@@ -96,15 +99,28 @@ template <Measurement M> struct Measured {
   static constexpr bool too_large = M.too_large, has_refused_write = M.has_refused_write;
 };
 
-// A function that is not constant fails here quietly, where calling it would give three errors and none of ours.
-template <class T> auto measure(int) -> Measured<measurement(T::template run<first_room({})>())>;
+// A function that is not constant fails in `measure` quietly, where calling it would give three errors and none of
+// ours. That attempt is also the trace that is kept, if it fits.
+#if defined(__clang__) && !defined(CONSTGRAD_SHOW_NOT_CONSTEXPR)
+template <class T, ProgramSizes Sizes> constexpr StoredProgram<Sizes> run_while_compiling() {
+  if (std::is_constant_evaluated()) return T::template run<Sizes>();
+  return {};  // the user's function must not run at start-up
+}
+// A reference is a constant if its initialiser is one, and is no error otherwise.
+template <class T, ProgramSizes Sizes> inline const StoredProgram<Sizes>& kept_trace = run_while_compiling<T, Sizes>();
+template <class T> auto measure(int) -> Measured<measurement(kept_trace<T, first_trace_room>)>;
+#else
+// GCC remembers the result of a constant call.
+template <class T, ProgramSizes Sizes> inline constexpr const auto& kept_trace = result_of_task<T, Sizes>;
+template <class T> auto measure(int) -> Measured<measurement(T::template run<first_trace_room>())>;
+#endif
 template <class T> auto measure(long) -> Empty;
 
 /// The Program of F on handles of the types In. `TraceDiagnostic` must be void.
 template <class F, class... In> struct Traced {
   using Result = typename Tracer<F, In...>::Result;
 #ifdef CONSTGRAD_SHOW_NOT_CONSTEXPR
-  using Measure = Measured<measurement(result_of_task<Tracer<F, In...>, first_room({})>)>;
+  using Measure = Measured<measurement(result_of_task<Tracer<F, In...>, first_trace_room>)>;
 #else
   using Measure = decltype(measure<Tracer<F, In...>>(0));
 #endif
@@ -112,7 +128,7 @@ template <class F, class... In> struct Traced {
 
 template <class F, class... In> struct ProgramOf {
   using Result = typename Traced<F, In...>::Result;
-  static constexpr Program program = result_of_task<Tracer<F, In...>, Traced<F, In...>::Measure::sizes>.view();
+  static constexpr Program program = kept_trace<Tracer<F, In...>, Traced<F, In...>::Measure::sizes>.view();
 
 #ifdef CONSTGRAD_VERIFY
   static_assert(!verify(program), "constgrad: tracing left a Program that breaks an invariant of ir/verify.hpp.");

@@ -42,8 +42,8 @@ CONSTGRAD_REFUSAL(MatrixTimesArray,
                   "`*` between a matrix and an array or tensor, or `/` by a matrix, could mean two things. Convert "
                   "with .matrix() or .array(), or call cg::matmul, cg::mul or cg::div.");
 CONSTGRAD_REFUSAL(ArrayFunctionOfMatrix,
-                  "in Eigen this member of a matrix is a matrix function, which is not supported. For the entrywise "
-                  "one, call it on .array().");
+                  "in Eigen this member of a matrix is a matrix function, such as cg::expm, cg::logm or cg::sqrtm. "
+                  "For the entrywise one, call it on .array().");
 CONSTGRAD_REFUSAL(MixedPrecision, "two floating precisions meet. Convert one of them with cg::cast<T>(x).");
 CONSTGRAD_REFUSAL(UnsupportedDtype,
                   "this op is not defined for these dtypes. Convert the operands with cg::cast<T>(x), or with "
@@ -62,11 +62,11 @@ CONSTGRAD_REFUSAL(NotConstexpr,
                   "the function calls something that is not constexpr, or is far past the limit of 8,000 nodes or "
                   "Clang's -fconstexpr-steps. Wrap it in cg::untraced. Or mark helpers constexpr, use cg::sqrt and its "
                   "like on plain numbers, and "
-                  "cg::repeat for long loops. Define CONSTGRAD_SHOW_NOT_CONSTEXPR to have the compiler point at the "
+                  "cg::for_loop for long loops. Define CONSTGRAD_SHOW_NOT_CONSTEXPR to have the compiler point at the "
                   "call. If an error comes before this one, mend that first.");
 CONSTGRAD_REFUSAL(TooManyNodes,
                   "the function or its derivative is past the limit of 8,000 nodes, where an op on arrays counts as 4, "
-                  "or past what this compiler's budget can plan. A C++ loop is unrolled: write it with cg::repeat, "
+                  "or past what this compiler's budget can plan. A C++ loop is unrolled: write it with cg::for_loop, "
                   "cg::scan or cg::vmap. Or wrap the function in cg::untraced.");
 CONSTGRAD_REFUSAL(NotGeneric,
                   "the function cannot be called on traced values. Give it auto parameters, one for each argument. If "
@@ -83,7 +83,7 @@ CONSTGRAD_REFUSAL(NotSquareSystem,
 CONSTGRAD_REFUSAL(BranchOnValue,
                   "a traced value has no number yet, so it cannot decide an `if` or a loop, or become a plain "
                   "number. Wrap the function in cg::untraced, or choose with cg::where or cg::cond, and loop with "
-                  "cg::while_loop or cg::repeat.");
+                  "cg::for_loop or cg::while_loop.");
 CONSTGRAD_REFUSAL(NumberAccumulates,
                   "a plain number cannot hold a traced value. Declare the variable as a handle, such as "
                   "`decltype(x) total = 0`.");
@@ -136,6 +136,6 @@ CONSTGRAD_REFUSAL(StateMisfit,
   [[deprecated(                                                                                                        \
       "constgrad: the function writes to a named part of a value, as in `auto c = m.col(j); c /= 2;`, and then reads " \
       "that value. In Eigen the write would change it, but a handle is a copy. If you mean a copy, add .eval() to "    \
-      "the part. Otherwise build the new value whole.")]]
+      "the part. Otherwise assign to the part itself, as in x.col(0) = v.")]]
 
 }  // namespace constgrad::detail

@@ -10,42 +10,44 @@
 
 namespace constgrad::detail {
 
+/// The loops that may take more than one step. So a prelude gets none of its own.
+constexpr List<int> long_loops(const Program& program) {
+  const auto is_at_most_one = [&](int id) {
+    return program.role(id) == Role::literal && program.nodes[id].value() <= 1;
+  };
+  List<int> ids;
+  for (int id = 0; id < program.size; ++id) {
+    const Role role = program.nodes[id].op->role;
+    if (role != Role::forward_loop && role != Role::backward_loop) continue;
+    const int count = program.input(id, 0);
+    const bool is_capped = same(program.nodes[count].op, op_info<ExtentArithmetic, ExtentArithmetic::min>) &&
+                           (is_at_most_one(program.input(count, 0)) || is_at_most_one(program.input(count, 1)));
+    if (!is_capped && !is_at_most_one(count) && program.nodes[id].op->body_size <= cost::most_searched_body_nodes)
+      ids.push(id);
+  }
+  return ids;
+}
+template <StaticProgram P>
+inline constexpr FixedList<int, long_loops(P::program).size> long_loops_of = long_loops(P::program);
+
 /// passes/loop_merging.hpp says what the op of a loop has.
 class InvariantHoisting {
  public:
   static constexpr bool grows = true;
 
   template <StaticProgram P> static constexpr bool applies() {
-    return []<int... Id>(Ints<Id...>) { return ((Halves<OpAt<P, Id>>::count > 0) || ...); }(IntsOf<&loops_of<P>>{});
+    return
+        []<int... Id>(Ints<Id...>) { return ((Halves<OpAt<P, Id>>::count > 0) || ...); }(IntsOf<&long_loops_of<P>>{});
   }
 
   template <StaticProgram P> static constexpr void run(Builder& to) {
     [&]<int... Id>(Ints<Id...>) {
       const Replacement replacements[] = {replacement<OpAt<P, Id>>(Id)...};
       replace_loops(P::program, to, replacements, sizeof...(Id));
-    }(IntsOf<&loops_of<P>>{});
+    }(IntsOf<&long_loops_of<P>>{});
   }
 
  private:
-  /// Those that may take more than one step. So a prelude gets none of its own.
-  static constexpr List<int> long_loops(const Program& program) {
-    const auto is_at_most_one = [&](int id) {
-      return program.role(id) == Role::literal && program.nodes[id].value() <= 1;
-    };
-    List<int> ids;
-    for (int id = 0; id < program.size; ++id) {
-      const Role role = program.nodes[id].op->role;
-      if (role != Role::forward_loop && role != Role::backward_loop) continue;
-      const int count = program.input(id, 0);
-      const bool is_capped = same(program.nodes[count].op, op_info<ExtentArithmetic, ExtentArithmetic::min>) &&
-                             (is_at_most_one(program.input(count, 0)) || is_at_most_one(program.input(count, 1)));
-      if (!is_capped && !is_at_most_one(count) && program.nodes[id].op->body_size <= cost::most_searched_body_nodes)
-        ids.push(id);
-    }
-    return ids;
-  }
-  template <StaticProgram P>
-  static constexpr FixedList<int, long_loops(P::program).size> loops_of = long_loops(P::program);
   template <StaticProgram P, int Id> using OpAt = typename CallAt<P::program.nodes[Id].op>::Op;
 
   template <class O> struct Halves {

@@ -52,12 +52,9 @@ template <class H> class Pose {
 
   constexpr const H& matrix() const { return matrix_; }
   constexpr H& matrix() { return matrix_; }
-  // The parts are copies, and are const so that an assignment to one is an error and is not lost.
-  // NOLINTBEGIN(readability-const-return-type)
-  constexpr const auto linear() const { return constgrad::block<3, 3>(matrix_, 0, 0); }
-  constexpr const auto rotation() const { return linear(); }
-  constexpr const auto translation() const { return as_kind<Kind::matrix>(joined(parts().origin)); }
-  // NOLINTEND(readability-const-return-type)
+  constexpr decltype(auto) linear() const { return read_only(constgrad::block<3, 3>(matrix_, 0, 0)); }
+  constexpr decltype(auto) rotation() const { return linear(); }
+  constexpr decltype(auto) translation() const { return read_only(as_kind<Kind::matrix>(joined(parts().origin))); }
   template <constgrad::Scalar T> constexpr auto cast() const { return around(constgrad::cast<T>(matrix_)); }
 
   constexpr auto inverse() const {
@@ -83,6 +80,9 @@ template <class H> class Pose {
   struct Named {
     static constexpr std::string_view name = "Pose";
   };
+  /// The parts are copies, and are const so that an assignment to one is an error and is not lost.
+  // NOLINTNEXTLINE(readability-const-return-type)
+  template <class Part> static constexpr const Part read_only(const Part& part) { return part; }
   constexpr auto parts() const { return columns_of(as_tensor(matrix_)); }
   template <class M> static constexpr auto around(const M& m) {
     return Pose<decltype(as_kind<Kind::matrix>(m))>(as_kind<Kind::matrix>(m));
