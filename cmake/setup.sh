@@ -76,7 +76,7 @@ configure() {
   need cmake ninja:ninja-build
   choose_jobs
   need_compiler
-  [[ ! $preset =~ ^(clang|sanitized|races|fast-math)$ ]] || need clang++-19:clang-19
+  [[ ! $preset =~ ^(clang|sanitized|races|fast-math|libcxx)$ ]] || need clang++-19:clang-19
   local command=(cmake -S "$root" --preset "$preset" -B "$directory" "$@")
   # Given on every call, so that a folder never keeps the setting of whoever used it last.
   command+=("-DCONSTGRAD_WERROR=${CONSTGRAD_WERROR:-OFF}")

@@ -1,6 +1,7 @@
 """A project outside the checkout builds and runs by each of the four routes, and gets no tests, flags or warnings."""
 import json
 import os
+import re
 import shlex
 import shutil
 import sys
@@ -75,6 +76,43 @@ class Consumers(unittest.TestCase):
         succeed(*git, "add", ".")
         succeed(*git, "commit", "--no-gpg-sign", "--message=Snapshot")
         self.build_with_cmake("fetched", f"-DREPOSITORY={self.source.as_uri()}")
+
+    def configure_consumer(self, name: str, *settings: str) -> list[str]:
+        """Its compile commands."""
+        succeed(*CMAKE, "-S", self.consumer, "-B", self.work / name, *settings, "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON")
+        return [entry["command"] for entry in json.loads((self.work / name / "compile_commands.json").read_text())]
+
+    def test_the_precompiled_target(self):
+        commands = self.configure_consumer("precompiled", f"-DCMAKE_PREFIX_PATH={self.prefix}",
+                                           "-DLIBRARY=constgrad::precompiled", "-DCMAKE_CXX_FLAGS=-Werror=invalid-pch")
+        self.assertEqual(["cmake_pch" in command for command in commands], [True, True])
+        succeed("cmake", "--build", self.work / "precompiled")
+        succeed(self.work / "precompiled/consumer")
+
+    def test_boost_with_a_target_for_each_library(self):
+        for library in ("hana", "math"):
+            (self.work / "boost" / library).mkdir(parents=True)
+        (command,) = self.configure_consumer("modular", f"-DCMAKE_PREFIX_PATH={self.prefix}",
+                                             f"-DMODULAR_BOOST={self.work / 'boost'}")
+        self.assertIn("boost/hana", command)
+        self.assertIn("boost/math", command)
+
+    def test_a_packager_needs_no_catch2(self):
+        for name, setting in ("untested", "-DBUILD_TESTING=OFF"), ("plain", "-DCMAKE_BUILD_TYPE=Release"):
+            build = self.work / name
+            succeed(*CMAKE, "-S", self.source, "-B", build, setting, "-DCMAKE_DISABLE_FIND_PACKAGE_Catch2=ON")
+            succeed("cmake", "--install", build, "--prefix", build / "prefix")
+            self.assertTrue((build / "prefix/include/constgrad/constgrad.hpp").exists())
+        self.assertFalse((self.work / "untested/examples").exists())
+
+    def test_a_later_major_release_answers_a_request_for_the_first(self):
+        later = shutil.copytree(self.source, self.work / "later", ignore=shutil.ignore_patterns(".git", "tests"))
+        text, count = re.subn(r"(project.constgrad VERSION) \S+", r"\1 3.0.0", (later / "CMakeLists.txt").read_text())
+        self.assertEqual(count, 1)
+        (later / "CMakeLists.txt").write_text(text)
+        succeed(*CMAKE, "-S", later, "-B", later / "build", "-DBUILD_TESTING=OFF")
+        succeed("cmake", "--install", later / "build", "--prefix", later / "prefix")
+        self.configure_consumer("on_later", f"-DCMAKE_PREFIX_PATH={later / 'prefix'}")
 
     def test_pkg_config(self):
         beside_eigen = Path(os.environ.get("Eigen3_DIR", ".")) / "../../pkgconfig"

@@ -28,8 +28,9 @@ constexpr List<int> nodes_flagged(const Program& program, bool OpInfo::* flag) {
 /// P, with `Swap::op_for<C>()` in place of each Call C that has the flag `Swap::flag`.
 /// Only ops change, so the ids of the nodes, and all that is indexed by them, stay valid.
 template <StaticProgram P, class Swap> class WithOpsSwapped {
-  static constexpr FixedList<int, nodes_flagged(P::program, Swap::flag).size> ids =
-      nodes_flagged(P::program, Swap::flag);
+  // Clang 16 does not destroy a temporary List inside a template argument.
+  static constexpr int flagged = nodes_flagged(P::program, Swap::flag).size;
+  static constexpr FixedList<int, flagged> ids = nodes_flagged(P::program, Swap::flag);
 
   template <int... Id> static constexpr auto swapped(Ints<Id...> /*ids*/) {
     const OpInfo* const ops[] = {Swap::template op_for<CallAt<P::program.nodes[Id].op>>()...};

@@ -27,8 +27,9 @@ constexpr List<int> long_loops(const Program& program) {
   }
   return ids;
 }
-template <StaticProgram P>
-inline constexpr FixedList<int, long_loops(P::program).size> long_loops_of = long_loops(P::program);
+// Clang 16 does not destroy a temporary List inside a template argument.
+template <StaticProgram P> inline constexpr int long_loop_count = long_loops(P::program).size;
+template <StaticProgram P> inline constexpr FixedList<int, long_loop_count<P>> long_loops_of = long_loops(P::program);
 
 /// passes/loop_merging.hpp says what the op of a loop has.
 class InvariantHoisting {

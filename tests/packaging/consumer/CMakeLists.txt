@@ -2,6 +2,15 @@ cmake_minimum_required(VERSION 3.21)
 project(consumer LANGUAGES CXX)
 enable_testing()
 
+# Boost from FetchContent or CPM has a target for each library, and no headers in Boost::headers.
+if(MODULAR_BOOST)
+  add_library(Boost::headers INTERFACE IMPORTED)
+  foreach(library hana math)
+    add_library(Boost::${library} INTERFACE IMPORTED)
+    target_include_directories(Boost::${library} INTERFACE "${MODULAR_BOOST}/${library}")
+  endforeach()
+endif()
+
 if(REPOSITORY)
   include(FetchContent)
   FetchContent_Declare(constgrad GIT_REPOSITORY "${REPOSITORY}" GIT_TAG main)
@@ -12,4 +21,5 @@ else()
 endif()
 
 add_executable(consumer main.cpp)
-target_link_libraries(consumer PRIVATE constgrad::constgrad)
+set(LIBRARY constgrad::constgrad CACHE STRING "The target to link to")
+target_link_libraries(consumer PRIVATE ${LIBRARY})
