@@ -34,6 +34,7 @@ function(collect_usage item)
   string(REGEX REPLACE "^\\$<LINK_ONLY:(.*)>$" "\\1" item "${item}")
   if(NOT TARGET "${item}")
     if(EXISTS "${item}")
+      list(REMOVE_ITEM libraries "${item}")
       set(libraries ${libraries} "${item}" PARENT_SCOPE)
     endif()
     return()
@@ -62,12 +63,20 @@ function(collect_usage item)
   endforeach()
 endfunction()
 
-# Ceres's own package knows whether it logs through glog or Abseil. It is not found if it was built on another Eigen.
+# Ceres's own package knows whether it logs through glog or Abseil. It searches for the Eigen that it was built on, and
+# is of no use if that is not ours.
+set(our_eigen "${Eigen3_DIR}")
 find_package(Ceres 2.1 QUIET CONFIG)
+if(NOT Eigen3_DIR STREQUAL our_eigen)
+  set(Ceres_FOUND FALSE)
+  set_property(CACHE Eigen3_DIR PROPERTY VALUE "${our_eigen}")
+endif()
 set(includes "")
 set(defines "")
 set(libraries "")
-collect_usage(Ceres::ceres)
+if(Ceres_FOUND)
+  collect_usage(Ceres::ceres)
+endif()
 add_solver(ceres libceres-dev constgrad/solvers/ceres.hpp "${Ceres_FOUND}"
            INCLUDES ${includes} DEFINES ${defines} LIBRARIES ${libraries})
 
