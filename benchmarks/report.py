@@ -9,6 +9,7 @@ import platform
 import re
 import subprocess
 import sys
+import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import median
@@ -113,6 +114,19 @@ def compile_cost(compiler: list[str], source: str, *flags: str) -> dict[str, flo
             "bytes": usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)}
 
 
+def precompiled_gain(compiler: list[str], source: str) -> Row:
+    """What linking to constgrad::precompiled saves on a file, once the header is built."""
+    row = Row("compiling the reprojection Jacobian, with a precompiled header", "ours without", 0)
+    with tempfile.TemporaryDirectory() as folder:
+        header = Path(folder, "precompiled.hpp")
+        header.write_text("#include <constgrad/constgrad.hpp>\n")
+        output_of([*compiler, "-xc++-header", header, "-o", f"{header}.gch"])
+        for _ in range(COMPILE_ROUNDS):
+            row.ours.append(compile_cost(compiler, source, "-Werror=invalid-pch", "-include", str(header))["seconds"])
+            row.baseline.append(compile_cost(compiler, source)["seconds"])
+    return row
+
+
 def compile_time(compiler: list[str]) -> Results:
     def twins(row: Row, ours: str, baseline: str, *flags: str):
         for _ in range(COMPILE_ROUNDS):
@@ -125,8 +139,9 @@ def compile_time(compiler: list[str]) -> Results:
           "examples/network.cpp", "benchmarks/compile_time/network_by_hand.cpp")
     probe = "#if __has_include(<ceres/jet.h>)\nhas_jets\n#endif\n"
     if "has_jets" in output_of([*compiler, "-E", "-xc++", "-"], input=probe):
-        twins(Row("compiling the reprojection Jacobian", "ceres::Jet<12>", 2.5),
+        twins(Row("compiling the reprojection Jacobian", "ceres::Jet<12>", 1.6),
               "benchmarks/compile_time/reprojection.cpp", "benchmarks/compile_time/reprojection_jets.cpp")
+        results.rows.append(precompiled_gain(compiler, "benchmarks/compile_time/reprojection.cpp"))
         for name, flag in ("reprojection", "-URELATIVE_POSE"), ("relative pose", "-DRELATIVE_POSE"):
             twins(Row(f"compiling the {name} functor", "ceres::AutoDiffCostFunction", 1.3),
                   "benchmarks/compile_time/functor.cpp", "benchmarks/compile_time/functor_jets.cpp", flag)
