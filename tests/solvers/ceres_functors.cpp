@@ -5,8 +5,8 @@
 #include <ceres/cubic_interpolation.h>
 #include <ceres/rotation.h>
 
-#include "gradient_problem.hpp"
 #include "against_jets.hpp"
+#include "gradient_problem.hpp"
 
 using test::near, test::same_as_jets;
 
@@ -144,7 +144,8 @@ TEST_CASE("ceres functors: ownership") {
 }
 
 TEST_CASE("ceres functors: a gradient problem is solved") {
-  const ceres::GradientProblem problem = test::gradient_problem(std::make_unique<cg::AutoDiffFirstOrderFunction<Rosenbrock, 2>>(new Rosenbrock));
+  const ceres::GradientProblem problem =
+      test::gradient_problem(std::make_unique<cg::AutoDiffFirstOrderFunction<Rosenbrock, 2>>(new Rosenbrock));
   std::array x{-1.2, 1.0};
   ceres::GradientProblemSolver::Summary summary;
   ceres::Solve(ceres::GradientProblemSolver::Options{}, problem, x.data(), &summary);

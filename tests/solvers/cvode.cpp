@@ -4,8 +4,8 @@
 #include <sunlinsol/sunlinsol_spgmr.h>
 #include <sunmatrix/sunmatrix_band.h>
 
-#include <sundials/sundials_context.hpp>
 #include <constgrad/solvers/cvode.hpp>
+#include <sundials/sundials_context.hpp>
 
 #include "support.hpp"
 

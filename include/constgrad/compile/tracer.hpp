@@ -142,6 +142,8 @@ template <class F, class... In> constexpr auto diagnose_trace() {
     return Diagnosed<Captures<F>>{};
   } else if constexpr (!std::is_class_v<F> || !std::is_invocable_v<F, In&...>) {
     return Diagnosed<NotGeneric<F, In...>>{};
+  } else if constexpr (std::is_void_v<std::invoke_result_t<F, In&...>>) {
+    return Diagnosed<ReturnsNothing<F>>{};
   } else if constexpr (!all_traceable(Leaves<std::remove_cvref_t<std::invoke_result_t<F, In&...>>>{})) {
     return Diagnosed<UnsupportedValue<std::invoke_result_t<F, In&...>>>{};
   } else if constexpr (any_refused(Leaves<typename Tracer<F, In...>::Result>{})) {

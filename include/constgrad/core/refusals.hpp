@@ -56,8 +56,8 @@ CONSTGRAD_REFUSAL(ComplexJacobian,
                   "separately, or use cg::vjp or cg::jvp.");
 CONSTGRAD_REFUSAL(Captures,
                   "the function captures data, which the compiler cannot see. Wrap it in cg::untraced, or pass the "
-                  "data as arguments, or attach "
-                  "it with cg::bind. Capture other functions by value.");
+                  "data as arguments, or attach it with cg::bind. A loop or a branch hands its last arguments on to "
+                  "its body. Capture other functions by value.");
 CONSTGRAD_REFUSAL(NotConstexpr,
                   "the function calls something that is not constexpr, or is far past the limit of 8,000 nodes or "
                   "Clang's -fconstexpr-steps. Wrap it in cg::untraced. Or mark helpers constexpr, use cg::sqrt and its "
@@ -93,6 +93,9 @@ CONSTGRAD_REFUSAL(AssignToPart,
 CONSTGRAD_REFUSAL(BadPosition,
                   "an argument index is not the position of an argument, or is repeated. Positions count from 0, and "
                   "leave out cotangents and tangents.");
+CONSTGRAD_REFUSAL(ReturnsNothing,
+                  "the function returns nothing, and what it assigns to its parameters does not reach the caller. "
+                  "Return the result. A loop's step returns the new state.");
 CONSTGRAD_REFUSAL(UnsupportedValue,
                   "this type cannot be an argument or a result. Use a scalar, an Eigen object, a cg::Tensor, a "
                   "contiguous std container, or a tuple or Hana struct of those. Inside a traced function, data "

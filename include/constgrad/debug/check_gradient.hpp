@@ -31,6 +31,12 @@ struct GradientCheck {
            std::to_string(entry) + " of argument " + std::to_string(argument) + " it is " + number(derived) +
            ", and differences give " + number(estimated);
   }
+
+  template <class Traits>
+  friend std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& out,
+                                                      const GradientCheck& check) {
+    return out << check.text();
+  }
 };
 
 namespace detail {

@@ -59,7 +59,7 @@ concept IsRefused = Handle<X> && std::is_same_v<typename X::Scalar, Poison>;
 
 template <class Refusal> constexpr auto refuse() {
   if (false) Refusal::say();
-  return Refused<Refusal>{};
+  return Refused<Refusal>(Ref());  // after an earlier error, GCC 12 finds the default constructors ambiguous
 }
 
 /// The node of `x` at `point`, in the dtype To.

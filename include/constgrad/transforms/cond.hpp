@@ -45,7 +45,7 @@ template <class F, class G> struct Branching : BuiltIn {
 
 /// `f(args...)` if `predicate` holds, and otherwise `g(args...)`. The other one does not run.
 template <Value P, Transformable F, Transformable G, class... Args>
-constexpr auto cond(const P& predicate, const F& /*f*/, const G& /*g*/, const Args&... args) {
+[[nodiscard]] constexpr auto cond(const P& predicate, const F& /*f*/, const G& /*g*/, const Args&... args) {
   return detail::Transformed<detail::Branching<detail::FunctionIn<F>, detail::FunctionIn<G>>>{}(predicate, args...);
 }
 

@@ -80,13 +80,14 @@ template <class Test, class Step> struct Iterating : BuiltIn {
 
 /// `state = step(state, i, args...)` for i from 0 to n - 1.
 template <Memory M = Memory::every_step, Value N, Transformable Step, class State, class... Args>
-constexpr auto for_loop(const N& n, const Step& /*step*/, const State& state, const Args&... args) {
+[[nodiscard]] constexpr auto for_loop(const N& n, const Step& /*step*/, const State& state, const Args&... args) {
   return detail::Transformed<detail::Indexed<detail::FunctionIn<Step>, M>>{}(n, state, args...);
 }
 
 /// `state = step(state, args...)` for as long as `test(state, args...)` holds.
 template <Transformable Test, Transformable Step, class State, class... Args>
-constexpr auto while_loop(const Test& /*test*/, const Step& /*step*/, const State& state, const Args&... args) {
+[[nodiscard]] constexpr auto while_loop(const Test& /*test*/, const Step& /*step*/, const State& state,
+                                        const Args&... args) {
   return detail::Transformed<detail::Iterating<detail::FunctionIn<Test>, detail::FunctionIn<Step>>>{}(state, args...);
 }
 

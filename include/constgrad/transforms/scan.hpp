@@ -199,18 +199,18 @@ template <class Step, Memory M> struct Repeating : BuiltIn {
 /// `{state, y} = step(state, x, args...)` for each x along axis 0 of `xs`. Returns `{state, ys}`.
 template <Direction D = Direction::forward, Memory M = Memory::every_step, Transformable Step, class State, class Xs,
           class... Args>
-constexpr auto scan(const Step& /*step*/, const State& state, const Xs& xs, const Args&... args) {
+[[nodiscard]] constexpr auto scan(const Step& /*step*/, const State& state, const Xs& xs, const Args&... args) {
   return detail::Transformed<detail::Scanning<detail::FunctionIn<Step>, D == Direction::backward, M>>{}(state, xs,
                                                                                                         args...);
 }
 template <Memory M, Transformable Step, class State, class Xs, class... Args>
-constexpr auto scan(const Step& step, const State& state, const Xs& xs, const Args&... args) {
+[[nodiscard]] constexpr auto scan(const Step& step, const State& state, const Xs& xs, const Args&... args) {
   return constgrad::scan<Direction::forward, M>(step, state, xs, args...);
 }
 
 /// `state = step(state, args...)`, n times.
 template <Memory M = Memory::every_step, Value N, Transformable Step, class State, class... Args>
-constexpr auto repeat(const N& n, const Step& /*step*/, const State& state, const Args&... args) {
+[[nodiscard]] constexpr auto repeat(const N& n, const Step& /*step*/, const State& state, const Args&... args) {
   return detail::Transformed<detail::Repeating<detail::FunctionIn<Step>, M>>{}(n, state, args...);
 }
 

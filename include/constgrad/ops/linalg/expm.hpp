@@ -25,7 +25,7 @@ struct Expm : detail::StridedOp {
 
   template <class Z, class A, class... E> static void kernel(const Z& z, const A& a, const E&... directions) {
     using T = typename Z::Scalar;
-    using Real = detail::RealOf<T>;
+    using R = detail::RealOf<T>;
     constexpr Index blocks = Index{1} << sizeof...(E), fixed = Z::fixed_rows * blocks;
     constexpr int order = fixed > 0 && fixed <= largest_on_stack ? static_cast<int>(fixed) : Eigen::Dynamic;
     using Whole = Eigen::Matrix<T, order, order>;
@@ -36,10 +36,10 @@ struct Expm : detail::StridedOp {
     const detail::linalg::Panel<T> all{whole.data(), n * blocks, n * blocks, 1, n * blocks};
     for (Index k = 0; k < blocks; ++k) all.block(k * n, k * n, n, n).generate(a);
     // A block's number is a set of directions. Each is scaled to about 1, so that it adds no squarings.
-    Real scale = 1;
+    R scale = 1;
     Index bit = 1;
     [[maybe_unused]] const auto place = [&](const auto& direction) {
-      const Real size = power_of_two_near(direction);
+      const R size = power_of_two_near(direction);
       for (Index k = 0; k < blocks; ++k)
         if ((k & bit) == 0)
           all.block(k * n, (k | bit) * n, n, n).generate([&](Index i, Index j) { return direction(i, j) / size; });
@@ -54,11 +54,11 @@ struct Expm : detail::StridedOp {
   }
 
   template <class E> static auto power_of_two_near(const E& x) {
-    using Real = detail::RealOf<typename E::Scalar>;
-    Real largest = 0;
+    using R = detail::RealOf<typename E::Scalar>;
+    R largest = 0;
     for (Index j = 0; j < x.cols(); ++j)
       for (Index i = 0; i < x.rows(); ++i) largest = std::max(largest, std::abs(x(i, j)));
-    return largest > 0 && std::isfinite(largest) ? std::ldexp(Real(1), std::ilogb(largest)) : Real(1);
+    return largest > 0 && std::isfinite(largest) ? std::ldexp(R(1), std::ilogb(largest)) : R(1);
   }
 };
 

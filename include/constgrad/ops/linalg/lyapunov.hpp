@@ -4,6 +4,7 @@
 // In the eigenvectors of p it divides by sums of eigenvalues, and never by their differences. The eigenvectors are only
 // a shortcut: they are held constant, and derivatives pass through p. So values may repeat, at every order.
 #pragma once
+#include <constgrad/ops/exponential.hpp>
 #include <constgrad/ops/linalg/eigh.hpp>
 #include <constgrad/ops/linalg/solve.hpp>
 
@@ -56,8 +57,8 @@ constexpr auto from_spectrum(const auto& v, const auto& w) { return matmul<false
 
 /// The sums of eigenvalues `sums`, but NaN where one is lost in the rounding of `largest`.
 template <class S> constexpr auto resolved(const S& sums, const auto& largest) {
-  using Real = Limits<Computed<ElementOf<S>>>;
-  return where(sums > 8 * Real::epsilon() * largest, sums, Real::quiet_NaN());
+  using Precision = Limits<Computed<ElementOf<S>>>;
+  return where(sums > 8 * Precision::epsilon() * largest, sums, Precision::quiet_NaN());
 }
 
 constexpr auto lyapunov_weights(const auto& w) {

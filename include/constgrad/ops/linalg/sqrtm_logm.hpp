@@ -24,8 +24,8 @@ namespace detail {
 struct SquareRootOfMatrix {
   template <class A> constexpr auto operator()(const A& a) const {
     const auto [w, v] = traced<op::Eigh>(stop_gradient(a));
-    using Real = Limits<Computed<ElementOf<std::remove_const_t<decltype(w)>>>>;
-    const auto noise = 8 * Real::epsilon() * reduce_max<-1, keep>(w);
+    using Precision = Limits<Computed<ElementOf<std::remove_const_t<decltype(w)>>>>;
+    const auto noise = 8 * Precision::epsilon() * reduce_max<-1, keep>(w);
     const auto roots = constgrad::sqrt(where(w < 0 && -w <= noise, 0, w));
     return apply_factored<Call<op::Sqrtm>>(hermitian_part(from_spectrum(v, roots)), a, v, roots);
   }
