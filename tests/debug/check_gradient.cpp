@@ -1,4 +1,5 @@
 // check_gradient on values whose rounding error outweighs what the arguments' precision allows.
+#include <sstream>
 #include "support/check.hpp"
 
 using Eigen::VectorXd;
@@ -51,4 +52,11 @@ TEST_CASE("check_gradient: it allows for a value that is large, or is rounded to
 TEST_CASE("check_gradient: neither a kink nor a value that drowns the differences excuses a wrong slope") {
   CHECK_FALSE(cg::check_gradient<0>([](auto x, auto error) { return cg::abs(skewed(x, error) - 1); }, 1 + 1e-5, 1e-4));
   CHECK_FALSE(cg::check_gradient<0>([](auto x, auto error) { return 1e15 + skewed(x, error); }, 1.0, 1.0));
+}
+
+TEST_CASE("check_gradient: its result can be written to a stream") {
+  const cg::GradientCheck check = cg::check_gradient([](auto x) { return x * x; }, 3.0);
+  std::ostringstream out;
+  out << check;
+  CHECK(out.str().starts_with("the gradient agrees: at entry 0 of argument 0 it is 6,"));
 }

@@ -29,5 +29,7 @@ int main() {
   trace([](auto& v) { v = cg::while_loop([](auto y) { return y.array() > 1; }, halve, v); });
 #elif CASE == 6  // "same structure"
   trace([](auto& v) { v = cg::for_loop(3, [](auto y, auto i) { return std::tuple{y, i}; }, v); });
+#elif CASE == 7  // "returns nothing"
+  trace([](auto& v) { v = cg::for_loop(3, [](auto& y, auto i) { y[i] = 0; }, v); });
 #endif
 }
