@@ -26,9 +26,10 @@ class Kernels(unittest.TestCase):
     def check(self, source: str):
         with tempfile.TemporaryDirectory() as folder:
             program = Path(folder, "program")
+            # A virtual architecture leaves the slow last step to the driver, and so to a machine that has a device.
             built = subprocess.run(
-                [NVCC, "-std=c++20", "--expt-relaxed-constexpr", "--keep", "--keep-dir", folder, *include_flags(),
-                 ROOT / source, "-o", program], capture_output=True, text=True)
+                [NVCC, "-std=c++20", "--expt-relaxed-constexpr", "-arch=compute_75", "--keep", "--keep-dir", folder,
+                 *include_flags(), ROOT / source, "-o", program], capture_output=True, text=True)
             self.assertEqual(built.returncode, 0, built.stderr)
             if STRICT:
                 self.assertEqual(re.findall(r".*include/constgrad/.*: warning.{0,200}", built.stderr), [])
