@@ -59,7 +59,7 @@ void mistakes() {
   (void)cg::grad([](auto x) { return runtime_only(x); })(1.0);
 #elif CASE == 16  // "auto parameters"
   (void)cg::grad(times)(1.0);
-#elif CASE == 17  // "cg::repeat"
+#elif CASE == 17  // "cg::for_loop"
   (void)cg::grad([](auto x) {
     while (x > 1) x = x / 2;
     return x;

@@ -47,9 +47,9 @@ void mistakes() {
   (void)cg::vmap(same)(Eigen::MatrixXd{});
 #elif CASE == 12  // "for each argument"
   (void)cg::vmap<0, 0>(same)(Vector3d{});
-#elif CASE == 13  // "8,000 nodes" "cg::repeat"
+#elif CASE == 13  // "8,000 nodes" "cg::for_loop"
   (void)cg::compile(unrolled<4100>)(1.0);
-#elif CASE == 14  // "8,000 nodes" "cg::repeat"
+#elif CASE == 14  // "8,000 nodes" "cg::for_loop"
   (void)cg::grad(unrolled<1'000'000>)(1.0);
 #elif CASE == 15  // "number of threads"
   (void)cg::with<cg::Threads{-1}>(same)(1.0);
