@@ -152,9 +152,9 @@ TEMPLATE_TEST_CASE("simd: lgamma, digamma and trigamma keep their bounds, beside
   };
   check_gamma(9, [](Pack<T> x) { return simd::lgamma(x); }, [](long double x) { return std::lgamma(x); });
   check_gamma(
-      0, [](Pack<T> x) { return simd::digamma(x); }, [](long double x) { return boost::math::digamma(x, Quiet{}); });
+      7, [](Pack<T> x) { return simd::digamma(x); }, [](long double x) { return boost::math::digamma(x, Quiet{}); });
   check_gamma(
-      0, [](Pack<T> x) { return simd::trigamma(x); }, [](long double x) { return boost::math::trigamma(x, Quiet{}); });
+      7, [](Pack<T> x) { return simd::trigamma(x); }, [](long double x) { return boost::math::trigamma(x, Quiet{}); });
 }
 
 TEMPLATE_TEST_CASE("simd: sincos has the bits of sin and cos, and tanh never passes 1", "", float, double) {

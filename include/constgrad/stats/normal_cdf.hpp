@@ -14,19 +14,19 @@ template <Real T> inline constexpr Entry<T> root_half = std::numbers::sqrt2_v<En
 template <Real T> CONSTGRAD_INLINE T scaled_tail(T x) {
   return Entry<T>(0.5) * erfcx_right<0>(T(simd::abs(x) * root_half<T>));
 }
-template <Real T> CONSTGRAD_INLINE T bell(T x) { return exp_of_square(x, Entry<T>(-0.5)); }
+template <Real T> CONSTGRAD_INLINE T gaussian(T x) { return exp_of_square(x, Entry<T>(-0.5)); }
 template <Real T> inline constexpr Entry<T> normal_peak = std::numbers::inv_sqrtpi_v<Entry<T>> * root_half<T>;
 
 struct NormalDensity : RealOp {
   static constexpr std::string_view name = "NormalDensity";
-  template <Real T> CONSTGRAD_INLINE static T eval(T x) { return normal_peak<T> * bell(x); }
+  template <Real T> CONSTGRAD_INLINE static T eval(T x) { return normal_peak<T> * gaussian(x); }
 };
 
 /// The density over the distribution function: the inverse Mills ratio at -x.
 struct LogNdtrSlope : RealOp {
   static constexpr std::string_view name = "LogNdtrSlope";
   template <Real T> CONSTGRAD_INLINE static T eval(T x) {
-    const T tail = scaled_tail(x), height = bell(x);
+    const T tail = scaled_tail(x), height = gaussian(x);
     return normal_peak<T> * simd::select(x < T(0), T(1), height) / simd::select(x < T(0), tail, T(1 - tail * height));
   }
 };
@@ -38,7 +38,7 @@ namespace op {
 struct Ndtr : detail::RealOp {
   static constexpr std::string_view name = "Ndtr";
   template <detail::Real T> CONSTGRAD_INLINE static T eval(T x) {
-    const T tail = detail::scaled_tail(x) * detail::bell(x);
+    const T tail = detail::scaled_tail(x) * detail::gaussian(x);
     return detail::simd::select(x < T(0), tail, detail::simd::select(x == T(0), T(0.5), T(1 - tail)));
   }
 };
@@ -49,7 +49,7 @@ struct LogNdtr : detail::RealOp {
     namespace simd = detail::simd;
     const T tail = detail::scaled_tail(x);
     const T left = simd::log(tail) - T(0.5) * x * x;
-    return simd::select(x < T(0), left, simd::log1p(T(-tail * detail::bell(x))));
+    return simd::select(x < T(0), left, simd::log1p(T(-tail * detail::gaussian(x))));
   }
 };
 
