@@ -83,7 +83,7 @@ add_solver(ceres libceres-dev constgrad/solvers/ceres.hpp "${Ceres_FOUND}"
 
 # Not every distribution ships a CMake package for the others.
 macro(find_solver name package header)
-  cmake_parse_arguments(wanted "" "" "FOLDERS;DEFINES;LIBRARIES" ${ARGN})
+  cmake_parse_arguments(wanted "" "BESIDE" "FOLDERS;DEFINES;LIBRARIES" ${ARGN})
   find_path(CONSTGRAD_${name}_INCLUDE_DIR ${header} PATH_SUFFIXES ${wanted_FOLDERS})
   set(libraries "")
   foreach(library IN LISTS wanted_LIBRARIES)
@@ -91,7 +91,8 @@ macro(find_solver name package header)
     list(APPEND libraries "${CONSTGRAD_${library}_LIBRARY}")
   endforeach()
   set(found TRUE)
-  if("${CONSTGRAD_${name}_INCLUDE_DIR};${libraries}" MATCHES NOTFOUND)
+  if("${CONSTGRAD_${name}_INCLUDE_DIR};${libraries}" MATCHES NOTFOUND
+     OR NOT EXISTS "${CONSTGRAD_${name}_INCLUDE_DIR}/${wanted_BESIDE}")
     set(found FALSE)
   endif()
   add_solver(${name} ${package} constgrad/solvers/${name}.hpp ${found}
@@ -101,13 +102,13 @@ endmacro()
 find_solver(nlopt libnlopt-cxx-dev nlopt.hpp LIBRARIES nlopt)
 find_solver(ipopt coinor-libipopt-dev IpTNLP.hpp FOLDERS coin-or coin DEFINES -DHAVE_CSTDDEF LIBRARIES ipopt)
 
-# SUNDIALS 6.4 added the header that is searched for, and 7 moved the shared functions into a library of their own.
+# SUNDIALS 6.4 added sundials_context.hpp, and 7 moved the shared functions into a library of their own.
 find_library(CONSTGRAD_sundials_core_LIBRARY sundials_core)
 set(sundials_libraries sundials_cvode sundials_nvecserial)
 if(CONSTGRAD_sundials_core_LIBRARY)
   list(APPEND sundials_libraries sundials_core)
 endif()
-find_solver(cvode libsundials-dev sundials/sundials_context.hpp LIBRARIES ${sundials_libraries})
+find_solver(cvode libsundials-dev cvode/cvode.h BESIDE sundials/sundials_context.hpp LIBRARIES ${sundials_libraries})
 
 set(MPI_CXX_SKIP_MPICXX ON)
 find_program(CONSTGRAD_MPI_WRAPPER mpicxx)  # without it, FindMPI is slow to fail, and remembers that it did
