@@ -1,6 +1,7 @@
 // Log densities of vectors, of correlation matrices, and of a choice among categories.
 // A vector is the last axis and a matrix the last two. The axes before them are a batch, with one result for each item.
 #pragma once
+#include <constgrad/ops/gather.hpp>
 #include <constgrad/ops/linalg/all.hpp>
 #include <constgrad/ops/softmax.hpp>
 #include <constgrad/stats/betaln.hpp>
