@@ -5,7 +5,7 @@ using test::check_references;
 
 namespace {
 constexpr auto conditioned = test::Error::conditioned;
-constexpr test::Bounds bounds{5e-15, 2e-14, 5e-12};
+constexpr test::Bounds bounds = test::density_bounds;
 }  // namespace
 
 TEST_CASE("the log probabilities of counts agree with mpmath, in the tails too") {

@@ -32,6 +32,9 @@ struct Bounds {
   double value, slope, curvature;
 };
 
+/// Of every log density, under `Error::conditioned`. docs/statistics.md states them.
+inline constexpr Bounds density_bounds{5e-15, 2e-14, 5e-12};
+
 enum class Error {
   relative,    ///< over the number itself
   conditioned  ///< over 1 + that + its change when each argument moves by its own size
