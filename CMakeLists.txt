@@ -31,7 +31,8 @@ target_precompile_headers(constgrad_precompiled INTERFACE "$<$<COMPILE_LANGUAGE:
 if(CONSTGRAD_INSTALL)
   include(cmake/install.cmake)
 endif()
-if(PROJECT_IS_TOP_LEVEL OR CONSTGRAD_BUILD_TESTS OR CONSTGRAD_BUILD_EXAMPLES OR CONSTGRAD_BUILD_BENCHMARKS)
+# The scripts that run the compiler themselves set CONSTGRAD_DESCRIBE_TOOLCHAIN, to get compiler.txt and solvers.txt.
+if(CONSTGRAD_BUILD_TESTS OR CONSTGRAD_BUILD_EXAMPLES OR CONSTGRAD_BUILD_BENCHMARKS OR CONSTGRAD_DESCRIBE_TOOLCHAIN)
   include(cmake/development.cmake)
   include(cmake/solvers.cmake)
 endif()

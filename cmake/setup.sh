@@ -112,7 +112,7 @@ report_skipped() {
 # find_compiler PRESET: sets compiler_file to the preset's compiler.txt, with no need for Catch2.
 find_compiler() {
   need python3
-  configure "$1" "$root/build/compiler/$1" -DCONSTGRAD_BUILD_TESTS=OFF
+  configure "$1" "$root/build/compiler/$1" -DCONSTGRAD_BUILD_TESTS=OFF -DCONSTGRAD_DESCRIBE_TOOLCHAIN=ON
   compiler_file=$root/build/compiler/$1/compiler.txt
 }
 

@@ -65,7 +65,9 @@ endfunction()
 
 # Ceres's own package knows whether it logs through glog or Abseil. It searches for the Eigen that it was built on, and
 # is of no use if that is not ours.
-enable_language(C)  # the package of SuiteSparse, which it loads, may ask for OpenMP in C
+# It loads the package of SuiteSparse, which may ask for OpenMP in C. CMake then searches the C compiler's folders for
+# every library, so a cross build must name that compiler too.
+enable_language(C)
 set(our_eigen "${Eigen3_DIR}")
 find_package(Ceres 2.1 QUIET CONFIG)
 if(NOT Eigen3_DIR STREQUAL our_eigen)

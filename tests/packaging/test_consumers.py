@@ -104,6 +104,7 @@ class Consumers(unittest.TestCase):
             succeed("cmake", "--install", build, "--prefix", build / "prefix")
             self.assertTrue((build / "prefix/include/constgrad/constgrad.hpp").exists())
         self.assertFalse((self.work / "untested/examples").exists())
+        self.assertNotRegex((self.work / "untested/CMakeCache.txt").read_text(), "CMAKE_C_COMPILER|Ceres_DIR")
 
     def test_a_later_major_release_answers_a_request_for_the_first(self):
         later = shutil.copytree(self.source, self.work / "later", ignore=shutil.ignore_patterns(".git", "tests"))
