@@ -10,7 +10,7 @@ from toolchain import INCLUDE, Compiler, headers, run
 
 COMPILER = Compiler(os.environ["CONSTGRAD_COMPILER_FILE"], "macros", flags=["-std=gnu++20"])
 MISSING_SOLVERS = {solver.trigger for solver in COMPILER.solvers if not solver.found}
-PUBLIC = ["constgrad/constgrad.hpp", "constgrad/sparse.hpp", "constgrad/stats.hpp",
+PUBLIC = ["constgrad/constgrad.hpp", "constgrad/sparse.hpp", "constgrad/stats.hpp", "constgrad/traced.hpp",
           *sorted(path.relative_to(INCLUDE).as_posix() for path in INCLUDE.glob("constgrad/solvers/*.hpp"))]
 USABLE = [name for name in PUBLIC if name not in MISSING_SOLVERS]
 HIDDEN = re.findall(r'push_macro\("(\w+)"\)', (INCLUDE / "constgrad/core/hide_macros.hpp").read_text())

@@ -69,7 +69,7 @@ struct Keeping<std::span<Entry, N>> {
 
   static constexpr auto copy(const std::span<Entry, N>& span) {
     if constexpr (N == std::dynamic_extent && std::is_same_v<Value, bool>) {
-      return Eigen::ArrayX<bool>(Eigen::ArrayX<bool>::Map(span.data(), std::ssize(span)));
+      return Eigen::ArrayX<Value>(Eigen::ArrayX<Value>::Map(span.data(), std::ssize(span)));
     } else if constexpr (N == std::dynamic_extent) {
       return std::vector<Value>(span.begin(), span.end());
     } else if constexpr (Scalar<Value>) {

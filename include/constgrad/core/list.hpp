@@ -3,7 +3,9 @@
 // Clang allows a constant evaluation a million statements, and `list[i]` is two of them. So a function that runs for
 // each node of a Program indexes `list.data`, and any other function indexes the list.
 #pragma once
+#include <constgrad/core/config.hpp>
 #include <initializer_list>
+#include <type_traits>
 #include <utility>
 
 namespace constgrad::detail {
@@ -11,44 +13,65 @@ namespace constgrad::detail {
 /// In place of a position in a list, such as a node's id: there is no such entry.
 inline constexpr int absent = -1;
 
+/// GCC stores only those entries of a constant array that were written, so it does not pay for the rest.
+#if defined(__clang__) || defined(__CUDACC__)
+inline constexpr bool spare_room_is_free = false;
+#else
+inline constexpr bool spare_room_is_free = true;
+#endif
+
+/// GCC evaluates `new T[n]{}` entry by entry, but `new Slab<T>{}` in the time of four entries.
+inline constexpr int slab_size = 1 << 15, least_for_a_slab = 5;
+template <class T> struct Slab {
+  T entries[slab_size];
+};
+
 /// A growing array.
 /// GCC 12 destroys the result of `a ? b : c` twice in a constant evaluation, so choose between Lists with `if`.
 template <class T> struct List {
   constexpr List() = default;
-  constexpr explicit List(int count)
-      : data(count == 0 ? nullptr : new T[static_cast<unsigned>(count)]{}), size(count), capacity(count) {}
-  constexpr List(int count, const T& value) : List(count) {
+  constexpr explicit List(int count) : size(count) {
+    if (count > 0) allocate(count);
+  }
+  constexpr List(int count, const T& value) : size(count) {
+    if (count > 0) allocate(count);
     for (int i = 0; i < count; ++i) data[i] = value;
   }
-  constexpr List(std::initializer_list<T> values) : List(static_cast<int>(values.size())) {
+  constexpr List(std::initializer_list<T> values) : size(static_cast<int>(values.size())) {
+    if (size > 0) allocate(size);
     const T* const first = values.begin();
     for (int i = 0; i < size; ++i) data[i] = first[i];
   }
-  constexpr List(const List& other)
-      : data(other.size == 0 ? nullptr : new T[static_cast<unsigned>(other.size)]{}), size(other.size), capacity(size) {
+  constexpr List(const List& other) : size(other.size) {
+    if (size > 0) allocate(size);
     for (int i = 0; i < size; ++i) data[i] = other.data[i];
   }
-  constexpr List(List&& other) noexcept : data(other.data), size(other.size), capacity(other.capacity) {
+  constexpr List(List&& other) noexcept
+      : data(other.data), size(other.size), capacity(other.capacity), slab_(other.slab_) {
     other.data = nullptr;
+    other.slab_ = nullptr;
     other.size = other.capacity = 0;
   }
   constexpr List& operator=(List other) noexcept {
-    delete[] data;
+    slab_ ? delete slab_ : delete[] data;
     data = other.data;
     size = other.size;
     capacity = other.capacity;
+    slab_ = other.slab_;
     other.data = nullptr;
+    other.slab_ = nullptr;
     return *this;
   }
-  constexpr ~List() { delete[] data; }
+  constexpr ~List() { slab_ ? delete slab_ : delete[] data; }
 
   constexpr void reserve(int count) {
     if (count <= capacity) return;
-    T* const larger = new T[static_cast<unsigned>(count)]{};
-    for (int i = 0; i < size; ++i) larger[i] = static_cast<T&&>(data[i]);
-    delete[] data;
-    data = larger;
-    capacity = count;
+    T* const old = data;
+    Slab<T>* const old_slab = slab_;
+    slab_ = nullptr;
+    allocate(count);
+    for (int i = 0; i < size; ++i) data[i] = static_cast<T&&>(old[i]);
+    old_slab ? delete old_slab : delete[] old;
   }
 
   constexpr void push(T value) {
@@ -86,6 +109,22 @@ template <class T> struct List {
   T* data = nullptr;
   int size = 0;
   int capacity = 0;
+
+ private:
+  constexpr void allocate(int count) {
+    if constexpr (spare_room_is_free && std::is_trivially_destructible_v<T>) {
+      if (count >= least_for_a_slab && count <= slab_size && CONSTGRAD_WHILE_COMPILING) {
+        slab_ = new Slab<T>{};
+        data = slab_->entries;
+        capacity = slab_size;
+        return;
+      }
+    }
+    data = new T[static_cast<unsigned>(count)]{};
+    capacity = count;
+  }
+
+  Slab<T>* slab_ = nullptr;
 };
 
 constexpr List<int> prepended(int first, const List<int>& rest) {
@@ -131,6 +170,11 @@ constexpr int first_true(std::initializer_list<bool> flags) {
     if (flag) return static_cast<int>(&flag - flags.begin());
   return absent;
 }
+
+/// Same, as a type that depends on Each. It repeats a type over a pack, or keeps a template from instantiating it until
+/// it is used. A plain alias would be resolved at once.
+template <class Same, class Each>
+using Repeat = typename std::conditional<std::is_same_v<Each, Each>, Same, void>::type;
 
 template <class... T> struct Types {
   static constexpr int size = sizeof...(T);

@@ -5,6 +5,8 @@
 #include <concepts>
 #include <constgrad/core/config.hpp>
 #include <constgrad/core/extents.hpp>
+#include <constgrad/core/list.hpp>
+#include <constgrad/core/simd/pack_types.hpp>
 #include <type_traits>
 
 namespace constgrad::detail {
@@ -113,14 +115,25 @@ CONSTGRAD_INLINE constexpr void for_each_offset(const Visit& visit, const Extent
   walk.template operator()<0>(walk, (static_cast<void>(strides), Index{0})...);
 }
 
+/// Copies whole packets of Width entries, and then the rest.
+template <int Width, class T, int... Packet, int... Rest>
+CONSTGRAD_INLINE void copy_unrolled([[maybe_unused]] T* to, [[maybe_unused]] const T* from, Ints<Packet...> /*packets*/,
+                                    Ints<Rest...> /*rest*/) {
+  (simd::Pack<T, Width>::load(from + Width * Packet).store(to + Width * Packet), ...);
+  ((to[Width * int{sizeof...(Packet)} + Rest] = from[Width * int{sizeof...(Packet)} + Rest]), ...);
+}
+
 /// Copies between views of equal extents that do not overlap.
 template <class To, class From> CONSTGRAD_INLINE constexpr void copy_view(const To& to, const From& from) {
   if constexpr (To::layout.dense && From::layout.dense && To::layout.inner == From::layout.inner) {
-    // GCC would turn a plain loop into a memcpy of half-width moves, through memory.
-    constexpr bool small = From::fixed_size > 0 && From::fixed_size <= 64;
-    using Run = Eigen::Array<typename From::Scalar, small ? eigen_extent(From::fixed_size) : 1, 1>;
-    if constexpr (small && std::is_floating_point_v<typename From::Scalar>) {
-      if (!CONSTGRAD_WHILE_COMPILING) return void(Eigen::Map<Run>(to.data) = Eigen::Map<const Run>(from.data));
+    // GCC would turn a plain loop into a memcpy of half-width moves, through memory. An Eigen::Map avoids that too, but
+    // each size of one is slow to compile.
+    using T = typename From::Scalar;
+    if constexpr (From::fixed_size > 0 && From::fixed_size <= 64 && simd::lanes<T> > 1) {
+      constexpr int count = From::fixed_size;
+      constexpr int width = sizeof(typename Eigen::internal::find_best_packet<T, count>::type) / sizeof(T);
+      if (!CONSTGRAD_WHILE_COMPILING)
+        return copy_unrolled<width>(to.data, from.data, Count<count / width>{}, Count<count % width>{});
     }
     for (Index i = 0, size = from.size(); i < size; ++i) to.data[i] = from.data[i];
   } else {

@@ -54,10 +54,12 @@ inline double disagreement(std::complex<double> derived, std::complex<double> es
 /// table. Fourth differences remove what is smooth, and have 70 times the variance of independent errors.
 inline double noise_of(const auto& f, double spacing) {
   constexpr int points = 20, order = 4;
-  Eigen::ArrayXd table(points);
-  for (int k = 0; k < points; ++k) table[k] = f((k + 1) * spacing);
-  for (int k = 0; k < order; ++k) table = (table.tail(table.size() - 1) - table.head(table.size() - 1)).eval();
-  return table.matrix().stableNorm() / std::sqrt(70.0 * (points - order));
+  double table[points], norm = 0;
+  for (int i = 0; i < points; ++i) table[i] = f((i + 1) * spacing);
+  for (int k = 1; k <= order; ++k)
+    for (int i = 0; i < points - k; ++i) table[i] = table[i + 1] - table[i];
+  for (int i = 0; i < points - order; ++i) norm = std::hypot(norm, table[i]);
+  return norm / std::sqrt(70.0 * (points - order));
 }
 
 /// A slope from differences, and the `disagreement` that it leaves room for.

@@ -25,8 +25,8 @@ struct Exposure {
   }
 };
 
-/// The inverse of Exposure: the outputs, by node.
-inline std::vector<Snapshot> by_node(const Program& program, std::vector<Snapshot> outputs) {
+/// The inverse of Exposure: the outputs, by node. A template, so that only the programs that use it compile it.
+template <class = void> std::vector<Snapshot> by_node(const Program& program, std::vector<Snapshot> outputs) {
   std::vector<Snapshot> values(static_cast<std::size_t>(program.size));
   auto next = outputs.begin();
   for (std::size_t id = 0; id < values.size(); ++id)

@@ -87,7 +87,7 @@ std::vector<DiagonalBlock> diagonal_blocks(const DynamicMatrix<V>& s, const Dyna
   const auto ratio = [&](Index k) { return ratios[static_cast<std::size_t>(k)]; };
   const P error = std::pow(active::resolution(n, P(1)), P(1) / static_cast<P>(order));
 
-  DynamicVector<Index> last_equal(n);
+  DynamicVector<Repeat<Index, V>> last_equal(n);
   for (Index i = 0; i < n; ++i) last_equal(i) = i;
   const auto join = [&](Index i, Index j) {
     Index& last = last_equal(std::min(i, j));

@@ -19,6 +19,10 @@ template <int... What> constexpr const OpInfo* extent_arithmetic_info(Index what
 /// The check, on behalf of the op O, that two extents are equal.
 template <class O> inline constexpr const OpInfo* equality_check = op_info<Check<O, Relation::equal>>;
 
+// The members of a Node that are not named are meant to be 0.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+
 class Builder : public NodeTable {
  public:
   using NodeTable::add;
@@ -289,5 +293,7 @@ class Builder : public NodeTable {
   static constexpr Index cached_indices = 16;
   int index_after_[cached_indices]{};  ///< by value: its literal's id plus 1, once it has one
 };
+
+#pragma GCC diagnostic pop
 
 }  // namespace constgrad::detail

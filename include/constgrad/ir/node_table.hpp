@@ -12,7 +12,8 @@ inline void far_past_the_node_limit_use_cg_repeat() {}
 
 class NodeTable {
  public:
-  constexpr explicit NodeTable(int expected = 16) : buckets_(4 * expected + 1) {
+  constexpr explicit NodeTable(int expected = 16)
+      : buckets_(spare_room_is_free ? most_constant_nodes + 1 : 4 * expected + 1) {
     nodes.reserve(expected + 1);
     hashed_.reserve(expected + 1);
     links.reserve(3 * expected + 1);
@@ -96,9 +97,9 @@ class NodeTable {
   static constexpr int most_constant_nodes = node_limit * 3 / 2;
 
   struct Hashed {
-    unsigned hash = 0;
-    int next = absent;  ///< in its bucket
-    bool holds_magnitude = false;
+    unsigned hash;
+    int next;  ///< in its bucket
+    bool holds_magnitude;
   };
 
   static constexpr unsigned hash_of(long double number) {

@@ -190,8 +190,6 @@ template <class O, Index... A> struct Call {
 #undef CONSTGRAD_WITH_ATTRIBUTES
 };
 
-using Unrolling = List<int> (*)(Builder&, const List<EntryMatrix>& operands);
-
 /// What constant evaluation can know of a Call. A flag that has no comment is that of OpDefaults.
 struct OpInfo {
   std::string_view name;
@@ -221,41 +219,35 @@ struct OpInfo {
   bool (*holds)(Index a, Index b, Index c);  ///< of a check
   int (*square)(Builder&, int node);         ///< the node's square as a smooth expression, or `absent`
   int (*smoothed)(Builder&, int product);    ///< of a magnitude: a smooth form of a product that may hold it twice
-  Unrolling unrolled;
+  List<int> (*unrolled)(Builder&, const List<EntryMatrix>& operands);
 };
 
 template <class O> inline constexpr char family_key = 0;
 
+/// The functions of an OpInfo, for an op that has them.
 template <class C> struct Hooks {
-  static constexpr bool view(const ViewContext& context) {
-    if constexpr (C::Op::category == Category::view || C::Op::category == Category::update) return C::view(context);
-    return false;
-  }
-  static constexpr bool holds([[maybe_unused]] Index a, [[maybe_unused]] Index b, [[maybe_unused]] Index c) {
-    if constexpr (C::Op::category == Category::check) return C::Op::holds(a, b, c);
-    return true;
-  }
-  static constexpr bool has_square = requires(Builder& builder) { C::Op::square(builder, 0); };
-  static constexpr bool has_unguarded = requires { C::Op::unguarded(0.0, 0.0); };
-  static constexpr bool has_sincos_pair = requires { C::Op::sincos_pair(0.0); };
-  static constexpr int square([[maybe_unused]] Builder& builder, [[maybe_unused]] int node) {
-    if constexpr (has_square) return C::Op::square(builder, node);
-    return absent;
-  }
-  static constexpr bool is_magnitude = std::is_base_of_v<Magnitude, typename C::Op>;
-  static constexpr int smoothed([[maybe_unused]] Builder& builder, int product) {
-    if constexpr (is_magnitude) return C::Op::smoothed(builder, product);
-    return product;
+  static constexpr bool view(const ViewContext& context) { return C::view(context); }
+  static constexpr bool holds(Index a, Index b, Index c) { return C::Op::holds(a, b, c); }
+  static constexpr int square(Builder& builder, int node) { return C::Op::square(builder, node); }
+  static constexpr int smoothed(Builder& builder, int product) { return C::Op::smoothed(builder, product); }
+  static constexpr List<int> unrolled(Builder& builder, const List<EntryMatrix>& operands) {
+    return C::Op::unrolled(typename C::Attrs{}, builder, operands);
   }
 };
 
-template <class C> constexpr List<int> unroll_call(Builder& builder, const List<EntryMatrix>& operands) {
-  return C::Op::unrolled(typename C::Attrs{}, builder, operands);
-}
-template <class C> constexpr Unrolling unrolling_of() {
-  if constexpr (C::Op::unrolled_order > 0) return &unroll_call<C>;
-  return nullptr;
-}
+/// The other ops share these, so that the compiler instantiates nothing for them.
+struct NoHooks {
+  static constexpr bool view(const ViewContext& /*context*/) { return false; }
+  static constexpr bool holds(Index /*a*/, Index /*b*/, Index /*c*/) { return true; }
+  static constexpr int square(Builder& /*builder*/, int /*node*/) { return absent; }
+  static constexpr int smoothed(Builder& /*builder*/, int product) { return product; }
+  static constexpr List<int> unrolled(Builder& /*builder*/, const List<EntryMatrix>& /*operands*/) { return {}; }
+};
+
+template <bool Has, class C> using HooksIf = std::conditional_t<Has, Hooks<C>, NoHooks>;
+
+template <class O>
+concept HasSquare = requires(Builder& builder) { O::square(builder, 0); };
 
 constexpr bool passes_magnitude(Category category, Role role) {
   return category == Category::view || role == Role::gather || role == Role::cast || role == Role::mul ||
@@ -270,48 +262,41 @@ constexpr unsigned hash_of(std::string_view name, const Index* attributes, int c
 }
 
 template <class C, class O = typename C::Op, class A = typename C::Attrs>
-inline constexpr OpInfo info_key{
-    .name = O::name,
-    .hash = hash_of(O::name, A::values, A::size),
-    .category = O::category,
-    .role = O::role,
-    .needs = O::needs,
-    .results = O::results,
-    .body_size = O::body_size,
-    .unrolled_order = O::unrolled_order,
-    .unrolled_rank = O::unrolled_rank,
-    .floating = O::floating,
-    .commutes = O::commutes,
-    .can_fail = O::can_fail,
-    .overwrites = O::overwrites,
-    .selective = O::selective,
-    .runs_bodies = O::runs_bodies,
-    .holds_norm_slope = O::holds_norm_slope,
-    .takes_usage = O::takes_usage,
-    .computes_values = O::category != Category::terminal && O::category != Category::check,
-    .works_on_arrays =
-        O::category != Category::terminal && O::category != Category::check && O::category != Category::elementwise,
-    .has_effect = O::category == Category::check || O::role == Role::report,
-    .has_square = Hooks<C>::has_square,
-    .has_unguarded = Hooks<C>::has_unguarded,
-    .has_sincos_pair = Hooks<C>::has_sincos_pair,
-    .is_magnitude = Hooks<C>::is_magnitude,
-    .passes_magnitude = passes_magnitude(O::category, O::role),
-    .is_untraced = O::role == Role::untraced,
-    .extends_another = O::extends_another,
-    .updates_operands = O::updates_operands,
-    .updated_operand = &O::updated_operand,
-    .accumulates = &O::accumulates,
-    .extends = O::extends,
-    .family = &family_key<O>,
-    .attributes = A::values,
-    .attribute_count = A::size,
-    .view = &Hooks<C>::view,
-    .holds = &Hooks<C>::holds,
-    .square = &Hooks<C>::square,
-    .smoothed = &Hooks<C>::smoothed,
-    .unrolled = unrolling_of<C>(),
-};
+inline constexpr OpInfo info_key{.name = O::name,
+                                 .hash = hash_of(O::name, A::values, A::size),
+                                 .category = O::category,
+                                 .role = O::role,
+                                 .needs = O::needs,
+                                 .results = O::results,
+                                 .body_size = O::body_size,
+                                 .unrolled_order = O::unrolled_order,
+                                 .unrolled_rank = O::unrolled_rank,
+                                 .floating = O::floating,
+                                 .commutes = O::commutes,
+                                 .can_fail = O::can_fail,
+                                 .overwrites = O::overwrites,
+                                 .selective = O::selective,
+                                 .runs_bodies = O::runs_bodies,
+                                 .holds_norm_slope = O::holds_norm_slope,
+                                 .takes_usage = O::takes_usage,
+                                 .computes_values = O::category != Category::terminal && O::category != Category::check,
+                                 .works_on_arrays = O::category != Category::terminal &&
+                                                    O::category != Category::check &&
+                                                    O::category != Category::elementwise,
+                                 .has_effect = O::category == Category::check || O::role == Role::report,
+                                 .has_square = HasSquare<O>,
+                                 .has_unguarded = requires {O::unguarded(0.0, 0.0);
+}  // namespace detail
+, .has_sincos_pair = requires { O::sincos_pair(0.0); }, .is_magnitude = std::is_base_of_v<Magnitude, O>,
+    .passes_magnitude = passes_magnitude(O::category, O::role), .is_untraced = O::role == Role::untraced,
+    .extends_another = O::extends_another, .updates_operands = O::updates_operands,
+    .updated_operand = &O::updated_operand, .accumulates = &O::accumulates, .extends = O::extends,
+    .family = &family_key<O>, .attributes = A::values, .attribute_count = A::size,
+    .view = &HooksIf < O::category == Category::view || O::category == Category::update, C > ::view,
+    .holds = &HooksIf < O::category == Category::check, C > ::holds, .square = &HooksIf<HasSquare<O>, C>::square,
+    .smoothed = &HooksIf<std::is_base_of_v<Magnitude, O>, C>::smoothed,
+    .unrolled = &HooksIf<(O::unrolled_order > 0), C>::unrolled,
+};  // namespace constgrad
 
 /// Whether two addresses are equal. Under GCC's -fsanitize=undefined, only equal ones compare as a constant.
 template <class T> constexpr bool same(const T* a, const T* b) {

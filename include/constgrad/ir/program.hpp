@@ -13,6 +13,7 @@ namespace constgrad::detail {
 
 /// One op on earlier nodes. Its operands and its extents are runs of node ids in the Program's links: an extent is
 /// itself an integer node.
+/// No member has an initialiser, since Clang would then evaluate each spare entry of an array of Nodes.
 struct Node {
   /// Of a Literal.
   constexpr long double value() const { return payload; }
@@ -24,14 +25,14 @@ struct Node {
   /// Of a view or an update: how many leading axes are a batch's, which its rule does not see.
   constexpr int batch_axes() const { return static_cast<int>(payload); }
 
-  const OpInfo* op = nullptr;
-  DType dtype = 0;
-  int arity = 0, first_input = 0;
-  int rank = 0, first_extent = 0;
+  const OpInfo* op;
+  DType dtype;
+  int arity, first_input;
+  int rank, first_extent;
   /// The one number that the accessors above read. They share it, as the compiler pays for each member of each node.
-  long double payload = 0;
-  bool in_gradient = false;          ///< made by a derivative rule, not by the function
-  const OpInfo* rule_for = nullptr;  ///< if `in_gradient`: the op whose rule that was, for messages at run time
+  long double payload;
+  bool in_gradient;        ///< made by a derivative rule, not by the function
+  const OpInfo* rule_for;  ///< if `in_gradient`: the op whose rule that was, for messages at run time
 };
 
 /// Whether liveness starts from the checks and the watches' reports too, which have effects and no readers.

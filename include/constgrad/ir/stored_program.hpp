@@ -12,9 +12,9 @@ inline constexpr int node_limit = 8000, array_weight = 4;
 /// How many nodes, links and outputs.
 using ProgramSizes = std::array<int, 3>;
 
-/// The room to give a Program of unknown size at first. Under GCC spare room is free, and saves a second run.
-constexpr ProgramSizes first_room([[maybe_unused]] ProgramSizes guess) {
-#if defined(__clang__) || defined(__CUDACC__)
+/// The room to give a Program of unknown size at first. Spare room saves a second run, and only nvcc pays for it.
+constexpr ProgramSizes first_room(ProgramSizes guess) {
+#ifdef __CUDACC__
   return guess;
 #else
   return {node_limit, 4 * node_limit, guess[2] < 256 ? 256 : guess[2]};

@@ -28,7 +28,7 @@ template <std::invocable<int, const int*> Step> constexpr void rewrite(const Pro
 template <class Pass, StaticProgram P> struct Rewritten {
   struct Task {
     template <ProgramSizes Sizes> static constexpr auto run() {
-      Builder builder(P::program.size + 16);
+      Builder builder(guess[0]);
       if constexpr (requires { Pass::run(P::program, builder); }) {
         Pass::run(P::program, builder);
       } else {
@@ -37,7 +37,8 @@ template <class Pass, StaticProgram P> struct Rewritten {
       return builder.store<Sizes>();
     }
   };
-  static constexpr ProgramSizes guess{P::program.size + 16, P::program.link_count + 48, P::program.output_count};
+  static constexpr ProgramSizes guess{P::program.size * 5 / 4 + 16, P::program.link_count * 5 / 4 + 48,
+                                      P::program.output_count};
   static constexpr bool grows = requires { Pass::grows; };
   static constexpr Program program =
       result_of_task<Task, sizes_that_fit<Task, grows ? first_room(guess) : guess>()>.view();

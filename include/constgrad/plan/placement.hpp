@@ -311,7 +311,11 @@ class Placement : public PlacedValues {
                         .dtype = values[id].dtype,
                         .arity = 1,
                         .first_input = links.insert(id),
-                        .rank = values[id].rank};
+                        .rank = values[id].rank,
+                        .first_extent = 0,
+                        .payload = 0,
+                        .in_gradient = false,
+                        .rule_for = nullptr};
     PlacedValue value{identity, values.size};
     value.inner = vote({id}, entries, inner);
     entries.pack(pool, inner);

@@ -20,7 +20,7 @@ constexpr PlanSizes likely_plan_sizes(const Program& program) {
   const int arrays = array_count(program);
   const int steps = program.size + 2 * arrays + 1, body_steps = 4 * arrays;
   const int operands = program.link_count + program.output_count + 3 * arrays;
-  const int accesses = 3 * arrays, exprs = 16 * arrays, formulas = 2 * arrays;
+  const int accesses = 4 * arrays, exprs = 16 * arrays, formulas = 2 * arrays;
   return {steps, body_steps, operands, accesses, exprs, formulas, arrays, arrays};
 }
 

@@ -43,6 +43,7 @@ template <class T> void add_into(T& total, const T& more);
 template <class To, class From> To cast_cotangent(From x);
 
 /// The cotangent of each slot. A slot's type is known to whoever made it or used it, and is not stored.
+/// The functions of the sweep are templates so that only the programs that use a tape compile them.
 class Adjoints {
  public:
   explicit Adjoints(Recording& recording) : recording_(recording) {
@@ -102,14 +103,14 @@ class Adjoints {
   }
 
   /// Whether a target depends on the slot. Only a cotangent of zero needs the walk that finds out.
-  bool reaches(Slot slot, Paths paths = Paths::all) {
+  template <class = void> bool reaches(Slot slot, Paths paths = Paths::all) {
     if (cells_[slot] != 0) return true;
     std::vector<bool>& reached = paths == Paths::all ? reached_ : reached_unmasked_;
     if (reached.empty()) reached = find_reached(paths);
     return reached[slot];
   }
 
-  void sweep() {
+  template <class = void> void sweep() {
     std::sort(kept_.begin(), kept_.end());
     double* const cells = cells_;
     recording_.walk_back([cells](Slot slot) { return cells[slot]; },
@@ -126,14 +127,14 @@ class Adjoints {
   template <class T> Accumulator<T>& boxed(Slot slot) { return static_cast<Box<Accumulator<T>>&>(*box(slot)).value; }
 
   // A watch or a custom gradient must see a cotangent that happens to be zero.
-  [[gnu::noinline]] void pull(const TapeNode& node) {
+  template <class = void> [[gnu::noinline]] void pull(const TapeNode& node) {
     const double* const first = cells_ + node.first;
     bool reached = std::any_of(first, first + node.outputs, [](double cell) { return cell != 0; });
     for (Slot k = 0; k < node.outputs && !reached; ++k) reached = reaches(node.first + k, node.runs_for());
     if (reached) node.pull(*this);
   }
 
-  [[gnu::noinline]] std::vector<bool> find_reached(Paths paths) {
+  template <class = void> [[gnu::noinline]] std::vector<bool> find_reached(Paths paths) {
     std::vector<bool> reached(recording_.slots());
     for (const Slot slot : roots_) reached[slot] = true;
     recording_.walk_back([&](Slot slot) -> bool { return reached[slot]; },

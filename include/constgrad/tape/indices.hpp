@@ -21,7 +21,7 @@ template <class Position> Index position_in(const Position& position, [[maybe_un
 
 /// The index as an integer or a list of them, on an axis of this extent.
 template <TapeIndex X> decltype(auto) resolved(const X& index, [[maybe_unused]] Index extent) {
-  using Positions = Eigen::ArrayX<Index>;
+  using Positions = Eigen::ArrayX<Repeat<Index, X>>;
   if constexpr (Value<X>) {
     return index;
   } else if constexpr (SymbolicPosition<X>) {

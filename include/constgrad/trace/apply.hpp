@@ -91,9 +91,6 @@ constexpr auto elementwise_as(Types<In...> /*dtypes*/, const X&... x) {
   }
 }
 
-// A plain alias would do, but nvcc resolves it before the host compiler sees the pack.
-template <class Same, class Each> using Repeat = typename std::conditional<never<Each>, void, Same>::type;
-
 /// The dtype that the op O works in on operands of the dtypes T, or `no_dtype` if two precisions meet.
 template <class O, class... T> constexpr DType working_dtype() {
   constexpr DType common = common_dtype<T...>();

@@ -121,7 +121,7 @@ template <detail::PlainTree T> auto flatten(const T& tree) {
 /// What has been refused already gives no second error.
 template <class T>
   requires(detail::any_refused(detail::Leaves<T>{}))
-Eigen::VectorXd flatten(const T& /*tree*/) {
+detail::Repeat<Eigen::VectorXd, T> flatten(const T& /*tree*/) {
   return {};
 }
 
