@@ -139,8 +139,9 @@ def compile_time(compiler: list[str]) -> Results:
           "examples/network.cpp", "benchmarks/compile_time/network_by_hand.cpp")
     probe = "#if __has_include(<ceres/jet.h>)\nhas_jets\n#endif\n"
     if "has_jets" in output_of([*compiler, "-E", "-xc++", "-"], input=probe):
-        twins(Row("compiling the reprojection Jacobian", "ceres::Jet<12>", 1.6),
-              "benchmarks/compile_time/reprojection.cpp", "benchmarks/compile_time/reprojection_jets.cpp")
+        for header, flag in ("constgrad.hpp", "-UTRACED_ONLY"), ("traced.hpp", "-DTRACED_ONLY"):
+            twins(Row(f"compiling the reprojection Jacobian, with {header}", "ceres::Jet<12>", 1.6),
+                  "benchmarks/compile_time/reprojection.cpp", "benchmarks/compile_time/reprojection_jets.cpp", flag)
         results.rows.append(precompiled_gain(compiler, "benchmarks/compile_time/reprojection.cpp"))
         for name, flag in ("reprojection", "-URELATIVE_POSE"), ("relative pose", "-DRELATIVE_POSE"):
             twins(Row(f"compiling the {name} functor", "ceres::AutoDiffCostFunction", 1.3),

@@ -148,3 +148,6 @@ foreach(script IN LISTS scripts)
   set_property(TEST ${script} APPEND PROPERTY ENVIRONMENT
                "CONSTGRAD_COMPILER_FILE=${constgrad_compiler_file}" "Eigen3_DIR=${Eigen3_DIR}" "Boost_DIR=${Boost_DIR}")
 endforeach()
+if(TEST tests/cuda/test_kernels.py)
+  set_property(TEST tests/cuda/test_kernels.py PROPERTY COST 1000)  # by far the longest, so it starts first
+endif()

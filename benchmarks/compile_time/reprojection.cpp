@@ -1,7 +1,11 @@
 // The reprojection Jacobian, compiled once behind a plain signature.
 #include "../reprojection.hpp"
 
+#ifdef TRACED_ONLY
+#include <constgrad/traced.hpp>
+#else
 #include <constgrad/constgrad.hpp>
+#endif
 #include <tuple>
 
 namespace cg = constgrad;

@@ -17,21 +17,10 @@
 #include <constgrad/debug/to_dot.hpp>
 #include <constgrad/debug/watch.hpp>
 #include <constgrad/dual/eigen.hpp>
-#include <constgrad/ops/all.hpp>
 #include <constgrad/ops/linalg/all.hpp>
 #include <constgrad/tape/eigen.hpp>
 #include <constgrad/tape/gradients_function.hpp>
-#include <constgrad/transforms/cond.hpp>
-#include <constgrad/transforms/custom_gradient.hpp>
-#include <constgrad/transforms/grad.hpp>
-#include <constgrad/transforms/implicit.hpp>
-#include <constgrad/transforms/jacobian.hpp>
-#include <constgrad/transforms/jvp.hpp>
-#include <constgrad/transforms/loops.hpp>
-#include <constgrad/transforms/pullback.hpp>
-#include <constgrad/transforms/scan.hpp>
-#include <constgrad/transforms/tangent.hpp>
-#include <constgrad/transforms/vmap.hpp>
+#include <constgrad/traced.hpp>
 #include <constgrad/untraced/untraced.hpp>
 
 #ifdef __NVCC__

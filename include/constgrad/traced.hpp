@@ -13,6 +13,8 @@
 #include <constgrad/core/refusals.hpp>
 // The rest.
 #include <constgrad/ops/all.hpp>
+#include <constgrad/ops/linalg/sparse.hpp>
+#include <constgrad/ops/linalg/tridiagonal.hpp>
 #include <constgrad/transforms/cond.hpp>
 #include <constgrad/transforms/custom_gradient.hpp>
 #include <constgrad/transforms/grad.hpp>

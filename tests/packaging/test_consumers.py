@@ -127,6 +127,14 @@ class Consumers(unittest.TestCase):
     def test_bare_include_path(self):
         self.build_by_hand("bare", [f"-I{self.source / 'include'}", *THIRD_PARTY])
 
+    def test_the_header_for_traced_functions_serves_alone_and_stays_lean(self):
+        program, read = self.work / "traced", self.work / "traced.d"
+        succeed(COMPILER, "-std=c++20", *WARNINGS, f"-I{self.source / 'include'}", *THIRD_PARTY, "-MD", "-MF", read,
+                self.consumer / "traced.cpp", "-o", program)
+        succeed(program)
+        self.assertRegex(read.read_text(), "Eigen/Core")
+        self.assertNotRegex(read.read_text(), "constgrad/(tape|dual|debug|eigen)/|Eigen/(QR|SVD|Eigenvalues)")
+
 
 if __name__ == "__main__":
     unittest.main()

@@ -85,7 +85,7 @@ struct Measurement {
   bool too_large, has_refused_write;
 };
 
-/// Most rules fit in this.
+/// Even nvcc's holds most rules.
 inline constexpr ProgramSizes first_trace_room = first_room({48, 128, 8});
 
 constexpr Measurement measurement(const auto& stored) {

@@ -13,14 +13,13 @@ namespace constgrad::detail {
 /// In place of a position in a list, such as a node's id: there is no such entry.
 inline constexpr int absent = -1;
 
-/// GCC stores only those entries of a constant array that were written, so it does not pay for the rest.
+/// GCC evaluates `new T[n]{}` entry by entry, but `new Slab<T>{}` in the time of four entries, since it stores only
+/// those that are written. So there, all but the shortest Lists live in a Slab, and seldom have to grow.
 #if defined(__clang__) || defined(__CUDACC__)
-inline constexpr bool spare_room_is_free = false;
+inline constexpr bool uses_slabs = false;
 #else
-inline constexpr bool spare_room_is_free = true;
+inline constexpr bool uses_slabs = true;
 #endif
-
-/// GCC evaluates `new T[n]{}` entry by entry, but `new Slab<T>{}` in the time of four entries.
 inline constexpr int slab_size = 1 << 15, least_for_a_slab = 5;
 template <class T> struct Slab {
   T entries[slab_size];
@@ -112,7 +111,7 @@ template <class T> struct List {
 
  private:
   constexpr void allocate(int count) {
-    if constexpr (spare_room_is_free && std::is_trivially_destructible_v<T>) {
+    if constexpr (uses_slabs && std::is_trivially_destructible_v<T>) {
       if (count >= least_for_a_slab && count <= slab_size && CONSTGRAD_WHILE_COMPILING) {
         slab_ = new Slab<T>{};
         data = slab_->entries;
@@ -124,7 +123,7 @@ template <class T> struct List {
     capacity = count;
   }
 
-  Slab<T>* slab_ = nullptr;
+  Slab<T>* slab_ = nullptr;  ///< the owner of `data`, if it has one
 };
 
 constexpr List<int> prepended(int first, const List<int>& rest) {

@@ -115,7 +115,7 @@ CONSTGRAD_INLINE constexpr void for_each_offset(const Visit& visit, const Extent
   walk.template operator()<0>(walk, (static_cast<void>(strides), Index{0})...);
 }
 
-/// Copies whole packets of Width entries, and then the rest.
+/// Copies whole packs of Width entries, and then the rest.
 template <int Width, class T, int... Packet, int... Rest>
 CONSTGRAD_INLINE void copy_unrolled([[maybe_unused]] T* to, [[maybe_unused]] const T* from, Ints<Packet...> /*packets*/,
                                     Ints<Rest...> /*rest*/) {
@@ -130,8 +130,7 @@ template <class To, class From> CONSTGRAD_INLINE constexpr void copy_view(const 
     // each size of one is slow to compile.
     using T = typename From::Scalar;
     if constexpr (From::fixed_size > 0 && From::fixed_size <= 64 && simd::lanes<T> > 1) {
-      constexpr int count = From::fixed_size;
-      constexpr int width = sizeof(typename Eigen::internal::find_best_packet<T, count>::type) / sizeof(T);
+      constexpr int count = From::fixed_size, width = simd::dividing_lanes<T, count>;
       if (!CONSTGRAD_WHILE_COMPILING)
         return copy_unrolled<width>(to.data, from.data, Count<count / width>{}, Count<count % width>{});
     }

@@ -12,8 +12,7 @@ inline void far_past_the_node_limit_use_cg_repeat() {}
 
 class NodeTable {
  public:
-  constexpr explicit NodeTable(int expected = 16)
-      : buckets_(spare_room_is_free ? most_constant_nodes + 1 : 4 * expected + 1) {
+  constexpr explicit NodeTable(int expected = 16) : buckets_(uses_slabs ? most_constant_nodes + 1 : 4 * expected + 1) {
     nodes.reserve(expected + 1);
     hashed_.reserve(expected + 1);
     links.reserve(3 * expected + 1);

@@ -102,6 +102,10 @@ template <class F, class X, class... P> struct Gradient<detail::Implicit<F, X, P
 
   template <class H> using Plain = detail::Expr<detail::Stored<detail::ElementOf<H>>, detail::StaticShapeOf<H>>;
 
+  static constexpr auto flat(const auto& x) { return detail::as_tensor(detail::Reshaping<-1>{}(x)); }
+
+ public:
+  // Clang 16 checks access to it from where the alias below is used.
   template <detail::Mode M, class Asked, class... L> static constexpr auto diagnose(detail::Types<L...> /*leaves*/) {
     using namespace detail;
     using Flat = FlatOf<Plain<X>>;
@@ -111,9 +115,6 @@ template <class F, class X, class... P> struct Gradient<detail::Implicit<F, X, P
     return FirstOf<InSolution, typename HasRules<M>::template Diagnostic<S>>{};
   }
 
-  static constexpr auto flat(const auto& x) { return detail::as_tensor(detail::Reshaping<-1>{}(x)); }
-
- public:
   template <detail::Mode M, class Asked>
   using Diagnostic = typename decltype(diagnose<M, Asked>(detail::Leaves<P...>{}))::type;
 

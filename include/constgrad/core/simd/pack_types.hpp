@@ -29,6 +29,10 @@ template <class T> constexpr int lanes_for(Eigen::Index count) {
   return count <= narrow_lanes<T> ? narrow_lanes<T> : lanes<T>;
 }
 
+/// The lanes of the widest pack that divides `Size` entries evenly, or else of the narrowest.
+template <Lane T, int Size>
+inline constexpr int dividing_lanes = sizeof(typename Eigen::internal::find_best_packet<T, Size>::type) / sizeof(T);
+
 /// Whether `mul_add` rounds once.
 #if defined(EIGEN_VECTORIZE_FMA) || (defined(EIGEN_VECTORIZE_NEON) && defined(__aarch64__))
 inline constexpr bool has_fma = true;
