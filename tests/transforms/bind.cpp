@@ -52,8 +52,8 @@ TEST_CASE("bind: a view is copied") {
   check(total, std::pair{d + d, std::span(d.data(), 1)}, 21);
   check(total, std::array{d.head(1), d.tail(1)}, 5);
   check(total, std::tie(d), 10);
-  check([](auto p) { return cg::sum(p.a) + cg::sum(std::get<0>(p.b)); },
-        Pair{std::span(d.data(), 2), std::tuple{d.tail(1)}}, 7);
+  using Views = Pair<std::span<double>, std::tuple<decltype(d.tail(1))>>;
+  check([](auto p) { return cg::sum(p.a) + cg::sum(std::get<0>(p.b)); }, Views{{d.data(), 2}, {d.tail(1)}}, 7);
   check([](auto s) { return cg::sum(cg::member<"values">(s)) * cg::member<"scale">(s); }, Samples{{d.data(), 2}, 2}, 6);
   check([](auto frozen) { return frozen.sum(); }, cg::Frozen<std::span<double>>(std::span(d.data(), 2)), 3);
 }

@@ -20,7 +20,8 @@ inline constexpr bool uses_slabs = false;
 #else
 inline constexpr bool uses_slabs = true;
 #endif
-inline constexpr int slab_size = 1 << 15, least_for_a_slab = 5;
+inline constexpr int slab_size = 1 << 15;
+inline constexpr int least_for_a_slab = uses_slabs ? 5 : slab_size;
 template <class T> struct Slab {
   T entries[slab_size];
 };
@@ -28,49 +29,60 @@ template <class T> struct Slab {
 /// A growing array.
 /// GCC 12 destroys the result of `a ? b : c` twice in a constant evaluation, so choose between Lists with `if`.
 template <class T> struct List {
-  constexpr List() = default;
-  constexpr explicit List(int count) : size(count) {
-    if (count > 0) allocate(count);
+ private:
+  /// Null if that many entries are better off without one.
+  static constexpr Slab<T>* slab_for(int count) {
+    if constexpr (uses_slabs && std::is_trivially_destructible_v<T>)
+      if (count <= slab_size && CONSTGRAD_WHILE_COMPILING) return new Slab<T>{};
+    return nullptr;
   }
-  constexpr List(int count, const T& value) : size(count) {
-    if (count > 0) allocate(count);
+
+  Slab<T>* slab_ = nullptr;  ///< the owner of `data`, if it has one
+
+ public:
+  constexpr List() = default;
+  constexpr explicit List(int count)
+      : slab_(count < least_for_a_slab ? nullptr : slab_for(count)),
+        data(slab_ ? slab_->entries : (count == 0 ? nullptr : new T[static_cast<unsigned>(count)]{})),
+        size(count),
+        capacity(slab_ ? slab_size : count) {}
+  constexpr List(int count, const T& value) : List(count) {
     for (int i = 0; i < count; ++i) data[i] = value;
   }
-  constexpr List(std::initializer_list<T> values) : size(static_cast<int>(values.size())) {
-    if (size > 0) allocate(size);
+  constexpr List(std::initializer_list<T> values) : List(static_cast<int>(values.size())) {
     const T* const first = values.begin();
     for (int i = 0; i < size; ++i) data[i] = first[i];
   }
-  constexpr List(const List& other) : size(other.size) {
-    if (size > 0) allocate(size);
+  constexpr List(const List& other) : List(other.size) {
     for (int i = 0; i < size; ++i) data[i] = other.data[i];
   }
   constexpr List(List&& other) noexcept
-      : data(other.data), size(other.size), capacity(other.capacity), slab_(other.slab_) {
-    other.data = nullptr;
+      : slab_(other.slab_), data(other.data), size(other.size), capacity(other.capacity) {
     other.slab_ = nullptr;
+    other.data = nullptr;
     other.size = other.capacity = 0;
   }
   constexpr List& operator=(List other) noexcept {
     slab_ ? delete slab_ : delete[] data;
+    slab_ = other.slab_;
     data = other.data;
     size = other.size;
     capacity = other.capacity;
-    slab_ = other.slab_;
-    other.data = nullptr;
     other.slab_ = nullptr;
+    other.data = nullptr;
     return *this;
   }
   constexpr ~List() { slab_ ? delete slab_ : delete[] data; }
 
   constexpr void reserve(int count) {
     if (count <= capacity) return;
-    T* const old = data;
-    Slab<T>* const old_slab = slab_;
-    slab_ = nullptr;
-    allocate(count);
-    for (int i = 0; i < size; ++i) data[i] = static_cast<T&&>(old[i]);
-    old_slab ? delete old_slab : delete[] old;
+    Slab<T>* const slab = count < least_for_a_slab ? nullptr : slab_for(count);
+    T* const larger = slab ? slab->entries : new T[static_cast<unsigned>(count)]{};
+    for (int i = 0; i < size; ++i) larger[i] = static_cast<T&&>(data[i]);
+    slab_ ? delete slab_ : delete[] data;
+    slab_ = slab;
+    data = larger;
+    capacity = slab ? slab_size : count;
   }
 
   constexpr void push(T value) {
@@ -108,22 +120,6 @@ template <class T> struct List {
   T* data = nullptr;
   int size = 0;
   int capacity = 0;
-
- private:
-  constexpr void allocate(int count) {
-    if constexpr (uses_slabs && std::is_trivially_destructible_v<T>) {
-      if (count >= least_for_a_slab && count <= slab_size && CONSTGRAD_WHILE_COMPILING) {
-        slab_ = new Slab<T>{};
-        data = slab_->entries;
-        capacity = slab_size;
-        return;
-      }
-    }
-    data = new T[static_cast<unsigned>(count)]{};
-    capacity = count;
-  }
-
-  Slab<T>* slab_ = nullptr;  ///< the owner of `data`, if it has one
 };
 
 constexpr List<int> prepended(int first, const List<int>& rest) {
