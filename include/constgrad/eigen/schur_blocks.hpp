@@ -1,5 +1,6 @@
 // Which eigenvalues of a plain generalised Schur form (s, t) are repeated, as far as rounding can tell.
 #pragma once
+#include <constgrad/core/list.hpp>
 #include <constgrad/eigen/active.hpp>
 #include <vector>
 
