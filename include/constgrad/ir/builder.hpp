@@ -19,10 +19,6 @@ template <int... What> constexpr const OpInfo* extent_arithmetic_info(Index what
 /// The check, on behalf of the op O, that two extents are equal.
 template <class O> inline constexpr const OpInfo* equality_check = op_info<Check<O, Relation::equal>>;
 
-// The members of a Node that are not named are meant to be 0.
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
-
 class Builder : public NodeTable {
  public:
   using NodeTable::add;
@@ -212,8 +208,11 @@ class Builder : public NodeTable {
   constexpr int copy(const Program& from, int id, const int* new_id) {
     const Node& node = from.nodes[id];
     if (node.in_gradient) current_rule = node.rule_for;
-    if (node.op->category != Category::elementwise || node.arity > 2 || node.op->role == Role::extent_arithmetic)
-      return node.arity == 0 && node.rank == 0 ? add(node, nullptr) : copy_any(from, id, new_id);
+    if (node.op->category != Category::elementwise || node.arity > 2 || node.op->role == Role::extent_arithmetic) {
+      if (node.arity > 0 || node.rank > 0) return copy_any(from, id, new_id);
+      return add({.op = node.op, .dtype = node.dtype, .payload = node.payload, .in_gradient = node.in_gradient},
+                 nullptr);
+    }
     int operands[] = {new_id[from.links[node.first_input]], new_id[from.links[node.first_input + node.arity - 1]]};
     return elementwise(node.op, node.dtype, operands, node.arity, node.in_gradient);
   }
@@ -293,7 +292,5 @@ class Builder : public NodeTable {
   static constexpr Index cached_indices = 16;
   int index_after_[cached_indices]{};  ///< by value: its literal's id plus 1, once it has one
 };
-
-#pragma GCC diagnostic pop
 
 }  // namespace constgrad::detail

@@ -10,6 +10,15 @@ namespace constgrad::detail {
 /// limit.
 inline void far_past_the_node_limit_use_cg_repeat() {}
 
+/// The members of a Node that its maker chooses.
+struct NewNode {
+  const OpInfo* op = nullptr;
+  DType dtype = 0;
+  int arity = 0, rank = 0, first_extent = 0;
+  long double payload = 0;
+  bool in_gradient = false;
+};
+
 class NodeTable {
  public:
   constexpr explicit NodeTable(int expected = 16) : buckets_(uses_slabs ? most_constant_nodes + 1 : 4 * expected + 1) {
@@ -61,7 +70,7 @@ class NodeTable {
 
   /// Returns the id of a node like `node` on these operands, which must not point into this table.
   /// It runs for each node of each pass, so it calls as little as it can.
-  constexpr int add(const Node& node, const int* operands) {
+  constexpr int add(const NewNode& node, const int* operands) {
     unsigned hash = node.op->hash + (node.payload == 0 ? 0U : hash_of(node.payload));
     for (int k = 0; k < node.arity; ++k) hash = (hash + static_cast<unsigned>(operands[k])) * hash_multiplier;
     int& bucket = buckets_.data[hash % static_cast<unsigned>(buckets_.size)];
@@ -108,7 +117,7 @@ class NodeTable {
     return static_cast<unsigned>(bits ^ bits >> 32);
   }
 
-  constexpr bool equal(const Node& known, const Node& node, const int* operands) const {
+  constexpr bool equal(const Node& known, const NewNode& node, const int* operands) const {
     if (known.dtype != node.dtype || known.arity != node.arity || !same(known.op, node.op)) return false;
     for (int k = 0; k < node.arity; ++k)
       if (links.data[known.first_input + k] != operands[k]) return false;
