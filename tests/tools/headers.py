@@ -3,18 +3,26 @@
 Usage: headers.py COMPILER_FILE
 """
 import sys
+from pathlib import Path
 
-from toolchain import INCLUDE, WARNINGS, Compiler, headers, parallel_map, reachable_from
+from toolchain import INCLUDE, WARNINGS, CompileError, Compiler, headers, parallel_map, reachable_from
+
+# What many headers include, largest first. Each is precompiled.
+COMMON = ["constgrad/untraced/rules.hpp", "constgrad/compile/invocation.hpp", "constgrad/trace/dispatch.hpp", "Eigen/Core"]
 
 
 def main(compiler_file: str) -> int:
-    compiler = Compiler(compiler_file, "headers", "#include <Eigen/Core>\n", WARNINGS)
+    compilers = {name: Compiler(compiler_file, f"headers-{Path(name).stem}", f"#include <{name}>\n", WARNINGS)
+                 for name in COMMON}
+    compiler = compilers[COMMON[-1]]
 
     def check(header):
-        # Only a header that includes Eigen anyway gets the precompiled copy, so that hides no missing include.
-        uses_eigen = bool(reachable_from(header) & {"Eigen/Core", "Eigen/Dense"})
+        # A header gets a precompiled copy only of what it includes anyway, so that hides no missing include.
+        included = reachable_from(header)
+        common = next((name for name in COMMON if name in included), None)
         # The second copy tests the include guard.
-        return compiler.check(f"#include <{header.relative_to(INCLUDE)}>\n" * 2, prelude=uses_eigen)
+        source = f"#include <{header.relative_to(INCLUDE)}>\n" * 2
+        return compilers[common].check(source) if common else compiler.check(source, prelude=False)
 
     passed = 0
     for header, done in zip(headers(), parallel_map(check, headers())):
@@ -27,4 +35,7 @@ def main(compiler_file: str) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    try:
+        sys.exit(main(*sys.argv[1:]))
+    except CompileError as error:
+        sys.exit(str(error))

@@ -1,5 +1,6 @@
 """Runs the compiler for the scripts, with a precompiled header and a cache of built programs."""
 import fcntl
+import functools
 import hashlib
 import os
 import re
@@ -47,6 +48,7 @@ def headers() -> list[Path]:
     return sorted(INCLUDE.rglob("*.hpp"))
 
 
+@functools.cache
 def includes_of(header: Path) -> list[str]:
     """What a header includes. Our own headers are named from include/, however the header spells them."""
     names = []
