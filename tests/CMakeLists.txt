@@ -38,6 +38,9 @@ endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # GCC 16 reports this inside Eigen 5, where a test copies a vector that could be empty.
   target_compile_options(constgrad_testing INTERFACE -Wno-maybe-uninitialized)
+  # Alias analysis of long inlined bodies can take a quarter of a file's time. The tour and the examples keep it.
+  target_compile_options(constgrad_testing INTERFACE -fno-tree-pta -fno-ipa-modref --param=ipa-max-aa-steps=0
+                         --param=sccvn-max-alias-queries-per-access=20 --param=dse-max-alias-queries-per-store=8)
 endif()
 if(Catch2_VERSION VERSION_LESS 3)
   target_compile_definitions(constgrad_testing INTERFACE CONSTGRAD_CATCH2_V2)
@@ -52,8 +55,9 @@ if(NOT TARGET ${catch_main} OR CMAKE_CROSSCOMPILING)  # it is optional in Catch2
 endif()
 find_package(Threads REQUIRED)
 
-# These areas are mostly Eigen's own code and bookkeeping, which take the optimiser minutes, and mean the same without it.
-set(unoptimised_areas eigen meaning tape)
+# These areas are mostly Eigen's own code, long formulas and bookkeeping, which take the optimiser minutes, and mean the
+# same without it.
+set(unoptimised_areas eigen meaning sparse stats tape)
 
 file(CONFIGURE OUTPUT precompiled.cpp CONTENT "")
 foreach(target test_prelude test_prelude_unoptimised)
