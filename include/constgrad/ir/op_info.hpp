@@ -248,6 +248,10 @@ template <bool Has, class C> using HooksIf = std::conditional_t<Has, Hooks<C>, N
 
 template <class O>
 concept HasSquare = requires(Builder& builder) { O::square(builder, 0); };
+template <class O>
+concept HasUnguarded = requires { O::unguarded(0.0, 0.0); };
+template <class O>
+concept HasSincosPair = requires { O::sincos_pair(0.0); };
 
 constexpr bool passes_magnitude(Category category, Role role) {
   return category == Category::view || role == Role::gather || role == Role::cast || role == Role::mul ||
@@ -262,41 +266,48 @@ constexpr unsigned hash_of(std::string_view name, const Index* attributes, int c
 }
 
 template <class C, class O = typename C::Op, class A = typename C::Attrs>
-inline constexpr OpInfo info_key{.name = O::name,
-                                 .hash = hash_of(O::name, A::values, A::size),
-                                 .category = O::category,
-                                 .role = O::role,
-                                 .needs = O::needs,
-                                 .results = O::results,
-                                 .body_size = O::body_size,
-                                 .unrolled_order = O::unrolled_order,
-                                 .unrolled_rank = O::unrolled_rank,
-                                 .floating = O::floating,
-                                 .commutes = O::commutes,
-                                 .can_fail = O::can_fail,
-                                 .overwrites = O::overwrites,
-                                 .selective = O::selective,
-                                 .runs_bodies = O::runs_bodies,
-                                 .holds_norm_slope = O::holds_norm_slope,
-                                 .takes_usage = O::takes_usage,
-                                 .computes_values = O::category != Category::terminal && O::category != Category::check,
-                                 .works_on_arrays = O::category != Category::terminal &&
-                                                    O::category != Category::check &&
-                                                    O::category != Category::elementwise,
-                                 .has_effect = O::category == Category::check || O::role == Role::report,
-                                 .has_square = HasSquare<O>,
-                                 .has_unguarded = requires {O::unguarded(0.0, 0.0);
-}  // namespace detail
-, .has_sincos_pair = requires { O::sincos_pair(0.0); }, .is_magnitude = std::is_base_of_v<Magnitude, O>,
-    .passes_magnitude = passes_magnitude(O::category, O::role), .is_untraced = O::role == Role::untraced,
-    .extends_another = O::extends_another, .updates_operands = O::updates_operands,
-    .updated_operand = &O::updated_operand, .accumulates = &O::accumulates, .extends = O::extends,
-    .family = &family_key<O>, .attributes = A::values, .attribute_count = A::size,
-    .view = &HooksIf < O::category == Category::view || O::category == Category::update, C > ::view,
-    .holds = &HooksIf < O::category == Category::check, C > ::holds, .square = &HooksIf<HasSquare<O>, C>::square,
+inline constexpr OpInfo info_key{
+    .name = O::name,
+    .hash = hash_of(O::name, A::values, A::size),
+    .category = O::category,
+    .role = O::role,
+    .needs = O::needs,
+    .results = O::results,
+    .body_size = O::body_size,
+    .unrolled_order = O::unrolled_order,
+    .unrolled_rank = O::unrolled_rank,
+    .floating = O::floating,
+    .commutes = O::commutes,
+    .can_fail = O::can_fail,
+    .overwrites = O::overwrites,
+    .selective = O::selective,
+    .runs_bodies = O::runs_bodies,
+    .holds_norm_slope = O::holds_norm_slope,
+    .takes_usage = O::takes_usage,
+    .computes_values = O::category != Category::terminal && O::category != Category::check,
+    .works_on_arrays =
+        O::category != Category::terminal && O::category != Category::check && O::category != Category::elementwise,
+    .has_effect = O::category == Category::check || O::role == Role::report,
+    .has_square = HasSquare<O>,
+    .has_unguarded = HasUnguarded<O>,
+    .has_sincos_pair = HasSincosPair<O>,
+    .is_magnitude = std::is_base_of_v<Magnitude, O>,
+    .passes_magnitude = passes_magnitude(O::category, O::role),
+    .is_untraced = O::role == Role::untraced,
+    .extends_another = O::extends_another,
+    .updates_operands = O::updates_operands,
+    .updated_operand = &O::updated_operand,
+    .accumulates = &O::accumulates,
+    .extends = O::extends,
+    .family = &family_key<O>,
+    .attributes = A::values,
+    .attribute_count = A::size,
+    .view = &HooksIf<(O::category == Category::view || O::category == Category::update), C>::view,
+    .holds = &HooksIf<(O::category == Category::check), C>::holds,
+    .square = &HooksIf<HasSquare<O>, C>::square,
     .smoothed = &HooksIf<std::is_base_of_v<Magnitude, O>, C>::smoothed,
     .unrolled = &HooksIf<(O::unrolled_order > 0), C>::unrolled,
-};  // namespace constgrad
+};
 
 /// Whether two addresses are equal. Under GCC's -fsanitize=undefined, only equal ones compare as a constant.
 template <class T> constexpr bool same(const T* a, const T* b) {
