@@ -3,6 +3,7 @@
 #pragma once
 #include <constgrad/control/scan_rules.hpp>
 #include <constgrad/control/untraced_sweeps.hpp>
+#include <constgrad/passes/invariant_split.hpp>
 
 namespace constgrad::detail {
 
@@ -164,15 +165,20 @@ template <class S, Mode M> struct JacobianSweeps {
     }
   };
 
-  template <StaticProgram Body>
-  static constexpr List<int> loop(Builder& builder, int count, const List<int>& operands) {
-    if constexpr (Body::program.has(Role::untraced)) {
-      using Rest = WithoutUntraced<Body>;
-      return record_scan<BuiltProgram<Rest>, 1, 0, false>(builder, count, Rest::operands(builder, operands))
-          .slice(1, 1 + target_count);
-    } else {
-      return record_scan<Body, 1, 0, false>(builder, count, operands).slice(1, 1 + target_count);
+  /// The untraced ops leave the loop now, and not in the pass, so that the function's own value can share their run.
+  template <StaticProgram Body> struct WithoutUntraced {
+    static constexpr InvariantSplit split() { return {Body::program, 1, Hoist::untraced}; }
+    static constexpr void make(Builder& builder) { split().make_rest(builder); }
+  };
+
+  template <StaticProgram Body> static constexpr List<int> loop(Builder& builder, int count, List<int> operands) {
+    constexpr bool hoists = Body::program.has(Role::untraced);
+    if constexpr (hoists) {
+      for (int& operand : operands) operand = widened(builder, operand);
+      operands.append(WithoutUntraced<Body>::split().record_in_line(builder, operands));
     }
+    using Step = std::conditional_t<hoists, BuiltProgram<WithoutUntraced<Body>>, Body>;
+    return record_scan<Step, 1, 0, false>(builder, count, operands).slice(1, 1 + target_count);
   }
 
   /// For each target, its derivatives stacked on axis 0, which runs over the entries of the source.

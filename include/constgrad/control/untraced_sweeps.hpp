@@ -22,53 +22,6 @@ template <class F, class... In> struct SourceOf<SweptOften<F>, In...> : SourceOf
   using type = std::conditional_t<Written::program.has(Role::untraced), WithOpsSwapped<Written, ToManySweeps>, Written>;
 };
 
-/// Loop-invariant code motion for a Body whose first argument is the only one that changes. The results of the untraced
-/// ops that do not depend on it become further arguments.
-template <StaticProgram Body> struct WithoutUntraced {
-  static constexpr List<int> invariants() {
-    const Program& body = Body::program;
-    const List<bool> live = body.live_nodes();
-    List<bool> changes(body.size);
-    List<int> found;
-    for (int id = 0; id < body.size; ++id) {
-      changes[id] = id == body.argument(0);
-      for (const int operand : body.inputs_of(id)) changes[id] = changes[id] || changes[operand];
-      if (body.role(id) == Role::untraced && live[id] && !changes[id]) found.append(body.results_of(id));
-    }
-    return found;
-  }
-
-  /// The operands of the loop, from those of the Body.
-  static constexpr List<int> operands(Builder& builder, List<int> given) {
-    const List<int> moved = invariants();
-    List<bool> needed(Body::program.size);
-    for (const int id : moved) needed[id] = true;
-    Body::program.mark_live(needed.data, Effects::ignore);
-    for (int& operand : given) operand = widened(builder, operand);
-    const List<int> new_id = builder.inline_nodes(Body::program, given.data, needed);
-    for (const int id : moved) given.push(new_id[id]);
-    return given;
-  }
-
-  static constexpr void make(Builder& builder) {
-    const Program& body = Body::program;
-    BodyArguments declared{builder, body};
-    const List<int> arguments = declared.for_all_arguments();
-    List<int> new_id(body.size, absent), given(body.size, absent);
-    for (const int id : invariants()) given[id] = declared.like(id);
-
-    const List<bool> live = body.live_nodes();
-    for (int id = 0; id < body.size; ++id) {
-      if (given[id] != absent) {
-        new_id[id] = builder.with_shape<op::Reshape>(given[id], body.mapped_extents(id, new_id.data));
-      } else if (live[id] && (body.role(id) != Role::untraced || given[body.result(id, 0)] == absent)) {
-        new_id[id] = builder.inline_node(body, id, new_id.data, arguments.data);
-      }
-    }
-    copy_outputs(body, builder, new_id);
-  }
-};
-
 /// The node that `id` is, but for its shape and a product with 1.
 constexpr int under_views(const Program& program, int id) {
   const bool is_product = program.role(id) == Role::mul_no_nan && program.role(program.input(id, 1)) == Role::literal &&

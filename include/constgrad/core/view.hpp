@@ -4,6 +4,7 @@
 #include <array>
 #include <concepts>
 #include <constgrad/core/config.hpp>
+#include <constgrad/core/cost_model.hpp>
 #include <constgrad/core/extents.hpp>
 #include <constgrad/core/list.hpp>
 #include <constgrad/core/simd/pack_types.hpp>
@@ -129,7 +130,7 @@ template <class To, class From> CONSTGRAD_INLINE constexpr void copy_view(const 
     // GCC would turn a plain loop into a memcpy of half-width moves, through memory. An Eigen::Map avoids that too, but
     // each size of one is slow to compile.
     using T = typename From::Scalar;
-    if constexpr (From::fixed_size > 0 && From::fixed_size <= 64 && simd::lanes<T> > 1) {
+    if constexpr (From::fixed_size > 0 && From::fixed_size <= cost::most_unrolled_copy_entries && simd::lanes<T> > 1) {
       constexpr int count = From::fixed_size, width = simd::dividing_lanes<T, count>;
       if (!CONSTGRAD_WHILE_COMPILING)
         return copy_unrolled<width>(to.data, from.data, Count<count / width>{}, Count<count % width>{});

@@ -5,6 +5,7 @@
 // the other packs. Where they are not constants nobody tests them: the packs hold real zeros.
 #pragma once
 #include <bit>
+#include <constgrad/core/cost_model.hpp>
 #include <constgrad/core/simd/pack.hpp>
 #include <constgrad/core/storage.hpp>
 #include <constgrad/core/unroll.hpp>
@@ -13,9 +14,10 @@
 
 namespace constgrad::detail::duals {
 
-/// Narrow packs are dropped more often, so a few tangents go in packs of at most 4 even where wider ones exist.
 template <class T> constexpr int pack_width(int count) {
-  const int wanted = count > 16 ? simd::lanes<T> : count > 4 ? 32 / static_cast<int>(sizeof(T)) : count > 3 ? count : 1;
+  if (count <= cost::most_unpacked_tangents) return 1;
+  const int narrow = std::min(count, cost::narrow_tangent_bytes / static_cast<int>(sizeof(T)));
+  const int wanted = count > cost::most_narrow_tangents ? simd::lanes<T> : narrow;
   const int width =
       std::min(simd::lanes<T>, static_cast<int>(std::bit_ceil(static_cast<unsigned>(std::max(wanted, 1)))));
   // A vector of less than 16 bytes would use MMX.
@@ -162,8 +164,6 @@ template <class T, int N> class Tangents {
 
  private:
   using Live = std::uint32_t;
-  /// More packs than this would not stay in registers. They are a loop, and none is dropped.
-  static constexpr int most_expanded_packs = 16;
 
   struct Same {
     const Tangents& source;
@@ -197,11 +197,11 @@ template <class T, int N> class Tangents {
 
   CONSTGRAD_HOST_INLINE bool may_be_nonzero(Index pack) const {
     const Live live = live_ & bit(pack);
-    return pack_count > most_expanded_packs || !__builtin_constant_p(live) || live != 0;
+    return pack_count > cost::most_expanded_packs || !__builtin_constant_p(live) || live != 0;
   }
 
   template <class F> CONSTGRAD_HOST_INLINE static void for_each_pack(const F& f) {
-    for_each_index<pack_count, most_expanded_packs>(pack_count, f);
+    for_each_index<pack_count, cost::most_expanded_packs>(pack_count, f);
   }
 
   template <class Term>

@@ -1,8 +1,8 @@
 // A fused loop: many elementwise nodes, and the reductions and updates that consume them, in one pass over packs.
 #pragma once
+#include <constgrad/core/cost_model.hpp>
 #include <constgrad/exec/frame.hpp>
 #include <constgrad/exec/loop_body.hpp>
-#include <constgrad/ir/cost_model.hpp>
 
 namespace constgrad::detail {
 

@@ -72,6 +72,8 @@ template <class P, int N, bool Short = false> struct LoopBody {
       if (vanishes_with(steps, loop.steps, P::plan.operands.data, invariant[k])) return invariant[k];
     return absent;
   }();
+  /// The loads and stores that move as square blocks of fields.
+  static constexpr FixedList<int, 2 * loop.accesses> blocks = interleaved_blocks(P::plan, loop, lane, L::width);
   static constexpr bool tiled = L::width > 1 && OfKind<Step::accumulate>::steps.size > 1;
   static constexpr bool speculates = loop.probes != dtype_of<NoValue> && (loop.probes == lane || L::width == 1);
 
@@ -103,7 +105,6 @@ template <class P, int N, bool Short = false> struct LoopBody {
   static constexpr StepList adding =
       select([](const Step& s, int) { return s.kind == Step::accumulate || s.kind == Step::reduce; });
   static constexpr StepList probed = select([](const Step& s, int) { return s.probed; });
-  static constexpr FixedList<int, 2 * loop.accesses> blocks = interleaved_blocks(P::plan, loop, lane, L::width);
   static constexpr StepList repeatable_in_blocks =
       with_blocks(select_repeatable(), steps, blocks.data, blocks.size, L::width);
 

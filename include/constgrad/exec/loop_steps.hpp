@@ -1,5 +1,6 @@
 // The steps of a loop's body that touch memory. As with Computing, those that differ only in their slots share code.
 #pragma once
+#include <constgrad/core/cost_model.hpp>
 #include <constgrad/core/simd/fields.hpp>
 #include <constgrad/exec/registers.hpp>
 #include <constgrad/exec/workspace.hpp>
@@ -148,7 +149,7 @@ struct Unzeroed {
 /// So the terms wait in a tile, which is added to its window while both are still in the nearest cache.
 template <class L, DType D> struct Tile {
   using T = TypeOf<D>;
-  static constexpr Index length = 64;
+  static constexpr Index length = cost::tile_entries;
 
   CONSTGRAD_INLINE Tile() {}  // NOLINT(modernize-use-equals-default): a defaulted one would be zeroed
 

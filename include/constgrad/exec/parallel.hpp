@@ -58,8 +58,7 @@ template <class P, int N> class ParallelLoop {
     Index work = loop.steps;
     for (const Index extent : extents) work *= extent;
     const Index wanted = std::clamp(work / cost::least_work_per_thread, Index{1}, cost::most_loop_pieces);
-    // Cuts along a row fall between packs.
-    constexpr Index unit = loop.rank == 1 ? 64 : 1;
+    constexpr Index unit = loop.rank == 1 ? cost::piece_unit : 1;
     const Index length = (extents[0] / wanted / unit + 1) * unit, pieces = (extents[0] + length - 1) / length;
 
     boost::hana::basic_tuple<Partials<I>...> partials;

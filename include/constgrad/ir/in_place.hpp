@@ -1,6 +1,6 @@
 // Which values are updates of others, and so can take over their memory.
 #pragma once
-#include <constgrad/ir/cost_model.hpp>
+#include <constgrad/core/cost_model.hpp>
 #include <constgrad/ir/program.hpp>
 
 namespace constgrad::detail {

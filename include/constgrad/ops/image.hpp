@@ -2,6 +2,7 @@
 // entries at the border go on for ever.
 #pragma once
 #include <constgrad/ops/linalg/triple.hpp>
+#include <constgrad/ops/ranges.hpp>
 #include <constgrad/ops/rounding.hpp>
 
 namespace constgrad {

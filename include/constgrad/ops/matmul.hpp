@@ -39,7 +39,8 @@ struct MatMul : OpaqueOp {
     const auto z_step = join(space, z), a_step = join(space, a), b_step = join(space, b);
     Index count = 1;
     for (const Index extent : space) count *= extent;
-    if (count < 2 || batch_size(z) != count || z.size() * a.extent(A::rank - (AdjointA ? 2 : 1)) < 1 << 18)
+    if (count < 2 || batch_size(z) != count ||
+        z.size() * a.extent(A::rank - (AdjointA ? 2 : 1)) < detail::cost::least_threaded_product)
       return eval(adjoints, z, a, b);
     detail::run_pieces(threads.count, count, [&](Index piece) {
       Index at = 0, left = 0, right = 0;
@@ -64,18 +65,7 @@ struct MatMul : OpaqueOp {
   }
 
   template <class Z, class A, class B> CONSTGRAD_INLINE static void product(Z z, const A& a, const B& b) {
-    using T = typename Z::Scalar;
-    constexpr int rows = A::RowsAtCompileTime, depth = A::ColsAtCompileTime, width = detail::simd::lanes_for<T>(rows);
-    // Eigen would sum across a pack for each entry. It is quicker to turn so small a matrix round in registers.
-    if constexpr (width > 1 && rows == width && depth > 1 && depth <= 8 && A::IsRowMajor && !Z::IsRowMajor &&
-                  Z::ColsAtCompileTime > 1) {
-      Eigen::Matrix<T, rows, depth> turned;
-      for (int k = 0; k < depth; ++k)
-        detail::simd::Pack<T, rows>::gather(a.data() + k, a.outerStride()).store(&turned(0, k));
-      z.noalias() = turned * b;
-    } else {
-      z.noalias() = times(a, b);
-    }
+    z.noalias() = times(a, b);
   }
 
   /// Products of equal types share one copy of Eigen's code.

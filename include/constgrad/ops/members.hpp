@@ -6,6 +6,7 @@
 #include <constgrad/ops/cmath_names.hpp>
 #include <constgrad/ops/indexing.hpp>
 #include <constgrad/ops/linalg/members.hpp>
+#include <constgrad/ops/member_names.hpp>
 #include <constgrad/ops/operators.hpp>
 #include <constgrad/ops/vectorwise.hpp>
 #include <constgrad/trace/numeric_limits.hpp>
@@ -41,41 +42,15 @@ template <class Self> class Members : public LinalgMembers<Self> {
   constexpr auto z() const& { return (*this)[2]; }
   constexpr auto w() const& { return (*this)[3]; }
 
-  template <Index Size> constexpr auto head() const& { return view(constgrad::head<Size>(self())); }
-  template <Index Size> constexpr auto tail() const& { return view(constgrad::tail<Size>(self())); }
-  template <Index Size> constexpr auto segment(const Traceable auto& start) const& {
-    return view(constgrad::segment<Size>(self(), start));
-  }
-  template <Index Rows, Index Cols> constexpr auto block(const Traceable auto& i, const Traceable auto& j) const& {
-    return view(constgrad::block<Rows, Cols>(self(), i, j));
-  }
-  constexpr auto head(const Traceable auto& n) const& { return view(constgrad::head(self(), n)); }
-  constexpr auto tail(const Traceable auto& n) const& { return view(constgrad::tail(self(), n)); }
-  constexpr auto segment(const Traceable auto& start, const Traceable auto& n) const& {
-    return view(constgrad::segment(self(), start, n));
-  }
-  constexpr auto block(const Traceable auto& i, const Traceable auto& j, const Traceable auto& rows,
-                       const Traceable auto& cols) const& {
-    return view(constgrad::block(self(), i, j, rows, cols));
-  }
   constexpr auto row(const Traceable auto& i) const& { return view(dispatch<Line<0>>(self(), i)); }
   constexpr auto col(const Traceable auto& j) const& { return view(dispatch<Line<1>>(self(), j)); }
 
-#define CONSTGRAD_SIZED_MEMBER(name)                                                    \
+#define CONSTGRAD_BLOCK_MEMBER(name)                                                    \
   template <Index... Sizes, Traceable... N> constexpr auto name(const N&... n) const& { \
     return view(constgrad::name<Sizes...>(self(), n...));                               \
   }
-  CONSTGRAD_SIZED_MEMBER(topRows)
-  CONSTGRAD_SIZED_MEMBER(bottomRows)
-  CONSTGRAD_SIZED_MEMBER(middleRows)
-  CONSTGRAD_SIZED_MEMBER(leftCols)
-  CONSTGRAD_SIZED_MEMBER(rightCols)
-  CONSTGRAD_SIZED_MEMBER(middleCols)
-  CONSTGRAD_SIZED_MEMBER(topLeftCorner)
-  CONSTGRAD_SIZED_MEMBER(topRightCorner)
-  CONSTGRAD_SIZED_MEMBER(bottomLeftCorner)
-  CONSTGRAD_SIZED_MEMBER(bottomRightCorner)
-#undef CONSTGRAD_SIZED_MEMBER
+  CONSTGRAD_BLOCK_MEMBERS(CONSTGRAD_BLOCK_MEMBER)
+#undef CONSTGRAD_BLOCK_MEMBER
   template <Index... Repeats, Traceable... N> constexpr auto replicate(const N&... n) const {
     return constgrad::replicate<Repeats...>(self(), n...);
   }
@@ -164,44 +139,7 @@ template <class Self> class Members : public LinalgMembers<Self> {
 
 #define CONSTGRAD_ARRAY_MEMBER(name) \
   template <Traceable... X> constexpr auto name(const X&... x) const { return constgrad::name(entries(), x...); }
-  CONSTGRAD_ARRAY_MEMBER(abs)
-  CONSTGRAD_ARRAY_MEMBER(abs2)
-  CONSTGRAD_ARRAY_MEMBER(acos)
-  CONSTGRAD_ARRAY_MEMBER(acosh)
-  CONSTGRAD_ARRAY_MEMBER(arg)
-  CONSTGRAD_ARRAY_MEMBER(asin)
-  CONSTGRAD_ARRAY_MEMBER(asinh)
-  CONSTGRAD_ARRAY_MEMBER(atan)
-  CONSTGRAD_ARRAY_MEMBER(atanh)
-  CONSTGRAD_ARRAY_MEMBER(cbrt)
-  CONSTGRAD_ARRAY_MEMBER(ceil)
-  CONSTGRAD_ARRAY_MEMBER(cos)
-  CONSTGRAD_ARRAY_MEMBER(cosh)
-  CONSTGRAD_ARRAY_MEMBER(digamma)
-  CONSTGRAD_ARRAY_MEMBER(erf)
-  CONSTGRAD_ARRAY_MEMBER(erfc)
-  CONSTGRAD_ARRAY_MEMBER(exp)
-  CONSTGRAD_ARRAY_MEMBER(exp2)
-  CONSTGRAD_ARRAY_MEMBER(expm1)
-  CONSTGRAD_ARRAY_MEMBER(floor)
-  CONSTGRAD_ARRAY_MEMBER(lgamma)
-  CONSTGRAD_ARRAY_MEMBER(log)
-  CONSTGRAD_ARRAY_MEMBER(log10)
-  CONSTGRAD_ARRAY_MEMBER(log1p)
-  CONSTGRAD_ARRAY_MEMBER(log2)
-  CONSTGRAD_ARRAY_MEMBER(max)
-  CONSTGRAD_ARRAY_MEMBER(min)
-  CONSTGRAD_ARRAY_MEMBER(pow)
-  CONSTGRAD_ARRAY_MEMBER(round)
-  CONSTGRAD_ARRAY_MEMBER(rsqrt)
-  CONSTGRAD_ARRAY_MEMBER(sign)
-  CONSTGRAD_ARRAY_MEMBER(sin)
-  CONSTGRAD_ARRAY_MEMBER(sinh)
-  CONSTGRAD_ARRAY_MEMBER(sqrt)
-  CONSTGRAD_ARRAY_MEMBER(square)
-  CONSTGRAD_ARRAY_MEMBER(tan)
-  CONSTGRAD_ARRAY_MEMBER(tanh)
-  CONSTGRAD_ARRAY_MEMBER(trunc)
+  CONSTGRAD_ARRAY_MEMBERS(CONSTGRAD_ARRAY_MEMBER)
 #undef CONSTGRAD_ARRAY_MEMBER
   constexpr auto logistic() const { return sigmoid(entries()); }
   constexpr auto cube() const { return mul(constgrad::square(entries()), self()); }
@@ -220,24 +158,14 @@ template <class Self> class Members : public LinalgMembers<Self> {
 #define CONSTGRAD_WRITABLE(name) CONSTGRAD_WRITABLE_AS(name, AxisIndex, &) CONSTGRAD_WRITABLE_AS(name, AxisIndex, &&)
 #define CONSTGRAD_SIZED(name) CONSTGRAD_SIZED_AS(name, &) CONSTGRAD_SIZED_AS(name, &&)
   // NOLINTEND(bugprone-macro-parentheses)
-  // clang-format off
-  CONSTGRAD_WRITABLE(operator()) CONSTGRAD_WRITABLE(x) CONSTGRAD_WRITABLE(y) CONSTGRAD_WRITABLE(z) CONSTGRAD_WRITABLE(w)
-  CONSTGRAD_WRITABLE(row) CONSTGRAD_WRITABLE(col) CONSTGRAD_WRITABLE(diagonal) CONSTGRAD_WRITABLE(transpose)
-  CONSTGRAD_WRITABLE(reverse) CONSTGRAD_WRITABLE(reshaped) CONSTGRAD_WRITABLE(real) CONSTGRAD_WRITABLE(imag)
-  CONSTGRAD_WRITABLE(matrix) CONSTGRAD_WRITABLE(array) CONSTGRAD_WRITABLE(tensor)
-  CONSTGRAD_SIZED(head) CONSTGRAD_SIZED(tail) CONSTGRAD_SIZED(segment) CONSTGRAD_SIZED(block) CONSTGRAD_SIZED(topRows)
-  CONSTGRAD_SIZED(bottomRows) CONSTGRAD_SIZED(middleRows) CONSTGRAD_SIZED(leftCols) CONSTGRAD_SIZED(rightCols)
-  CONSTGRAD_SIZED(middleCols) CONSTGRAD_SIZED(topLeftCorner) CONSTGRAD_SIZED(topRightCorner)
-  CONSTGRAD_SIZED(bottomLeftCorner) CONSTGRAD_SIZED(bottomRightCorner)
+  CONSTGRAD_WRITABLE(operator())
+  CONSTGRAD_PART_MEMBERS(CONSTGRAD_WRITABLE)
+  CONSTGRAD_BLOCK_MEMBERS(CONSTGRAD_SIZED)
 #undef CONSTGRAD_WRITABLE_AS
 #undef CONSTGRAD_SIZED_AS
 #undef CONSTGRAD_WRITABLE
 #undef CONSTGRAD_SIZED
-      // clang-format on
-      template <AxisIndex I>
-      constexpr auto operator[](const I& i) & {
-    return static_cast<Self&>(*this).linked(self()[i]);
-  }
+  template <AxisIndex I> constexpr auto operator[](const I& i) & { return static_cast<Self&>(*this).linked(self()[i]); }
   template <AxisIndex I> constexpr auto operator[](const I& i) && {
     return static_cast<Self&&>(*this).linked(self()[i]);
   }

@@ -5,11 +5,9 @@
 
 namespace constgrad::detail {
 
-/// The most multiplications that plain loops win at.
-inline constexpr Index largest_small_product = 128;
-
 template <class T> CONSTGRAD_INLINE bool is_small_product(StridedMatrix<T> z, Index depth) {
-  return (z.rows | z.cols | depth) <= largest_small_product && z.rows * z.cols * depth <= largest_small_product;
+  return (z.rows | z.cols | depth) <= cost::largest_small_product &&
+         z.rows * z.cols * depth <= cost::largest_small_product;
 }
 
 /// z = a b. Packs run down the columns of z, as a wide load of narrow stores would stall the loop that reads it.

@@ -2,6 +2,7 @@
 // operands and zeroing the result, so these read the operands where they lie.
 #pragma once
 #include <algorithm>
+#include <constgrad/core/cost_model.hpp>
 #include <constgrad/core/extents.hpp>
 #include <constgrad/core/simd/pack.hpp>
 
@@ -20,8 +21,7 @@ template <simd::Lane T> class ThinProduct {
   using Out = StridedMatrix<T>;
   // Twelve sums and their operands fill sixteen registers.
   static constexpr int tall = 4, wide = 3;
-  static constexpr Index width = simd::lanes<T>, longest_short = 24, shortest_long = 256;
-  static constexpr Index strip = 512, band = 32 * width * wide;
+  static constexpr Index width = simd::lanes<T>, strip = cost::thin_strip, band = cost::thin_band_tiles * width * wide;
 
  public:
   /// z = a b. Returns false, having done nothing, if the shapes or strides do not suit.
@@ -31,11 +31,12 @@ template <simd::Lane T> class ThinProduct {
       a = std::exchange(b, a.transposed()).transposed();
     }
     if (z.rows < tall || z.cols < wide || a.cols == 0) return false;
-    if (a.cols <= longest_short && z.cols >= shortest_long && z.across == 1 && b.across == 1) {
+    if (a.cols <= cost::longest_thin_axis && z.cols >= cost::shortest_long_axis && z.across == 1 && b.across == 1) {
       shallow(z, a, b);
       return true;
     }
-    if (std::min(z.rows, z.cols) <= longest_short && a.cols >= shortest_long && a.across == 1 && b.down == 1) {
+    if (std::min(z.rows, z.cols) <= cost::longest_thin_axis && a.cols >= cost::shortest_long_axis && a.across == 1 &&
+        b.down == 1) {
       deep(z, a, b);
       return true;
     }

@@ -6,11 +6,17 @@
 
 namespace constgrad::detail {
 
+/// What leaves a loop.
+enum class Hoist {
+  costly,    ///< into a prelude, which runs only if the loop does
+  untraced,  ///< the untraced ops, whatever they depend on, from a loop whose body is known to be safe to run
+};
+
 /// A body whose first `changing` arguments differ between its steps, as its prelude and its rest.
 class InvariantSplit {
  public:
-  constexpr InvariantSplit(const Program& body, int changing)
-      : body_(body), changing_(changing), facts_(body.size), in_rest_(body.size) {
+  constexpr InvariantSplit(const Program& body, int changing, Hoist what = Hoist::costly)
+      : body_(body), changing_(changing), what_(what), facts_(body.size), in_rest_(body.size) {
     for (int id = 0; id < body.size; ++id) classify(id);
     find_hoisted();
   }
@@ -39,7 +45,7 @@ class InvariantSplit {
     List<int> new_id(body_.size, absent);
     for (int id = 0, position = body_.argument_count(); id < body_.size; ++id) {
       if (!in_rest_[id]) continue;
-      new_id[id] = facts_[id].moves ? builder.add(op_info<Argument>, body_.nodes[id].dtype, {},
+      new_id[id] = facts_[id].moves ? builder.add(op_info<Argument>, computed(body_.nodes[id].dtype), {},
                                                   body_.mapped_extents(id, new_id.data), position++)
                                     : builder.copy(body_, id, new_id.data);
     }
@@ -69,6 +75,17 @@ class InvariantSplit {
     return consecutive(builder.add_results(prelude, all, dtypes.data, extents), hoisted.size);
   }
 
+  /// Records the hoisted values with no prelude around them, for a loop with no sequences.
+  constexpr List<int> record_in_line(Builder& builder, const List<int>& operands) const {
+    List<bool> live(body_.size);
+    for (const int id : hoisted) live[id] = true;
+    body_.mark_live(live.data, Effects::ignore);
+    const List<int> new_id = builder.inline_nodes(body_, operands.data, live);
+    List<int> values = hoisted;
+    for (int& id : values) id = new_id[id];
+    return values;
+  }
+
   List<int> hoisted;  ///< the nodes that move, and that the rest reads
 
  private:
@@ -84,8 +101,8 @@ class InvariantSplit {
     const OpInfo& op = *node.op;
     Facts& own = facts_.data[id];
     own.is_given = op.role == Role::argument;
-    own.changes =
-        (own.is_given && node.position() < changing_) || op.runs_bodies || op.is_untraced || op.role == Role::report;
+    const bool is_pinned = what_ == Hoist::costly && (op.runs_bodies || op.is_untraced || op.role == Role::report);
+    own.changes = (own.is_given && node.position() < changing_) || is_pinned;
     own.reads_arrays = op.works_on_arrays;
     bool follows_moved = false, is_widened = false;
     for (int k = 0; k < node.arity; ++k) {
@@ -97,9 +114,11 @@ class InvariantSplit {
       follows_moved = follows_moved || operand.moves;
       is_widened = is_widened || body_.nodes[x].op->role == Role::broadcast;
     }
-    if (own.changes || !own.is_given) return;
+    if (own.changes || (!own.is_given && what_ == Hoist::costly)) return;
     if (op.role == Role::result) {
       own.moves = follows_moved;
+    } else if (what_ == Hoist::untraced) {
+      own.moves = op.is_untraced;
     } else if (op.role == Role::custom_gradient) {  // by now it only passes its value on
       own.moves = follows_moved && can_pass_results(id);
     } else {
@@ -185,6 +204,7 @@ class InvariantSplit {
 
   Program body_;
   int changing_;
+  Hoist what_;
   List<Facts> facts_;   ///< by node
   List<bool> in_rest_;  ///< by node
 };

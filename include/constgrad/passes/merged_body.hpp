@@ -3,8 +3,8 @@
 // Finding those is optimistic partition refinement, as in global value numbering. Assume that carries which start equal
 // stay so, build the body, split each class whose members got different next values, and repeat until none splits.
 #pragma once
+#include <constgrad/core/cost_model.hpp>
 #include <constgrad/ir/builder.hpp>
-#include <constgrad/ir/cost_model.hpp>
 
 namespace constgrad::detail {
 

@@ -98,7 +98,7 @@ class Scalarisation {
     for (int axis = 0; axis < node.rank; ++axis) starts.push(whole_[from_.input(id, 2 + axis)]);
     const bool is_fixed = std::all_of(starts.begin(), starts.end(), [&](int start) { return to_.is_literal(start); });
     if (is_fixed || whole_[part] != absent || small_size(from_, part) > cost::most_split_update_entries ||
-        node.rank > 6)
+        node.rank > cost::highest_split_update_rank)
       return false;
 
     // In a base whose extents are all the radix, the digits of an offset are its indices.

@@ -1,7 +1,7 @@
 // The peephole rules on elementwise ops, which simplification and scalarisation share.
 // A rule may change rounding, but not which inputs give NaN or infinity. So x * 0 and x / x stay.
 #pragma once
-#include <constgrad/ir/cost_model.hpp>
+#include <constgrad/core/cost_model.hpp>
 #include <constgrad/ops/pow.hpp>
 
 namespace constgrad::detail {

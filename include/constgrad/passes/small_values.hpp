@@ -1,7 +1,7 @@
 // Which values scalarisation can take apart, and whether that pays.
 #pragma once
 #include <algorithm>
-#include <constgrad/ir/cost_model.hpp>
+#include <constgrad/core/cost_model.hpp>
 #include <constgrad/ops/slice.hpp>
 
 namespace constgrad::detail {

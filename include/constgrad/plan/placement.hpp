@@ -8,7 +8,7 @@
 //                                    t1: base t1, strides (1, m)
 #pragma once
 #include <algorithm>
-#include <constgrad/ir/cost_model.hpp>
+#include <constgrad/core/cost_model.hpp>
 #include <constgrad/ir/in_place.hpp>
 #include <constgrad/ir/primitives.hpp>
 #include <constgrad/ir/views.hpp>

@@ -5,7 +5,7 @@
 //   t1 = mul_no_nan(b, g)     ==>      t1 = b * g        relaxed
 //   t2 = t0 + t1                       t2 = t0 + t1      probed: a NaN in either would reach it
 #pragma once
-#include <constgrad/ir/cost_model.hpp>
+#include <constgrad/core/cost_model.hpp>
 #include <constgrad/plan/step.hpp>
 
 namespace constgrad::detail {

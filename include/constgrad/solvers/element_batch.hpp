@@ -130,8 +130,10 @@ template <class Blocks, class G, class... Data> class ElementBatch<Blocks, Bound
   template <class H> using Diagnostic = typename Call<H>::Diagnostic;
   template <class H> using Result = typename Call<H>::template Source<>::Result;
 
-  /// A chunk's Hessians stay in the first cache, and fill whole SIMD packs.
-  static constexpr Index chunk = std::clamp<Index>(3072 / (Blocks::total * Blocks::total) / 16 * 16, 16, 256);
+  /// How many elements run together. They fill whole SIMD packs.
+  static constexpr Index chunk = std::clamp<Index>(
+      cost::element_chunk_entries / (Blocks::total * Blocks::total) / cost::block_unit * cost::block_unit,
+      cost::block_unit, cost::longest_element_chunk);
 
   ElementBatch(const ElementTable& variables, const VariableLayout& layout, Bound<G, Data...> f)
       : f_(std::move(f)),

@@ -5,9 +5,9 @@
 #include <IpIpoptData.hpp>
 #include <IpSmartPtr.hpp>
 #include <IpTNLP.hpp>
-#include <constgrad/solvers/colouring.hpp>
 #include <constgrad/solvers/failure.hpp>
 #include <constgrad/solvers/function.hpp>
+#include <constgrad/sparsity/colouring.hpp>
 #include <optional>
 
 namespace constgrad {

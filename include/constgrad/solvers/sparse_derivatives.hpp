@@ -3,8 +3,8 @@
 #include <constgrad/core/hide_macros.hpp>
 
 #include <Eigen/SparseCore>
-#include <constgrad/solvers/colouring.hpp>
 #include <constgrad/solvers/function.hpp>
+#include <constgrad/sparsity/colouring.hpp>
 #include <constgrad/transforms/cond.hpp>
 #include <constgrad/transforms/loops.hpp>
 #include <constgrad/transforms/vmap.hpp>

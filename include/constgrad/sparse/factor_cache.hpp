@@ -5,6 +5,7 @@
 #pragma once
 #include <Eigen/SparseCore>
 #include <algorithm>
+#include <constgrad/core/cost_model.hpp>
 #include <constgrad/exec/workspace.hpp>
 #include <constgrad/ops/linalg/sparse.hpp>
 #include <memory>
@@ -85,9 +86,6 @@ template <class Solver> class Factorisation final : public Retained {
   const Matrix& matrix() const { return matrix_; }
 
  private:
-  /// How many one call keeps. A longer loop of solves factors its matrices again on the way back.
-  static constexpr int most_kept = 8;
-
   /// The link to the one that is of `a`, or else to the best to overwrite, or else the end of the list.
   static Retained** choose(const Scratch& scratch, const Matrix& a) {
     Retained** idle = nullptr;
@@ -99,7 +97,7 @@ template <class Solver> class Factorisation final : public Retained {
       const bool alike = each.has_pattern_of(a);
       if (alike && each.has_values_of(a)) return link;
       if (alike && !each.in_use) idle = link;
-      if (++kept >= most_kept) oldest = link;
+      if (++kept >= cost::most_kept_factors) oldest = link;
     }
     if (idle != nullptr) return idle;
     return oldest != nullptr ? oldest : link;

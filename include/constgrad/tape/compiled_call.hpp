@@ -146,7 +146,7 @@ template <class Fn, Options O, class... Out, int Depth, class... X> struct Recor
   template <int... K, int... Rank>
   CONSTGRAD_HOST_INLINE static Results with_partials(Ints<K...> /*inputs*/, Ints<Rank...> /*ranks*/, const X&... x) {
     using Z = Nth<0, Out...>;
-    if constexpr (L::P::program.size > 16) {
+    if constexpr (L::P::program.size > cost::most_eager_block_nodes) {
       const Link links[] = {link_of<K>(x...)...};
       if (Recording::of(links, input_count) == nullptr) {
         const Z value = std::get<0>(record<Fn, O, Types<Out...>>(peel(x)...));

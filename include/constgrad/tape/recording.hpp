@@ -2,6 +2,7 @@
 #pragma once
 #include <algorithm>
 #include <atomic>
+#include <constgrad/core/cost_model.hpp>
 #include <constgrad/core/errors.hpp>
 #include <cstdint>
 #include <cstring>
@@ -301,7 +302,7 @@ class Recording {
 
  private:
   using Word = std::uint32_t;
-  static constexpr std::size_t most_slots = 1U << 29U, first_chunk = 256, largest_chunk = 1U << 16U;
+  static constexpr std::size_t most_slots = 1U << 29U;
   template <Edge... E> static constexpr std::ptrdiff_t most_words = ((E == Edge::scaled ? 3 : 1) + ...);
 
   struct Chunk {
@@ -354,8 +355,9 @@ class Recording {
 
   [[gnu::noinline]] void next_chunk(std::size_t words) {
     const bool kept = used_chunks_ < chunks_.size() && chunks_[used_chunks_].size >= words;
-    const std::size_t doubled = used_chunks_ == 0 ? first_chunk : 2 * chunks_[used_chunks_ - 1].size;
-    const std::size_t size = kept ? chunks_[used_chunks_].size : std::max(words, std::min(doubled, largest_chunk));
+    const std::size_t doubled = used_chunks_ == 0 ? cost::first_tape_chunk : 2 * chunks_[used_chunks_ - 1].size;
+    const std::size_t size =
+        kept ? chunks_[used_chunks_].size : std::max(words, std::min(doubled, cost::largest_tape_chunk));
     if (next_ + size > most_slots) raise_misuse("the tape is full, at 2^29 values. Compile parts of the function");
     if (!kept)
       chunks_.insert(chunks_.begin() + static_cast<std::ptrdiff_t>(used_chunks_),

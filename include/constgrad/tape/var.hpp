@@ -23,7 +23,7 @@ template <class T> class Held {
 };
 
 template <class T>
-  requires(is_var<T> || (Storage<T>::ShapeType::fixed && Storage<T>::ShapeType::size <= 16))
+  requires(is_var<T> || (Storage<T>::ShapeType::fixed && Storage<T>::ShapeType::size <= cost::most_entries_in_var))
 class Held<T> {
  public:
   Held() : value_(zero()) {}
@@ -79,22 +79,15 @@ template <VarValue T> class Var : public ShapedMembers<Var<T>> {
 #define CONSTGRAD_SIZED_PART(name) \
   CONSTGRAD_PART(name) CONSTGRAD_PART_AS(name, CONSTGRAD_WITH_SIZES(name), Index First, Index... N, )
   // NOLINTEND(bugprone-macro-parentheses)
-  // clang-format off
-  CONSTGRAD_PART(operator()) CONSTGRAD_PART(x) CONSTGRAD_PART(y) CONSTGRAD_PART(z) CONSTGRAD_PART(w) CONSTGRAD_PART(row)
-  CONSTGRAD_PART(col) CONSTGRAD_PART(diagonal) CONSTGRAD_PART(transpose) CONSTGRAD_PART(reverse) CONSTGRAD_PART(reshaped)
-  CONSTGRAD_PART(matrix) CONSTGRAD_PART(array) CONSTGRAD_PART(tensor)
-  CONSTGRAD_SIZED_PART(head) CONSTGRAD_SIZED_PART(tail) CONSTGRAD_SIZED_PART(segment) CONSTGRAD_SIZED_PART(block)
-  CONSTGRAD_SIZED_PART(topRows) CONSTGRAD_SIZED_PART(bottomRows) CONSTGRAD_SIZED_PART(middleRows)
-  CONSTGRAD_SIZED_PART(leftCols) CONSTGRAD_SIZED_PART(rightCols) CONSTGRAD_SIZED_PART(middleCols)
-  CONSTGRAD_SIZED_PART(topLeftCorner) CONSTGRAD_SIZED_PART(topRightCorner) CONSTGRAD_SIZED_PART(bottomLeftCorner)
-  CONSTGRAD_SIZED_PART(bottomRightCorner)
+  CONSTGRAD_PART(operator())
+  CONSTGRAD_PART_MEMBERS(CONSTGRAD_PART)
+  CONSTGRAD_BLOCK_MEMBERS(CONSTGRAD_SIZED_PART)
 #undef CONSTGRAD_PICKING
 #undef CONSTGRAD_PART_AS
 #undef CONSTGRAD_PART
 #undef CONSTGRAD_WITH_SIZES
 #undef CONSTGRAD_SIZED_PART
   template <TapeIndex I> auto operator[](const I& i) const& { return reader()[i]; }
-  // clang-format on
   template <TapeIndex I> auto operator[](const I& i) & {
     return writable_part(*this, [at = noted(i)](const Var& whole) { return whole.reader()[at()]; });
   }

@@ -7,9 +7,10 @@
 //   carrier            what carries the derivatives that it computes
 //   dual_levels        how many levels of duals it puts around its scalar
 //   Extends            the kernel whose outputs are the first of its own, or void
-//   run<T>(in, out)    from a Reader to a Writer, with a T for each entry of a port that varies
+//   run<T>(in, out)    from a reader to a writer, with a T for each entry of a port that varies
 #pragma once
 #include <constgrad/core/containers.hpp>
+#include <constgrad/core/cost_model.hpp>
 #include <constgrad/core/unroll.hpp>
 #include <constgrad/trace/leaves.hpp>
 
@@ -31,14 +32,14 @@ template <int K, class... P> auto port_at(Types<P...>) -> Nth<K, P...>;
 template <class K, int I> using InputOf = decltype(port_at<I>(typename K::Inputs{}));
 template <class K, int R> using OutputOf = decltype(port_at<R>(typename K::Outputs{}));
 
-/// `extents(input)` and `get(input, entry)`. An input is a Position, and entries count in row-major order.
+/// A reader has `extents(input)` and `get(input, entry)`. An input is a Position, and entries count in row-major order.
 template <class Extents, class Get> struct Reader {
   Extents extents;
   Get get;
 };
 template <class Extents, class Get> Reader(Extents, Get) -> Reader<Extents, Get>;
 
-/// `announce(output, extents)`, which comes before any `set(output, entry, value)`.
+/// A writer has `announce(output, extents)`, which comes before any `set(output, entry, value)`.
 template <class Announce, class Set> struct Writer {
   Announce announce;
   Set set;
@@ -58,8 +59,7 @@ template <class P, std::size_t Rank> CONSTGRAD_HOST_INLINE Index size_of(const s
 
 /// Calls `f(entry)` for each entry of a port. Seeds are constants in a loop that is expanded.
 template <class P, class F> CONSTGRAD_HOST_INLINE void for_each_entry(Index size, const F& f) {
-  constexpr Index most_expanded_entries = 16;
-  for_each_index<P::size, most_expanded_entries>(size, f);
+  for_each_index<P::size, cost::most_expanded_entries>(size, f);
 }
 
 /// The extents of a result were found by an earlier run, which this one must agree with.
@@ -93,29 +93,18 @@ template <class K, int... A> class Directions<K, Ints<A...>> {
   }
   CONSTGRAD_HOST_INLINE Index count() const { return (size(Position<A>{}) + ...); }
 
-  /// Calls `f(start)` for each chunk of Width directions, and once if there are none.
-  template <int Width, class F> CONSTGRAD_HOST_INLINE void for_each_chunk(const F& f) const {
-    if constexpr (fixed_count >= 0 && fixed_count <= Width) {
-      f(Index{0});
-    } else {
-      for (Index start = 0; start < std::max<Index>(count(), 1); start += Width) f(start);
-    }
-  }
-
-  /// Calls `f(input, entry, lane)` for each direction of the chunk that begins at `start`.
-  template <int Width, class F> CONSTGRAD_HOST_INLINE void for_each_in_chunk(Index start, const F& f) const {
-    for_each_of(Ints<A...>{}, [&]<int I>(Position<I> input) CONSTGRAD_INLINE_LAMBDA {
-      const Index shift = first(input) - start;
-      if constexpr (fixed_count >= 0 && fixed_count <= Width) {
-        for_each_entry<InputOf<K, I>>(size(input), [&](Index k) CONSTGRAD_INLINE_LAMBDA { f(input, k, k + shift); });
-      } else {
-        const Index end = std::min(size(input), Width - shift);
-        for (Index k = std::max<Index>(0, -shift); k < end; ++k) f(input, k, k + shift);
-      }
-    });
+  /// Calls `f(input, entry, lane)` for each direction of a duals::Chunk.
+  template <class F> CONSTGRAD_HOST_INLINE void for_each_in(const auto& chunk, const F& f) const {
+    (chunk.template for_each_lane<InputOf<K, A>::size>(first(Position<A>{}), size(Position<A>{}), OnInput<A, F>{f}),
+     ...);
   }
 
  private:
+  template <int I, class F> struct OnInput {
+    CONSTGRAD_HOST_INLINE void operator()(Index entry, Index lane) const { f(Position<I>{}, entry, lane); }
+    const F& f;
+  };
+
   Index sizes_[sizeof...(A)];
 };
 

@@ -25,7 +25,7 @@ template <class K, class Active, class T> struct TapedRun {
         return in.get(input, k);
       }
     };
-    K::template run<Scalar>(Reader{in.extents, get}, out);
+    K::template run<Scalar>(Reader{[&](auto input) { return in.extents(input); }, get}, out);
   }
 
   GradientTape tape{OnlyArguments{}};

@@ -9,7 +9,7 @@
 // That is for the user's function. A kernel that has a carrier keeps it.
 #pragma once
 #include <constgrad/control/edges.hpp>
-#include <constgrad/untraced/on_duals.hpp>
+#include <constgrad/untraced/on_nested_duals.hpp>
 #include <constgrad/untraced/on_tape.hpp>
 #include <constgrad/untraced/op.hpp>
 #include <constgrad/untraced/user_call.hpp>

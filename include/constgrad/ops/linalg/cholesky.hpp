@@ -18,7 +18,7 @@ struct Cholesky : detail::FactorOp {
     for_each_item([&](auto... item) { factor_cholesky(scratch, item...); }, matrices(z), matrices(a));
   }
 
-  static constexpr int unrolled_order = detail::linalg::largest_unrolled;
+  static constexpr int unrolled_order = detail::cost::largest_unrolled_order;
   static constexpr detail::List<int> unrolled(Attributes<> /*none*/, detail::Builder& to,
                                               const detail::List<detail::EntryMatrix>& x) {
     return detail::linalg::Unroller(to, x[0]).cholesky(x[0]).entries;

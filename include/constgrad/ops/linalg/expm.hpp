@@ -21,13 +21,12 @@ struct Expm : detail::StridedOp {
   }
 
  private:
-  static constexpr Index largest_on_stack = 16;
-
   template <class Z, class A, class... E> static void kernel(const Z& z, const A& a, const E&... directions) {
     using T = typename Z::Scalar;
     using R = detail::RealOf<T>;
     constexpr Index blocks = Index{1} << sizeof...(E), fixed = Z::fixed_rows * blocks;
-    constexpr int order = fixed > 0 && fixed <= largest_on_stack ? static_cast<int>(fixed) : Eigen::Dynamic;
+    constexpr int order =
+        fixed > 0 && fixed <= detail::cost::largest_unblocked_order ? static_cast<int>(fixed) : Eigen::Dynamic;
     using Whole = Eigen::Matrix<T, order, order>;
     const Index n = z.rows();
     if (n == 0) return;

@@ -51,7 +51,7 @@ struct Solve : detail::FactorOp {
     for_each_item(kernel, matrices(z), matrices(b), matrices(lu), vectors(swaps));
   }
 
-  static constexpr int unrolled_order = detail::linalg::largest_unrolled;
+  static constexpr int unrolled_order = detail::cost::largest_unrolled_order;
   template <Index Adjoint>
   static constexpr detail::List<int> unrolled(Attributes<Adjoint> /*adjoint*/, detail::Builder& to,
                                               const detail::List<detail::EntryMatrix>& x) {
@@ -76,7 +76,7 @@ struct Inverse : detail::FactorOp {
     for_each_item(kernel, matrices(z), matrices(lu), vectors(swaps));
   }
 
-  static constexpr int unrolled_order = detail::linalg::largest_unrolled;
+  static constexpr int unrolled_order = detail::cost::largest_unrolled_order;
   static constexpr detail::List<int> unrolled(Attributes<> /*none*/, detail::Builder& to,
                                               const detail::List<detail::EntryMatrix>& x) {
     return detail::linalg::Unroller(to, x[0]).inverse(x[0]).entries;

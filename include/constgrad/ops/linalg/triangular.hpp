@@ -39,7 +39,7 @@ struct TriangularSolve : detail::FactorOp {
     for_each_item(kernel, matrices(z), matrices(a), matrices(b));
   }
 
-  static constexpr int unrolled_order = detail::linalg::largest_unrolled;
+  static constexpr int unrolled_order = detail::cost::largest_unrolled_order;
   template <Index Upper, Index Adjoint>
   static constexpr detail::List<int> unrolled(Attributes<Upper, Adjoint> /*flags*/, detail::Builder& to,
                                               const detail::List<detail::EntryMatrix>& x) {

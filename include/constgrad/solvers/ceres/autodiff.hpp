@@ -40,12 +40,19 @@ template <class Functor, int... B> struct BlockByBlock<Functor, Ints<B...>> {
   Functor& functor;
 };
 
+template <int Width, class Functor>
+bool evaluate_in_chunks(const Functor& functor, std::span<const int> sizes, int residual_count,
+                        const double* const* parameters, double* residuals, double* const* jacobians) {
+  using Calls = duals::FunctorCalls<duals::RunTimeBlocks<Width>, ceres::DYNAMIC>;
+  return duals::run_speculatively<Calls>(functor, residuals, residual_count, parameters, jacobians, sizes);
+}
+
 /// Evaluates a functor of blocks of fixed sizes. Each dual type costs an instantiation of it, so narrow ones serve the
 /// constant blocks only where the blocks are large enough for that to pay.
 template <int Residuals, int... Size, class Functor>
 CONSTGRAD_HOST_INLINE bool evaluate_blocks(Functor& functor, int residual_count, const double* const* parameters,
                                            double* residuals, double* const* jacobians) {
-  constexpr int total = (Size + ...), narrow = 8, wide = 32, most_whole = 64;
+  constexpr int total = (Size + ...), narrow = cost::widest_chunk_of_unknown_count[0], wide = cost::widest_chunk[0];
   static constexpr int sizes[] = {Size...};
   const BlockByBlock<Functor, Count<sizeof...(Size)>> call{functor};
 
@@ -53,12 +60,12 @@ CONSTGRAD_HOST_INLINE bool evaluate_blocks(Functor& functor, int residual_count,
   if (wanted == 0) return call(parameters, residuals);
   if constexpr (total > wide && std::min({Size...}) <= narrow)
     if (wanted <= narrow)
-      return duals::ChunkedCalls<narrow>(sizes, residual_count, parameters, jacobians).run(call, residuals);
-  if constexpr (total <= most_whole) {
-    return duals::run_speculatively<duals::WholeCall<Residuals, Size...>>(call, parameters, residuals, jacobians,
-                                                                          residual_count);
+      return evaluate_in_chunks<narrow>(call, sizes, residual_count, parameters, residuals, jacobians);
+  if constexpr (total <= cost::most_whole_parameters) {
+    using Calls = duals::FunctorCalls<duals::FixedBlocks<Size...>, Residuals>;
+    return duals::run_speculatively<Calls>(call, residuals, residual_count, parameters, jacobians);
   } else {
-    return duals::ChunkedCalls<wide>(sizes, residual_count, parameters, jacobians).run(call, residuals);
+    return evaluate_in_chunks<wide>(call, sizes, residual_count, parameters, residuals, jacobians);
   }
 }
 
@@ -137,16 +144,14 @@ template <class Functor, int Stride = 4> class DynamicAutoDiffCostFunction final
     const auto call = [this]<class T>(const T* const* blocks, T* results) -> bool {
       return (*functor_)(blocks, results);
     };
-    using Calls = detail::duals::ChunkedCalls<std::max(Stride, least_width)>;
-    return Calls(parameter_block_sizes(), num_residuals(), parameters, jacobians).run(call, residuals);
+    constexpr int width = std::max<int>(Stride, detail::cost::widest_chunk_of_unknown_count[0]);
+    return detail::evaluate_in_chunks<width>(call, parameter_block_sizes(), num_residuals(), parameters, residuals,
+                                             jacobians);
   }
 
   const Functor& functor() const { return *functor_; }
 
  private:
-  /// Eight directions cost little more than four.
-  static constexpr int least_width = 8;
-
   detail::HeldFunctor<Functor> functor_;
 };
 

@@ -6,6 +6,8 @@
 
 #include <ceres/types.h>
 
+#include <array>
+#include <constgrad/dual/chunk.hpp>
 #include <constgrad/dual/eigen.hpp>
 #include <numeric>
 #include <span>
@@ -21,127 +23,153 @@ inline int wanted_directions(std::span<const int> sizes, const double* const* ja
   return count;
 }
 
-/// One call, with a direction for each parameter. The seeds are constants, so the packs of zeros are dropped.
-template <int Residuals, int... Size> class WholeCall {
+/// Blocks of these sizes on the stack, with a direction for each parameter. They are all one chunk.
+template <int... Size> class FixedBlocks {
+  static constexpr int total = (Size + ...), sizes[] = {Size...};
+  using Blocks = Count<sizeof...(Size)>;
+
  public:
-  template <class Functor>
-  CONSTGRAD_FLAT_STEP static Verdict run(Functor functor, const double* const* parameters, double* residuals,
-                                         double* const* jacobians, int residual_count) {
-    D x[total];
-    const D* blocks[block_count];
-    for_each_of(Count<block_count>{}, [&]<int B>(Position<B>) CONSTGRAD_INLINE_LAMBDA {
-      blocks[B] = x + first(B);
-      expand([&](int k) CONSTGRAD_INLINE_LAMBDA { x[first(B) + k] = D(parameters[B][k], first(B) + k); },
+  using D = Dual<double, total>;
+  using Chunk = duals::Chunk<total, total>;
+
+  CONSTGRAD_HOST_INLINE FixedBlocks(const double* const* parameters, double* const* jacobians)
+      : parameters_(parameters), jacobians_(jacobians) {}
+
+  CONSTGRAD_HOST_INLINE static Index directions() { return total; }
+
+  /// The pointers are no member, as an object that points into itself would stay in memory.
+  CONSTGRAD_HOST_INLINE std::array<const D*, sizeof...(Size)> seeded(Chunk chunk) {
+    std::array<const D*, sizeof...(Size)> blocks{};
+    for_each_of(Blocks{}, [&]<int B>(Position<B>) CONSTGRAD_INLINE_LAMBDA {
+      blocks[B] = x_ + first(B);
+      expand([&](int k) CONSTGRAD_INLINE_LAMBDA { x_[first(B) + k] = chunk.variable(parameters_[B][k], first(B) + k); },
              Count<sizes[B]>{});
     });
+    return blocks;
+  }
 
-    // Ceres knows a residual that was not written by this value.
-    Results y(residual_count);
-    for_each_residual(residual_count,
-                      [&](Index row) CONSTGRAD_INLINE_LAMBDA { y.data()[row] = ceres::kImpossibleValue; });
-    if (!functor(blocks, y.data())) return Verdict::failed;
-    return write(y.data(), residual_count, residuals, jacobians);
+  CONSTGRAD_HOST_INLINE void write_slopes(Chunk /*chunk*/, const auto& y) const {
+    for_each_of(Blocks{}, [&]<int B>(Position<B>) CONSTGRAD_INLINE_LAMBDA {
+      double* const jacobian = jacobians_[B];
+      if (jacobian == nullptr) return;
+      y.for_each([&](Index row, const D& residual) CONSTGRAD_INLINE_LAMBDA {
+        residual.v.template copy_to<first(B), sizes[B]>(jacobian + row * sizes[B]);
+      });
+    });
   }
 
  private:
-  static constexpr int block_count = sizeof...(Size), total = (Size + ...), sizes[] = {Size...};
-  static constexpr int most_expanded_residuals = 32;
-  using D = Dual<double, total>;
-
-  struct FixedResults {
-    CONSTGRAD_HOST_INLINE explicit FixedResults(int /*count*/) {}
-    CONSTGRAD_HOST_INLINE D* data() { return entries; }
-    D entries[std::max(Residuals, 1)];
-  };
-  static constexpr bool fits_stack = Residuals != ceres::DYNAMIC && sizeof(FixedResults) <= 65536;
-  using Results = std::conditional_t<fits_stack, FixedResults, Eigen::VectorX<D>>;
-
   static consteval int first(int block) { return std::accumulate(sizes, sizes + block, 0); }
 
-  template <class F> CONSTGRAD_HOST_INLINE static void for_each_residual(int count, const F& f) {
-    for_each_index<Residuals, most_expanded_residuals>(Residuals == ceres::DYNAMIC ? count : Residuals, f);
-  }
-
-  CONSTGRAD_HOST_INLINE static Verdict write(const D* y, int count, double* residuals, double* const* jacobians) {
-    NanProbe<D> probe;
-    for_each_residual(count, [&](Index row) CONSTGRAD_INLINE_LAMBDA {
-      residuals[row] = y[row].a;
-      probe.see(y[row]);
-    });
-    for_each_of(Count<block_count>{}, [&]<int B>(Position<B>) CONSTGRAD_INLINE_LAMBDA {
-      double* const jacobian = jacobians[B];
-      if (jacobian == nullptr) return;
-      for_each_residual(count, [&](Index row) CONSTGRAD_INLINE_LAMBDA {
-        y[row].v.template copy_to<first(B), sizes[B]>(jacobian + row * sizes[B]);
-      });
-    });
-    return probe.verdict();
-  }
+  const double* const* parameters_;
+  double* const* jacobians_;
+  D x_[total];
 };
 
-/// One call for each Width parameters that have a Jacobian.
-template <int Width> class ChunkedCalls {
+/// Blocks on the heap, with a direction for each parameter that has a Jacobian.
+template <int Width> class RunTimeBlocks {
  public:
-  ChunkedCalls(std::span<const int> sizes, int residual_count, const double* const* parameters,
-               double* const* jacobians)
-      : y_(static_cast<std::size_t>(residual_count)) {
+  using D = Dual<double, Width>;
+  using Chunk = duals::Chunk<Width, dyn>;
+
+  RunTimeBlocks(const double* const* parameters, double* const* jacobians, std::span<const int> sizes) {
     x_.reserve(static_cast<std::size_t>(std::accumulate(sizes.begin(), sizes.end(), 0)));
     blocks_.reserve(sizes.size());
-    directions_.reserve(x_.capacity());
+    columns_.reserve(x_.capacity());
     for (std::size_t block = 0; block < sizes.size(); ++block) {
       blocks_.push_back(x_.data() + x_.size());
       for (int k = 0; k < sizes[block]; ++k) {
         D& parameter = x_.emplace_back(parameters[block][k]);
-        if (jacobians[block] != nullptr)
-          directions_.push_back({&parameter, jacobians[block] + k, static_cast<std::size_t>(sizes[block])});
+        if (jacobians[block] != nullptr) columns_.push_back({&parameter, jacobians[block] + k, sizes[block]});
       }
     }
   }
 
-  template <class Functor> bool run(const Functor& functor, double* residuals) {
-    for (std::size_t first = 0; first < directions_.size(); first += Width) {
-      const auto chunk =
-          std::span(directions_).subspan(first, std::min<std::size_t>(Width, directions_.size() - first));
-      for (std::size_t k = 0; k < chunk.size(); ++k)
-        chunk[k].parameter->v = Tangents<double, Width>::unit(static_cast<Index>(k));
-      if (!run_speculatively<OneCall>(this, functor, chunk, residuals)) return false;
-      for (const Direction& direction : chunk) direction.parameter->v.setZero();
+  Index directions() const { return std::ssize(columns_); }
+
+  /// Only this chunk's parameters change, and those of the one before.
+  std::span<const D* const> seeded(Chunk chunk) {
+    const Index end = std::min(chunk.start() + Width, directions());
+    for (Index k = std::max<Index>(0, chunk.start() - Width); k < end; ++k) {
+      D& parameter = *columns_.data()[k].parameter;
+      parameter = chunk.variable(parameter.a, k);
     }
-    return true;
+    return blocks_;
+  }
+
+  void write_slopes(Chunk chunk, const auto& y) const {
+    y.for_each([&](Index row, const D& residual) {
+      chunk.template for_each_lane<dyn>(0, directions(), [&](Index k, Index lane) {
+        const Column& column = columns_.data()[k];
+        column.entries[row * column.stride] = residual.v.data()[lane];
+      });
+    });
   }
 
  private:
-  using D = Dual<double, Width>;
-
   /// A parameter, and its column in its block's Jacobian.
-  struct Direction {
+  struct Column {
     D* parameter;
-    double* column;
-    std::size_t row_stride;
+    double* entries;
+    Index stride;
   };
 
-  struct OneCall {
-    CONSTGRAD_FLAT_STEP static Verdict run(ChunkedCalls* self, auto functor, std::span<const Direction> chunk,
-                                           double* residuals) {
-      std::fill(self->y_.begin(), self->y_.end(), D(ceres::kImpossibleValue));
-      return functor(self->blocks_.data(), self->y_.data()) ? self->write(chunk, residuals) : Verdict::failed;
-    }
-  };
+  std::vector<D> x_;
+  std::vector<const D*> blocks_;
+  std::vector<Column> columns_;
+};
 
-  Verdict write(std::span<const Direction> chunk, double* residuals) const {
-    NanProbe<D> probe;
-    for (std::size_t row = 0; row < y_.size(); ++row) {
-      residuals[row] = y_[row].a;
-      probe.see(y_[row]);
-      const double* tangent = y_[row].v.data();
-      for (const Direction& direction : chunk) direction.column[row * direction.row_stride] = *tangent++;
-    }
-    return probe.verdict();
+/// The residuals as duals. Size is their number, or ceres::DYNAMIC.
+template <class D, int Size> class Residuals {
+ public:
+  CONSTGRAD_HOST_INLINE explicit Residuals(int count) : count_(count), entries_(count) {}
+
+  CONSTGRAD_HOST_INLINE D* data() { return entries_.data(); }
+  CONSTGRAD_HOST_INLINE void fill(double value) {
+    for_each_row([&](Index row) CONSTGRAD_INLINE_LAMBDA { data()[row] = value; });
+  }
+  template <class F> CONSTGRAD_HOST_INLINE void for_each(const F& f) const {
+    for_each_row([&](Index row) CONSTGRAD_INLINE_LAMBDA { f(row, entries_.data()[row]); });
   }
 
-  std::vector<D> x_, y_;
-  std::vector<const D*> blocks_;
-  std::vector<Direction> directions_;
+ private:
+  struct Local {
+    CONSTGRAD_HOST_INLINE explicit Local(int /*count*/) {}
+    CONSTGRAD_HOST_INLINE D* data() { return entries; }
+    CONSTGRAD_HOST_INLINE const D* data() const { return entries; }
+    D entries[std::max(Size, 1)];
+  };
+  static constexpr bool is_local = Size != ceres::DYNAMIC && sizeof(Local) <= cost::most_local_residual_bytes;
+
+  template <class F> CONSTGRAD_HOST_INLINE void for_each_row(const F& f) const {
+    for_each_index<Size, cost::most_expanded_residuals>(Size == ceres::DYNAMIC ? count_ : Size, f);
+  }
+
+  int count_;
+  std::conditional_t<is_local, Local, Eigen::VectorX<D>> entries_;
+};
+
+/// The kernel for `run_speculatively`: one call of the functor for each chunk. `layout` makes the Blocks.
+template <class Blocks, int ResidualCount> struct FunctorCalls {
+  template <class Functor>
+  CONSTGRAD_FLAT_STEP static Verdict run(Functor functor, double* residuals, int residual_count, auto... layout) {
+    using D = typename Blocks::D;
+    Blocks x(layout...);
+    Residuals<D, ResidualCount> y(residual_count);
+    NanProbe<D> probe;
+    typename Blocks::Chunk chunk;
+    do {
+      const auto blocks = x.seeded(chunk);
+      y.fill(ceres::kImpossibleValue);  // by this Ceres knows a residual that was not written
+      if (!functor(blocks.data(), y.data())) return Verdict::failed;
+      y.for_each([&](Index row, const D& residual) CONSTGRAD_INLINE_LAMBDA {
+        residuals[row] = residual.a;
+        probe.see(residual);
+      });
+      x.write_slopes(chunk, y);
+    } while (chunk.advance(x.directions()));
+    return probe.verdict();
+  }
 };
 
 }  // namespace constgrad::detail::duals

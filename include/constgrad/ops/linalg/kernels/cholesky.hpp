@@ -29,8 +29,8 @@ template <class A> CONSTGRAD_INLINE bool cholesky_unblocked(const A& a) {
 
 /// The same by halves, for a column-major panel. The upper triangle is scratch.
 template <class T> CONSTGRAD_DEVICE bool cholesky_blocked(Panel<T> a) {
-  if (a.rows() <= block_order) return cholesky_unblocked(a);
-  const Index half = a.rows() / 2, rest = a.rows() - half, strip = 8 * block_order;
+  if (a.rows() <= cost::largest_unblocked_order) return cholesky_unblocked(a);
+  const Index half = a.rows() / 2, rest = a.rows() - half, strip = 8 * cost::largest_unblocked_order;
   const Panel<T> first = a.block(0, 0, half, half), second = a.block(half, half, rest, rest);
   const Panel<T> below = a.block(half, 0, rest, half), beside = a.block(0, half, half, rest);
   if (!cholesky_blocked(first)) return false;

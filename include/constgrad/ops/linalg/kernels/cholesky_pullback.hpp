@@ -26,7 +26,7 @@ template <class T> CONSTGRAD_DEVICE void cholesky_pullback_unblocked(Panel<T> l,
 
 /// Both panels are column-major.
 template <class T> void cholesky_pullback_blocked(Panel<T> l, Panel<T> g) {
-  if (l.rows() <= block_order) return cholesky_pullback_unblocked(l, g);
+  if (l.rows() <= cost::largest_unblocked_order) return cholesky_pullback_unblocked(l, g);
   const Index half = l.rows() / 2, rest = l.rows() - half;
   const Panel<T> l11 = l.block(0, 0, half, half), l21 = l.block(half, 0, rest, half);
   const Panel<T> g11 = g.block(0, 0, half, half), g22 = g.block(half, half, rest, rest);

@@ -10,12 +10,9 @@
 
 namespace constgrad::detail::linalg {
 
-/// Up to this order our kernels stay, as they need no heap.
-inline constexpr Index largest_own_order = 64;
-
 /// Whether Eigen's code is compiled, for a matrix whose shorter side is this by type.
 template <class T, Index Order>
-inline constexpr bool may_be_large = simd::Lane<T> && (Order<0 || Order> largest_own_order);
+inline constexpr bool may_be_large = simd::Lane<T> && (cost::largest_own_order < Order || Order < 0);
 
 template <class T> [[gnu::noinline]] bool large_eigh(Panel<T> a, Panel<T> w, Panel<T> v) {
   const Eigen::SelfAdjointEigenSolver<Eigen::MatrixX<T>> solver(a.matrix());
@@ -93,20 +90,20 @@ template <class T> [[gnu::noinline]] bool large_svd(Panel<T> a, Panel<T> u, Pane
 template <Index Order, class T>
 CONSTGRAD_DEVICE bool any_eigh(Panel<T> a, Panel<RealOf<T>> w, Panel<T> v, Panel<RealOf<T>> spare) {
   if constexpr (may_be_large<T, Order>)
-    if (a.rows() > largest_own_order) CONSTGRAD_ON_HOST(return large_eigh(a, w, v));
+    if (a.rows() > cost::largest_own_order) CONSTGRAD_ON_HOST(return large_eigh(a, w, v));
   return factor_eigh(a, w, v, spare);
 }
 
 template <Index Order, class T> CONSTGRAD_DEVICE void any_qr(Panel<T> a, Panel<T> q, Panel<RealOf<T>> spare) {
   if constexpr (may_be_large<T, Order>)
-    if (q.cols() > largest_own_order) CONSTGRAD_ON_HOST(return large_qr(a, q));
+    if (q.cols() > cost::largest_own_order) CONSTGRAD_ON_HOST(return large_qr(a, q));
   factor_qr(a, q, spare);
 }
 
 template <Index Order, class T>
 CONSTGRAD_DEVICE void any_svd(Panel<T> a, Panel<T> u, Panel<RealOf<T>> s, Panel<T> v, Panel<RealOf<T>> spare) {
   if constexpr (may_be_large<T, Order>)
-    if (a.cols() > largest_own_order) CONSTGRAD_ON_HOST(if (large_svd(a, u, s, v)) return);
+    if (a.cols() > cost::largest_own_order) CONSTGRAD_ON_HOST(if (large_svd(a, u, s, v)) return);
   factor_svd(a, u, s, v, spare);
 }
 

@@ -28,7 +28,7 @@ template <class A, class S> CONSTGRAD_INLINE void lu_unblocked(const A& a, const
 /// Halves the columns of a tall, column-major panel, so that most of the work is in matrix products.
 template <class Scratch, class T>
 CONSTGRAD_DEVICE void lu_blocked(const Scratch& scratch, Panel<T> a, Panel<int> swaps) {
-  if (a.cols() <= block_order) return lu_unblocked(a, swaps);
+  if (a.cols() <= cost::largest_unblocked_order) return lu_unblocked(a, swaps);
   const Index m = a.rows(), half = a.cols() / 2, rest = a.cols() - half;
   const auto exchange = [&](Panel<T> part, Index first, Index last) {
     for (Index j = 0; j < part.cols(); ++j)

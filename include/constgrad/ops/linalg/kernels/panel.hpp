@@ -2,14 +2,13 @@
 #pragma once
 #include <algorithm>
 #include <cmath>
+#include <constgrad/core/cost_model.hpp>
 #include <constgrad/core/dtype.hpp>
 #include <constgrad/core/view.hpp>
 
 namespace constgrad::detail::linalg {
 
-/// Up to this order plain loops beat blocked code. A fixed order this small gets a kernel of its own, unrolled.
-inline constexpr Index block_order = 16;
-constexpr bool is_small(Index fixed) { return fixed >= 0 && fixed <= block_order; }
+constexpr bool is_small(Index fixed) { return fixed >= 0 && fixed <= cost::largest_unblocked_order; }
 
 template <class T> inline constexpr RealOf<T> epsilon = std::numeric_limits<RealOf<T>>::epsilon();
 template <class T> inline constexpr RealOf<T> not_a_number = std::numeric_limits<RealOf<T>>::quiet_NaN();
@@ -89,7 +88,8 @@ template <class T, Index Rows = dyn, Index Cols = dyn> class Room : public Panel
   ~Room() = default;
 
  private:
-  static constexpr bool local = Rows >= 0 && Cols >= 0 && Rows * Cols * Index{sizeof(T)} <= 16384;
+  static constexpr bool local =
+      Rows >= 0 && Cols >= 0 && Rows * Cols * Index{sizeof(T)} <= cost::most_local_scratch_bytes;
   T entries_[local ? Rows * Cols + 1 : 1];
 };
 

@@ -41,7 +41,8 @@ template <class A, class X> CONSTGRAD_INLINE void substitute(const A& a, const X
 template <class Scratch, class T>
 [[gnu::noinline]] CONSTGRAD_DEVICE void solve_large(const Scratch& outer, Panel<const T> a, Panel<T> x,
                                                     Reading reading) {
-  if (a.rows() <= block_order || x.cols() < 4) return substitute(a, x, reading);
+  if (a.rows() <= cost::largest_unblocked_order || x.cols() < cost::fewest_blocked_columns)
+    return substitute(a, x, reading);
   const Scratch scratch(outer.workspace());
   const Room<T> triangle(scratch, a.rows(), a.rows()), solution(scratch, x.rows(), x.cols());
   triangle.generate([&](Index i, Index j) {

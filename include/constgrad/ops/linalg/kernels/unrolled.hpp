@@ -1,15 +1,14 @@
 // Linear algebra on small fixed values as straight-line code on its entries, for scalarisation.
 // They take the steps of the kernels, with selects for branches, and so agree at singular matrices and extreme scales.
 #pragma once
+#include <constgrad/core/cost_model.hpp>
 #include <constgrad/ops/abs.hpp>
 #include <constgrad/ops/internal/elements.hpp>
 #include <constgrad/ops/pow.hpp>
 
 namespace constgrad::detail::linalg {
 
-/// Past this order, the selects of pivoting cost more than a loop.
-inline constexpr int largest_unrolled = 4;
-/// Past this one, minors are less accurate than the matrix's condition allows.
+/// Past this order, minors are less accurate than the matrix's condition allows.
 inline constexpr int largest_expanded = 3;
 
 /// Records on real entries of one dtype. An `absent` entry is a zero by structure.

@@ -4,7 +4,7 @@
 #include <constgrad/core/hide_macros.hpp>
 
 #include <constgrad/compile/invocation.hpp>
-#include <constgrad/solvers/column_sets.hpp>
+#include <constgrad/sparsity/column_sets.hpp>
 
 namespace constgrad::detail {
 

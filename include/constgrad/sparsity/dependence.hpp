@@ -5,7 +5,7 @@
 #include <constgrad/core/hide_macros.hpp>
 
 #include <constgrad/control/batch_op.hpp>
-#include <constgrad/solvers/known_values.hpp>
+#include <constgrad/sparsity/known_values.hpp>
 
 namespace constgrad::detail {
 

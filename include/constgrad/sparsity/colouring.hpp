@@ -4,7 +4,7 @@
 #include <constgrad/core/hide_macros.hpp>
 
 #include <algorithm>
-#include <constgrad/solvers/sparsity.hpp>
+#include <constgrad/sparsity/pattern.hpp>
 #include <numeric>
 #include <span>
 #include <vector>

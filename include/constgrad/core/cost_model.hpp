@@ -1,7 +1,8 @@
-// The thresholds by which the optimiser and the planner choose between equal programs. None changes a result by more
-// than rounding. They were tuned on benchmarks/, so measure there after changing one.
+// The thresholds by which the library chooses between ways to the same result. None changes a result by more than
+// rounding. They were tuned on benchmarks/, so measure there after changing one.
 #pragma once
 #include <constgrad/core/extents.hpp>
+#include <cstddef>
 
 namespace constgrad::detail::cost {
 
@@ -26,6 +27,8 @@ inline constexpr int work_per_product_entry = 6;
 inline constexpr int work_per_factored_entry = 4;
 /// Writing a part of up to 4 x 4 entry by entry beats assembling it, as a wide load of narrow stores stalls.
 inline constexpr int most_split_update_entries = 16;
+/// Such a part of a value of a higher rank stays whole.
+inline constexpr int highest_split_update_rank = 6;
 /// What one constant evaluation can afford.
 inline constexpr int most_scalarisation_work = 4000;
 
@@ -101,6 +104,10 @@ inline constexpr int tiny_loop_rank = 4;
 inline constexpr int most_inlined_loops = 16;
 /// A body of up to this many steps waits on the latency of its sums, and so is unrolled.
 inline constexpr int most_light_loop_steps = 12;
+/// A stencil's terms wait in a tile of this many entries, which stays in the nearest cache.
+inline constexpr Index tile_entries = 64;
+/// A copy of up to this many entries is written out as packs.
+inline constexpr Index most_unrolled_copy_entries = 64;
 /// How many runs of extents or strides the planner searches for an equal one. The search is linear.
 inline constexpr int most_shared_runs = 32;
 
@@ -125,5 +132,73 @@ inline constexpr Index least_work_per_thread = Index{1} << 17;
 /// A loop's pieces do not depend on the number of threads, so that its sums do not. This many keep a large machine
 /// busy.
 inline constexpr Index most_loop_pieces = 64;
+/// A row is cut at multiples of this, which fall between packs.
+inline constexpr Index piece_unit = 64;
+/// A batch of matrix products with fewer multiplications stays on one thread.
+inline constexpr Index least_threaded_product = Index{1} << 18;
+
+// Matrix products.
+
+/// The most multiplications that plain loops win at.
+inline constexpr Index largest_small_product = 128;
+/// With one axis so short and another so long, Eigen's packing would take most of the time.
+inline constexpr Index longest_thin_axis = 24, shortest_long_axis = 256;
+/// A thin product sums a strip of this many terms at a time, or writes a band of this many tiles, so that its short
+/// operand stays in the cache.
+inline constexpr Index thin_strip = 512, thin_band_tiles = 32;
+
+// Factorisations.
+
+/// Past this order, the selects of pivoting cost more than a loop.
+inline constexpr int largest_unrolled_order = 4;
+/// Up to this order plain loops beat blocked code. A fixed order this small gets a kernel of its own, on the stack.
+inline constexpr Index largest_unblocked_order = 16;
+/// Fewer right sides than this are solved one by one.
+inline constexpr Index fewest_blocked_columns = 4;
+/// Up to this order our own spectral kernels run, as they need no heap. Eigen's are faster past it.
+inline constexpr Index largest_own_order = 64;
+/// Of a kernel's scratch matrix on the stack.
+inline constexpr Index most_local_scratch_bytes = 16384;
+/// How many sparse factors one call keeps. A longer loop of solves factors its matrices again on the way back.
+inline constexpr int most_kept_factors = 8;
+
+// Duals.
+
+/// So few tangents are scalars.
+inline constexpr int most_unpacked_tangents = 3;
+/// Narrow packs are dropped more often, so up to this many tangents go in packs of these bytes, even if wider ones
+/// exist.
+inline constexpr int most_narrow_tangents = 16, narrow_tangent_bytes = 32;
+/// More packs than this would not stay in registers. They are a loop, and none is dropped.
+inline constexpr int most_expanded_packs = 16;
+/// Loops over so few arguments or results are written out, so that the seeds are constants.
+inline constexpr Index most_expanded_entries = 16, most_expanded_residuals = 32;
+/// The directions in one run of untraced code, under one, two, and more levels of duals. The work of a run grows with
+/// the product of the widths, and once that has left the registers more runs cost no more than wider ones.
+inline constexpr Index widest_chunk[] = {32, 12, 4};
+/// The same, if only the run knows how many there are. Eight directions cost little more than four.
+inline constexpr Index widest_chunk_of_unknown_count[] = {8, 4, 4};
+/// A Ceres functor of up to this many parameters runs once.
+inline constexpr int most_whole_parameters = 64;
+/// Of its residuals as duals, on the stack.
+inline constexpr std::size_t most_local_residual_bytes = 65536;
+
+// The tape.
+
+/// Its chunks of memory double from the first size up to the second, in words.
+inline constexpr std::size_t first_tape_chunk = 256, largest_tape_chunk = std::size_t{1} << 16U;
+/// A Var of up to this many entries holds them itself. The copies of a larger one share them.
+inline constexpr Index most_entries_in_var = 16;
+/// Up to this many nodes, a compiled block computes its partials sooner than it could ask whether a tape wants them.
+inline constexpr int most_eager_block_nodes = 16;
+
+// Sparsity and assembly.
+
+/// A longer set of columns becomes a block, which later sets name as one member.
+inline constexpr int most_set_members = 64;
+/// The entries of all the nodes of a Program whose pattern is found while compiling.
+inline constexpr Index most_compiled_pattern_work = 4000;
+/// The Hessians of a chunk of elements have about this many entries, and so stay in the first cache.
+inline constexpr Index element_chunk_entries = 3072, longest_element_chunk = 256;
 
 }  // namespace constgrad::detail::cost

@@ -3,7 +3,7 @@
 #pragma once
 #include <constgrad/core/hide_macros.hpp>
 
-#include <constgrad/solvers/dependence.hpp>
+#include <constgrad/sparsity/dependence.hpp>
 #include <vector>
 
 namespace constgrad::detail {
@@ -59,7 +59,7 @@ constexpr int lower_count(const WithLoops& map, int order, const ArgumentFacts& 
 
 /// Whether the types say all that the analysis would use, and its work is small enough for a compiler.
 constexpr bool suits_compiler(const Program& program) {
-  constexpr Index most_work = 4000;
+  constexpr Index most_work = cost::most_compiled_pattern_work;
   Index work = 0;
   for (int id = 0; id < program.size; ++id) {
     const Node& node = program.nodes[id];

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <constgrad/core/checked_size.hpp>
+#include <constgrad/core/cost_model.hpp>
 #include <constgrad/core/list.hpp>
 
 namespace constgrad::detail {
@@ -52,7 +53,7 @@ class ColumnSets {
             seen_.data[column] = round_;
             members.push(column);
           }
-      if (members.size > most_members) {
+      if (members.size > cost::most_set_members) {
         largest = add_set({add_block(std::move(members))});
       } else if (members.size > sets_.data[largest].size) {
         largest = add_set(std::move(members));
@@ -103,8 +104,6 @@ class ColumnSets {
   }
 
  private:
-  static constexpr int most_members = 64;
-
   /// Returns the member that stands for the block. Those are numbered after the columns.
   constexpr int add_block(List<int> members) {
     blocks_.push(std::move(members));
