@@ -1,4 +1,4 @@
-# Tests are found by their place in the tree, so adding one needs no change here. See docs/building.md.
+# Tests are found by their place in the tree, so adding one needs no change here. See docs/testing.md.
 set(CONSTGRAD_TEST_FILTER "" CACHE STRING "Keep only the tests whose path in the repository matches this expression")
 
 # The files that match the globs and the filter, as paths from the repository's root.
@@ -38,9 +38,10 @@ endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # GCC 16 reports this inside Eigen 5, where a test copies a vector that could be empty.
   target_compile_options(constgrad_testing INTERFACE -Wno-maybe-uninitialized)
-  # Alias analysis of long inlined bodies can take a quarter of a file's time. The tour and the examples keep it.
-  target_compile_options(constgrad_testing INTERFACE -fno-tree-pta -fno-ipa-modref --param=ipa-max-aa-steps=0
-                         --param=sccvn-max-alias-queries-per-access=20 --param=dse-max-alias-queries-per-store=8)
+  # Alias analysis of long inlined bodies can take a quarter of a file's time. The tour and the examples keep it, and so
+  # does a file that tests what the optimiser proves.
+  set(less_alias_analysis -fno-tree-pta -fno-ipa-modref --param=ipa-max-aa-steps=0
+      --param=sccvn-max-alias-queries-per-access=20 --param=dse-max-alias-queries-per-store=8)
 endif()
 if(Catch2_VERSION VERSION_LESS 3)
   target_compile_definitions(constgrad_testing INTERFACE CONSTGRAD_CATCH2_V2)
@@ -59,13 +60,19 @@ find_package(Threads REQUIRED)
 # same without it.
 set(unoptimised_areas eigen meaning sparse stats tape)
 
+# A file that does not include constgrad.hpp itself gets only the engine's headers, so that an edit to the tape, the
+# duals or Eigen's algorithms does not rebuild it.
+set(engine_headers <constgrad/traced.hpp> <constgrad/debug/expression.hpp>)
+set(whole_headers <constgrad/constgrad.hpp>)
 file(CONFIGURE OUTPUT precompiled.cpp CONTENT "")
-foreach(target test_prelude test_prelude_unoptimised)
-  add_library(${target} OBJECT EXCLUDE_FROM_ALL "${CMAKE_CURRENT_BINARY_DIR}/precompiled.cpp")
-  target_link_libraries(${target} PRIVATE constgrad_testing Threads::Threads)
-  target_precompile_headers(${target} PRIVATE <constgrad/constgrad.hpp> <Eigen/Dense> <support/catch.hpp>)
+foreach(part engine whole)
+  foreach(target prelude_${part} prelude_${part}_unoptimised)
+    add_library(${target} OBJECT EXCLUDE_FROM_ALL "${CMAKE_CURRENT_BINARY_DIR}/precompiled.cpp")
+    target_link_libraries(${target} PRIVATE constgrad_testing Threads::Threads)
+    target_precompile_headers(${target} PRIVATE ${${part}_headers} <Eigen/Dense> <support/catch.hpp>)
+  endforeach()
+  set_target_properties(prelude_${part}_unoptimised PROPERTIES CONSTGRAD_UNOPTIMISED ON)
 endforeach()
-set_target_properties(test_prelude_unoptimised PROPERTIES CONSTGRAD_UNOPTIMISED ON)
 
 find_tests(sources tests/*/*.cpp)
 list(FILTER sources EXCLUDE REGEX "^tests/(builds|support|refusals|corpus|packaging|tools)/")
@@ -86,15 +93,36 @@ foreach(source IN LISTS sources)
   if(NOT TARGET ${target})
     add_executable(${target})
     target_link_libraries(${target} PRIVATE constgrad_testing ${catch_main} ${solvers} Threads::Threads ${CMAKE_DL_LIBS})
-    if(name IN_LIST unoptimised_areas)
-      set_target_properties(${target} PROPERTIES CONSTGRAD_UNOPTIMISED ON)
-      target_precompile_headers(${target} REUSE_FROM test_prelude_unoptimised)
-    elseif(NOT alone)
-      target_precompile_headers(${target} REUSE_FROM test_prelude)
-    endif()
     add_test(NAME ${name} COMMAND ${target} WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
   endif()
-  target_sources(${target} PRIVATE "${path}")
+  if(NOT source MATCHES speculation)
+    set_source_files_properties("${path}" PROPERTIES COMPILE_OPTIONS "${less_alias_analysis}")
+  endif()
+  if(alone)
+    target_sources(${target} PRIVATE "${path}")
+    continue()
+  endif()
+
+  # A target has one precompiled header, so the area's files are grouped by theirs.
+  file(STRINGS "${path}" includes_whole REGEX "^#include <constgrad/constgrad.hpp>")
+  set(prelude prelude_engine)
+  if(includes_whole)
+    set(prelude prelude_whole)
+  endif()
+  if(name IN_LIST unoptimised_areas)
+    string(APPEND prelude _unoptimised)
+  endif()
+  set(group ${target}_on_${prelude})
+  if(NOT TARGET ${group})
+    add_library(${group} OBJECT)
+    target_link_libraries(${group} PRIVATE constgrad_testing Threads::Threads)
+    target_precompile_headers(${group} REUSE_FROM ${prelude})
+    if(name IN_LIST unoptimised_areas)
+      set_target_properties(${group} PROPERTIES CONSTGRAD_UNOPTIMISED ON)
+    endif()
+    target_link_libraries(${target} PRIVATE ${group})
+  endif()
+  target_sources(${group} PRIVATE "${path}")
 endforeach()
 
 # A user's file, with the strictest flags that we promise.
@@ -152,6 +180,9 @@ foreach(script IN LISTS scripts)
   set_property(TEST ${script} APPEND PROPERTY ENVIRONMENT
                "CONSTGRAD_COMPILER_FILE=${constgrad_compiler_file}" "Eigen3_DIR=${Eigen3_DIR}" "Boost_DIR=${Boost_DIR}")
 endforeach()
-if(TEST tests/cuda/test_kernels.py)
-  set_property(TEST tests/cuda/test_kernels.py PROPERTY COST 1000)  # by far the longest, so it starts first
-endif()
+
+find_tests(programs tests/cuda/*.cu examples/*.cu)
+foreach(program IN LISTS programs)
+  add_script_test(${program} tests/cuda/check.py "${constgrad_compiler_file}" ${program})
+  set_property(TEST ${program} PROPERTY COST 1000)  # the longest, so they start first
+endforeach()

@@ -1,4 +1,5 @@
 // Loops that read and write parts of their state. The reference is the same loop in C++, on duals and on the tape.
+#include <constgrad/constgrad.hpp>
 #include <constgrad/debug/listing.hpp>
 
 #include "support/check.hpp"

@@ -1,4 +1,5 @@
 // check_gradient on values whose rounding error outweighs what the arguments' precision allows.
+#include <constgrad/constgrad.hpp>
 #include <sstream>
 #include "support/check.hpp"
 

@@ -1,4 +1,6 @@
 // check_numerics: which op is blamed, and what the message shows.
+#include <constgrad/constgrad.hpp>
+
 #include "support/check.hpp"
 
 namespace {

@@ -1,4 +1,6 @@
 // explain and to_dot.
+#include <constgrad/constgrad.hpp>
+
 #include "support/check.hpp"
 
 namespace {

@@ -1,4 +1,5 @@
 // watch_gradient and GradientWatcher.
+#include <constgrad/constgrad.hpp>
 #include <thread>
 
 #include "support/check.hpp"

@@ -1,4 +1,5 @@
 // Duals as numbers. The reference is differences of <cmath> on long doubles, or a formula.
+#include <constgrad/constgrad.hpp>
 #include <sstream>
 
 #include "support/check.hpp"

@@ -1,3 +1,5 @@
+#include <constgrad/constgrad.hpp>
+
 #include "eigen/differences.hpp"
 
 #include <sstream>

@@ -1,4 +1,6 @@
 // Duals in Eigen: beside plain matrices, in the algorithms that the other files try on Vars, and in our matrix ops.
+#include <constgrad/constgrad.hpp>
+
 #include "eigen/differences.hpp"
 
 namespace {

@@ -1,4 +1,6 @@
 // Eigen's eliminations, reflections, rotations and norms, on Vars at zeros.
+#include <constgrad/constgrad.hpp>
+
 #include "eigen/differences.hpp"
 
 namespace {

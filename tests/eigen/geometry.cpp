@@ -1,4 +1,6 @@
 // Eigen's rotations, on Vars at the identity and at half turns.
+#include <constgrad/constgrad.hpp>
+
 #include "eigen/differences.hpp"
 
 namespace {

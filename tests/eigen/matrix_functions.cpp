@@ -1,4 +1,5 @@
 // Functions of a matrix of Vars, at zeros and repeated eigenvalues.
+#include <constgrad/constgrad.hpp>
 #include <unsupported/Eigen/MatrixFunctions>
 
 #include "eigen/differences.hpp"

@@ -1,4 +1,6 @@
 // Eigen's eigensolvers for general matrices, on Vars at zeros and ties.
+#include <constgrad/constgrad.hpp>
+
 #include "eigen/differences.hpp"
 
 namespace {

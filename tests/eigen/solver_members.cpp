@@ -1,5 +1,7 @@
 // The members that the replaced solvers inherit from Eigen's. Those name the matrix's type in views of it, which must
 // not refer to a temporary. CI runs this file under the address sanitizer.
+#include <constgrad/constgrad.hpp>
+
 #include "eigen/differences.hpp"
 
 namespace {

@@ -1,5 +1,6 @@
 // Eigen's sparse matrices and their solvers, on Vars at zeros.
 #include <Eigen/Sparse>
+#include <constgrad/constgrad.hpp>
 
 #include "eigen/differences.hpp"
 

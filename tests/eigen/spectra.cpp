@@ -1,4 +1,6 @@
 // Eigen's symmetric eigensolvers and singular value decompositions, on Vars at zeros and ties.
+#include <constgrad/constgrad.hpp>
+
 #include "eigen/differences.hpp"
 
 namespace {

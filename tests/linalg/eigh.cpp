@@ -1,3 +1,5 @@
+#include <constgrad/ops/linalg/all.hpp>
+
 #include "support/check.hpp"
 
 using Eigen::Matrix2d, Eigen::Matrix3d, Eigen::MatrixXcd, Eigen::MatrixXd, Eigen::Vector2d, Eigen::Vector3d;

@@ -1,4 +1,5 @@
 #include <Eigen/Geometry>
+#include <constgrad/constgrad.hpp>
 
 #include "support/check.hpp"
 

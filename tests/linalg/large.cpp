@@ -1,4 +1,6 @@
 // Orders past those that our own kernels take. The factors are held to their definitions.
+#include <constgrad/ops/linalg/all.hpp>
+
 #include "support/check.hpp"
 
 using Eigen::MatrixXd, Eigen::VectorXd;

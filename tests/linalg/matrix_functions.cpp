@@ -1,4 +1,5 @@
 #include <Eigen/Dense>
+#include <constgrad/constgrad.hpp>
 
 #include "support/check.hpp"
 

@@ -2,6 +2,8 @@
 #undef NDEBUG
 #define EIGEN_RUNTIME_NO_MALLOC
 #include <Eigen/Core>
+#include <constgrad/debug/check_gradient.hpp>
+#include <constgrad/ops/linalg/all.hpp>
 
 #include "support/check.hpp"
 

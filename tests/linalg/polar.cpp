@@ -1,4 +1,5 @@
 #include <Eigen/Dense>
+#include <constgrad/ops/linalg/all.hpp>
 
 #include "support/check.hpp"
 

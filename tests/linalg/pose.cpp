@@ -1,4 +1,5 @@
 #include <Eigen/Geometry>
+#include <constgrad/constgrad.hpp>
 #include <numbers>
 #include <unsupported/Eigen/MatrixFunctions>
 

@@ -1,3 +1,5 @@
+#include <constgrad/ops/linalg/all.hpp>
+
 #include "support/check.hpp"
 
 using Eigen::MatrixXcd, Eigen::MatrixXd;

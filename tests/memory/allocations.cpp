@@ -1,4 +1,5 @@
 // Which calls allocate.
+#include <constgrad/constgrad.hpp>
 #include <constgrad/solvers/element_residuals.hpp>
 #include <constgrad/solvers/element_sum.hpp>
 

@@ -1,4 +1,5 @@
 // Each allocation of a call fails in turn.
+#include <constgrad/constgrad.hpp>
 #include <constgrad/solvers/element_residuals.hpp>
 #include <constgrad/solvers/element_sum.hpp>
 

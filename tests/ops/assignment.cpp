@@ -1,5 +1,6 @@
 // Assignment to parts. The reference is the same code on Eigen's own objects, of duals.
 #include <Eigen/Dense>
+#include <constgrad/constgrad.hpp>
 
 #include "support/check.hpp"
 

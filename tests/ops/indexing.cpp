@@ -1,4 +1,5 @@
 // Eigen's ways to index. One generic body runs on Eigen's objects, on handles and on Vars.
+#include <constgrad/constgrad.hpp>
 #include <vector>
 
 #include "support/check.hpp"

@@ -1,5 +1,7 @@
 // A smooth function of a norm has a Hessian at the origin, which the chain rule cannot find. It must not be finite and
 // wrong, in any pair of modes, unless a mask has put a formula with the right one in its place.
+#include <constgrad/constgrad.hpp>
+
 #include "support/check.hpp"
 
 using Eigen::Matrix2d, Eigen::Vector2d;

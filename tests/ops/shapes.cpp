@@ -1,3 +1,5 @@
+#include <constgrad/constgrad.hpp>
+
 #include "support/check.hpp"
 
 using Eigen::MatrixXd, Eigen::VectorXd;

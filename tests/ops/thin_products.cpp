@@ -13,3 +13,22 @@ TEMPLATE_TEST_CASE("matmul: long thin products are right at every edge of their 
     CHECK(test::near(products(a, b, c), std::tuple(Matrix(a * b), Matrix(a.transpose() * c)), tolerance));
   }
 }
+
+#if defined(EIGEN_VECTORIZE) && !defined(EIGEN_USE_BLAS)
+TEST_CASE("matmul: a thin product is taken by our own kernel, in both of its forms") {
+  using Eigen::MatrixXd;
+  const auto strided = []<class M>(M& m) {
+    return cg::detail::StridedMatrix<std::remove_pointer_t<decltype(m.data())>>{m.data(), m.rows(), m.cols(), 1,
+                                                                                m.rows()};
+  };
+  const MatrixXd a = test::randomised(MatrixXd(1100, 7)), b = test::randomised(MatrixXd(7, 13));
+  MatrixXd wide(1100, 13), deep(7, 13);
+  REQUIRE(cg::detail::ThinProduct<double>::run(strided(wide), strided(a), strided(b)));
+  REQUIRE(cg::detail::ThinProduct<double>::run(strided(deep), strided(a).transposed(), strided(std::as_const(wide))));
+
+  // Eigen adds the 1,100 terms in another order, so equal bits tell which kernel ran.
+  const auto products = cg::compile([](auto x, auto y, auto z) { return std::tuple{x * y, x.transpose() * z}; });
+  CHECK(deep != a.transpose() * wide);
+  CHECK(test::near(products(a, b, wide), std::tuple(wide, deep), 0));
+}
+#endif

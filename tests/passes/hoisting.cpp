@@ -1,5 +1,6 @@
 // Work on a loop's constants that is done once, against plain loops and against the same Program without the pass.
 #include <Eigen/LU>
+#include <constgrad/ops/linalg/all.hpp>
 
 #include "support/check.hpp"
 #include "support/plan.hpp"

@@ -32,6 +32,20 @@ TEST_CASE("merged loops: a Jacobian runs each direction of a loop once") {
   STATIC_REQUIRE(loop_count<decltype(cg::value_and_jacobian(flow))>() == 2);
 }
 
+TEST_CASE("merged loops: the directions of a Jacobian run in lanes") {
+  constexpr auto turn = [](auto state) {
+    const auto [a, b, c, d] = state;
+    return std::tuple{b * c, cg::sin(c), d * a, a + b};
+  };
+  constexpr auto turned = [turn](auto x, auto n) {
+    const auto [a, b, c, d] = cg::repeat(n, turn, std::tuple{x[0], x[1], x[2], x[3]});
+    return cg::vector(a, b, c, d);
+  };
+  using Lanes = test::Compilation<decltype(cg::jacfwd(turned)), Eigen::Vector4d, int>;
+  // Four states, and a vector of tangents for each. Without lanes there would be sixteen scalar tangents.
+  STATIC_REQUIRE(Lanes::results_of("Scan") == (cg::detail::simd::lanes<double> > 1 ? 8 : 20));
+}
+
 TEST_CASE("merged loops: states that start equal may part, and a loop may need another's result") {
   const auto f = [](auto a, auto b, auto n) {
     const auto mix = [](auto s, auto p, auto q) {

@@ -1,3 +1,5 @@
+#include <constgrad/debug/explain.hpp>
+
 #include "support/check.hpp"
 
 using Eigen::MatrixXd, Eigen::VectorXd;

@@ -3,6 +3,7 @@
 #include <sunlinsol/sunlinsol_dense.h>
 #include <sunlinsol/sunlinsol_spgmr.h>
 #include <sunmatrix/sunmatrix_band.h>
+#include <constgrad/constgrad.hpp>
 
 #include <constgrad/solvers/cvode.hpp>
 #include <sundials/sundials_context.hpp>

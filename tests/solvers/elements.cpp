@@ -1,4 +1,5 @@
 #include <Eigen/Eigenvalues>
+#include <constgrad/constgrad.hpp>
 #include <constgrad/solvers/element_residuals.hpp>
 #include <constgrad/solvers/element_sum.hpp>
 

@@ -1,4 +1,5 @@
 #include <IpIpoptApplication.hpp>
+#include <constgrad/constgrad.hpp>
 #include <constgrad/solvers/ipopt.hpp>
 #include <map>
 

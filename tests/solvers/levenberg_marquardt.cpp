@@ -1,3 +1,4 @@
+#include <constgrad/constgrad.hpp>
 #include <constgrad/solvers/levenberg_marquardt.hpp>
 #include <unsupported/Eigen/LevenbergMarquardt>
 

@@ -1,3 +1,4 @@
+#include <constgrad/constgrad.hpp>
 #include <constgrad/solvers/nlopt.hpp>
 #include <nlopt.hpp>
 

@@ -1,4 +1,5 @@
 // Sparse Jacobians and Hessians. The reference is the dense one.
+#include <constgrad/constgrad.hpp>
 #include <constgrad/solvers/sparse_derivatives.hpp>
 
 #include "support/check.hpp"

@@ -1,4 +1,5 @@
-#include <constgrad/solvers/colouring.hpp>
+#include <constgrad/constgrad.hpp>
+#include <constgrad/sparsity/colouring.hpp>
 #include <constgrad/transforms/implicit.hpp>
 
 #include "support/check.hpp"

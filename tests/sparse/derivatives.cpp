@@ -1,4 +1,5 @@
 #include <Eigen/Dense>
+#include <constgrad/debug/check_gradient.hpp>
 #include <constgrad/sparse.hpp>
 
 #include "support/check.hpp"

@@ -1,4 +1,5 @@
 // The same functions on matrices, tensors, floats, duals and the tape.
+#include <constgrad/constgrad.hpp>
 #include <constgrad/stats.hpp>
 
 #include "support/check.hpp"

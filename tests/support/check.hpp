@@ -2,7 +2,8 @@
 #pragma once
 #include <cmath>
 #include <complex>
-#include <constgrad/constgrad.hpp>
+#include <constgrad/debug/expression.hpp>
+#include <constgrad/traced.hpp>
 #include <random>
 #include <sstream>
 #include <string>

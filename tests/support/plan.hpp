@@ -1,6 +1,6 @@
 // What a call compiles to, for the tests that are about one way of running it.
 #pragma once
-#include <constgrad/constgrad.hpp>
+#include <constgrad/traced.hpp>
 #include <string_view>
 #include <utility>
 
@@ -23,6 +23,14 @@ template <class G, class... A> class Compilation {
     return count;
   }
 
+  /// How many results those nodes have in all.
+  static constexpr int results_of(std::string_view name) {
+    int count = 0;
+    for (int id = 0; id < Final::program.size; ++id)
+      if (Final::program.nodes[id].op->name == name) count += Final::program.nodes[id].op->results;
+    return count;
+  }
+
   /// Whether it is a sum over samples that runs a block of them at a time.
   static constexpr bool runs_in_blocks() {
     return constgrad::detail::blocked_extent<Final> != constgrad::detail::absent;
@@ -39,6 +47,28 @@ template <class G, class... A> class Compilation {
     int count = 0;
     for (int k = 0; k < fused_loops(); ++k) count += Planned::plan.loops[k].probes != no_probes ? 1 : 0;
     return count;
+  }
+
+  /// How many skip the rows that a mask has zeroed.
+  static constexpr int skipping_loops() {
+    return count_loops([]<class Body>(Body) { return Body::gate != constgrad::detail::absent; });
+  }
+
+  /// How many write their zeros on the way, in place of a loop before them.
+  static constexpr int zeroing_loops() {
+    return count_loops([]<class Body>(Body) { return Body::loop.zeroing != constgrad::detail::absent; });
+  }
+
+  /// How many loads and stores move as whole packs of neighbouring fields.
+  static constexpr int interleaved_accesses() {
+    return count_loops([]<class Body>(Body) { return Body::blocks.size; });
+  }
+
+ private:
+  static constexpr int count_loops(auto count) {
+    return [count]<int... N>(std::integer_sequence<int, N...>) {
+      return (0 + ... + int{count(constgrad::detail::LoopBody<Planned, N>{})});
+    }(std::make_integer_sequence<int, fused_loops()>{});
   }
 };
 

@@ -1,4 +1,6 @@
 // Assignment to the parts of a whole Var.
+#include <constgrad/constgrad.hpp>
+
 #include "support/check.hpp"
 
 using Eigen::Matrix2d, Eigen::Vector2d, Eigen::VectorXd;

@@ -1,6 +1,7 @@
 // Eigen's own algorithms, on matrices of scalar Vars.
 #include <Eigen/Dense>
 #include <Eigen/SparseCholesky>
+#include <constgrad/constgrad.hpp>
 
 #include "support/check.hpp"
 

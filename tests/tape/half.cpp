@@ -1,4 +1,6 @@
 // A sum of ones stalls at 2,048 in half, and at 256 in bfloat16. Both types hold 5,120 exactly.
+#include <constgrad/constgrad.hpp>
+
 #include "support/check.hpp"
 
 namespace {

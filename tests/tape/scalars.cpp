@@ -1,4 +1,5 @@
 // The tape on scalars: what it records, its conventions, its nesting and its errors.
+#include <constgrad/constgrad.hpp>
 #include <memory>
 #include <thread>
 

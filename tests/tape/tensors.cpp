@@ -1,6 +1,7 @@
 // The tape on tensors, structures and Variables.
 #include <Eigen/Cholesky>
 #include <boost/hana/define_struct.hpp>
+#include <constgrad/constgrad.hpp>
 
 #include "support/check.hpp"
 

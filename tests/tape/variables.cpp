@@ -1,5 +1,6 @@
 // Variables: many of them, and among threads.
 #include <algorithm>
+#include <constgrad/constgrad.hpp>
 #include <future>
 #include <numeric>
 

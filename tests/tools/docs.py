@@ -1,4 +1,4 @@
-"""Compiles and runs the C++ blocks of a Markdown page. docs/building.md gives the conventions.
+"""Compiles and runs the C++ blocks of a Markdown page. docs/testing.md gives the conventions.
 
 A `text` block right after a refused one quotes the compiler's output, as `excerpt` trims it. GCC 12 must give all of
 it, and any other compiler the error's text.

@@ -1,6 +1,8 @@
 """Compiles each header by itself, with warnings as errors.
 
-Usage: headers.py COMPILER_FILE
+Usage: headers.py COMPILER_FILE FILE...
+
+It checks those of the files that are headers of the library.
 """
 import sys
 from pathlib import Path
@@ -11,7 +13,8 @@ from toolchain import INCLUDE, WARNINGS, CompileError, Compiler, headers, parall
 COMMON = ["constgrad/untraced/rules.hpp", "constgrad/compile/invocation.hpp", "constgrad/trace/dispatch.hpp", "Eigen/Core"]
 
 
-def main(compiler_file: str) -> int:
+def main(compiler_file: str, *names: str) -> int:
+    chosen = sorted(set(headers()) & {Path(name).resolve() for name in names})
     compilers = {name: Compiler(compiler_file, f"headers-{Path(name).stem}", f"#include <{name}>\n", WARNINGS)
                  for name in COMMON}
     compiler = compilers[COMMON[-1]]
@@ -25,13 +28,13 @@ def main(compiler_file: str) -> int:
         return compilers[common].check(source) if common else compiler.check(source, prelude=False)
 
     passed = 0
-    for header, done in zip(headers(), parallel_map(check, headers())):
+    for header, done in zip(chosen, parallel_map(check, chosen)):
         if done.returncode == 0:
             passed += 1
         else:
             print(f"{header.relative_to(INCLUDE)} does not compile by itself:\n{done.stdout}", flush=True)
-    print(f"{compiler.command[0]}: passed {passed} of {len(headers())} headers")
-    return int(passed != len(headers()))
+    print(f"{compiler.command[0]}: passed {passed} of {len(chosen)} headers")
+    return int(passed != len(chosen))
 
 
 if __name__ == "__main__":

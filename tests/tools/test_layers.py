@@ -22,7 +22,8 @@ BUILDS_ON = {
     "tape": ["transforms", "eigen"],
     "dual": ["transforms", "eigen"],
     "untraced": ["dual", "tape"],
-    "solvers": ["untraced"],
+    "sparsity": ["control"],
+    "solvers": ["untraced", "sparsity"],
     "stats": ["dual"],
     "sparse": ["dual"],
 }

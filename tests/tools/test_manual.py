@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from toolchain import ROOT, headers
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 SOURCES = [header.read_text() for header in headers()]
 PUBLIC = ("constgrad", "constgrad::op", "constgrad::expression", "constgrad::stats")
 # The macros that declare an op and its function, or a function alone, from their leading arguments.

@@ -14,6 +14,7 @@ ROOT = Path(__file__).resolve().parents[2]
 INCLUDE = ROOT / "include"
 LIBRARY = "#include <constgrad/constgrad.hpp>\n#include <Eigen/Dense>\n"
 WARNINGS = ["-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Wshadow", "-Werror"]
+SKIPPED = 77  # the exit status that ctest and .ci/run read as a skip
 KEPT_CACHES = 2  # of each name: a run that is under way keeps its files when a header changes
 
 
@@ -68,6 +69,15 @@ def reachable_from(header: Path) -> set[str]:
     return seen
 
 
+def headers_behind(source: str) -> list[Path]:
+    """Our headers that a source includes, directly or not. One in quotes may include any."""
+    if re.search(r'^#include "', source, re.MULTILINE):
+        return headers()
+    named = {INCLUDE / name for name in re.findall(r"^#include <(constgrad/.*?)>", source, re.MULTILINE)}
+    behind = {INCLUDE / name for header in named if header.is_file() for name in reachable_from(header)}
+    return sorted(path for path in named | behind if path.is_file())
+
+
 def sets_macro_first(source: str) -> bool:
     """Whether the source configures the headers that it includes, which rules out a precompiled one."""
     first = re.search(r"^#(include|define|undef)", source, re.MULTILINE)
@@ -99,14 +109,17 @@ class Compiler:
         version = run([self.command[0], "--version"]).stdout
         self.is_clang = "clang" in version
         self.prelude = prelude
-        # Clang rejects a precompiled header whose sources were touched, even if their text is the same.
-        state = [f"{path} {path.stat().st_mtime_ns if self.is_clang else path.read_text()}" for path in headers()]
         caches = Path(compiler_file).resolve().parent / "cache" / name
-        self.cache = caches / digest(version, prelude, *self.command, *state)
+        self.cache = caches / digest(version, prelude, *self.command, *self._state_of(prelude))
         self.cache.mkdir(parents=True, exist_ok=True)
         os.utime(self.cache)
         for stale in sorted(caches.iterdir(), key=os.path.getmtime)[:-KEPT_CACHES]:
             shutil.rmtree(stale, ignore_errors=True)
+
+    def _state_of(self, source: str) -> list[str]:
+        # Clang rejects a precompiled header whose sources were touched, even if their text is the same.
+        return [f"{path} {path.stat().st_mtime_ns if self.is_clang else path.read_text()}"
+                for path in headers_behind(source)]
 
     def solvers_of(self, text: str) -> list[Solver]:
         return [solver for solver in self.solvers if f"<{solver.trigger}>" in text]
@@ -145,7 +158,7 @@ class Compiler:
 
     def build(self, text: str, prelude: bool = True) -> Path:
         """The program that `text` compiles to. Raises CompileError."""
-        program = self.cache / digest(text, str(prelude))
+        program = self.cache / digest(text, str(prelude), *self._state_of(text))
         return self._make(program, program.with_suffix(".cpp"), text, self.precompiled() if prelude else [])
 
     def check(self, source, flags=(), prelude: bool = True) -> subprocess.CompletedProcess:

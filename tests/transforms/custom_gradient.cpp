@@ -1,3 +1,5 @@
+#include <constgrad/debug/check_gradient.hpp>
+
 #include "support/check.hpp"
 
 using Eigen::MatrixXd, Eigen::VectorXd;

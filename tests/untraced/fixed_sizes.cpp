@@ -1,4 +1,6 @@
 // Untraced code on fixed sizes, under each transform.
+#include <constgrad/constgrad.hpp>
+
 #include "untraced/support.hpp"
 
 using Eigen::Vector3d;

@@ -1,4 +1,6 @@
 // Untraced code on run-time sizes: chunks of duals forward, and the tape in reverse.
+#include <constgrad/constgrad.hpp>
+
 #include "untraced/support.hpp"
 
 using Eigen::VectorXd;
@@ -46,4 +48,22 @@ TEST_CASE("untraced: a result that changes its size between runs is an error") {
   const auto growing = cg::untraced([&size](const auto& a) { return a.head(size++).eval(); });
   const VectorXd x = VectorXd::Ones(9);
   CHECK(test::contains(test::thrown<cg::ShapeError>([&] { cg::jacfwd(growing)(x); }), "untraced"));
+}
+
+TEST_CASE("untraced: the sweeps of a Jacobian share one run, also where the result's size is found by running") {
+  static int runs = 0;
+  constexpr auto squares = cg::untraced([](const auto& a) {
+    ++runs;
+    return a.cwiseProduct(a).eval();
+  });
+  constexpr auto f = [squares](auto a) { return cg::sin(squares(2 * a)); };
+  const Eigen::VectorXd a = Eigen::VectorXd::LinSpaced(7, 0.1, 0.7);
+  const Eigen::ArrayXd inner = 4 * a.array().square();
+  const auto [value, jacobian] = cg::value_and_jacobian(f)(a);
+  CHECK(runs <= 3);
+  CHECK(test::near(value, inner.sin()));
+  CHECK(test::near(jacobian.diagonal(), 8 * a.array() * inner.cos()));
+
+  const auto curvature = cg::grad([f](auto b) { return cg::jacfwd(f)(b).sum(); })(a);
+  CHECK(test::near(curvature, 8 * inner.cos() - 16 * inner * inner.sin()));
 }

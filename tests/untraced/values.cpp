@@ -2,6 +2,7 @@
 #include <Eigen/Geometry>
 #include <Eigen/SparseCore>
 #include <boost/hana/define_struct.hpp>
+#include <constgrad/constgrad.hpp>
 #include <stdexcept>
 
 #include "support/check.hpp"
