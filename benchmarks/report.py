@@ -148,6 +148,8 @@ def compile_time(compiler: list[str]) -> Results:
                   "benchmarks/compile_time/functor.cpp", "benchmarks/compile_time/functor_jets.cpp", flag)
         twins(Row("compiling the arm's Jacobian", "inlined Jets", 1.3),
               "benchmarks/compile_time/arm.cpp", "benchmarks/compile_time/arm_jets.cpp")
+        twins(Row("compiling the arm's Jacobian, traced", "inlined Jets", 0),
+              "benchmarks/compile_time/traced_arm.cpp", "benchmarks/compile_time/arm_jets.cpp")
     else:
         results.skipped.append("ceres::Jet")
     return results
