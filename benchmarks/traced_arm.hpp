@@ -23,7 +23,7 @@ inline constexpr auto torques = [](auto q, auto v, auto a, auto frame, auto iner
     force.push_back(mass[i] * (acceleration + dw.cross(centre[i]) + w.cross(w.cross(centre[i]))));
     moment.push_back(inertia[i] * dw + w.cross(inertia[i] * w) + centre[i].cross(force[i]));
   }
-  std::array<decltype(q[0]), N> tau;
+  std::array<decltype(q.sum()), N> tau;
   for (int i = N - 1; i >= 0; --i) {
     tau[i] = moment[i][2];
     if (i == 0) break;

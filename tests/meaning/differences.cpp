@@ -25,26 +25,7 @@ TEST_CASE("differences: rounding keeps an integer") {
   CHECK(cg::compile([](auto n) { return floor(n) / 2; })(3) == 1);
 }
 
-TEST_CASE("differences: one index counts down the columns in either storage order") {
-  const Eigen::Matrix<double, 2, 2, Eigen::RowMajor> m{{1, 2}, {3, 4}};
-  CHECK(near(cg::compile([](auto x) { return std::tuple{x(1), x.transpose()(1), x[1]}; })(m), std::array{3, 2, 3, 4}));
-}
-
-TEST_CASE("differences: the size of a std::vector of Eigen objects counts every entry") {
-  const auto f = [](auto points) { return std::tuple{points.size(), points.extent(0)}; };
-  CHECK(near(cg::compile(f)(std::vector<Eigen::Vector3d>(2, Eigen::Vector3d::Zero())), std::array{6, 2}));
-}
-
 TEST_CASE("differences: a zero column stays zero when the columns are normalised") {
   const auto f = [](auto m) { return m.colwise().normalized(); };
   CHECK(near(cg::compile(f)(Eigen::Matrix2d{{0, 3}, {0, 4}}), Eigen::Matrix2d{{0, 0.6}, {0, 0.8}}));
-}
-
-TEST_CASE("differences: a named part does not follow its source") {
-  const auto f = [](auto m) {
-    const auto column = m.col(0);
-    m *= 2;
-    return column.sum();
-  };
-  CHECK(cg::compile(f)(Eigen::Matrix2d{{1, 2}, {3, 4}}) == 4);
 }

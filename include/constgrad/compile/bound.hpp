@@ -23,14 +23,6 @@ template <class G, class... Data> struct Bound {
     into(workspace, out, arguments...);
   }
 
-  /// The warning of G, on the caller's line.
-  template <class... A>
-    requires(loses_write<typename G::Fn, A..., std::remove_cvref_t<std::unwrap_reference_t<Data>>...>())
-  CONSTGRAD_LOST_WRITE constexpr auto operator()(const A&... arguments) const {
-    return TupleLike::unpack(
-        data, [&](const auto&... last) { return typename G::Silent{}(arguments..., bound_value(last)...); });
-  }
-
   std::tuple<Data...> data;
 };
 

@@ -8,20 +8,9 @@ namespace detail {
 template <class X>
 concept NotWorkspace = !std::is_same_v<std::remove_cvref_t<X>, Workspace>;
 
-/// Whether Fn, on these arguments, reads a value after writing to a view of it. See trace/aliases.hpp.
-/// A call on handles passes that on to the function that makes it.
-template <class Fn, class... A> constexpr bool loses_write() {
-  if constexpr (!any_handle(Leaves<A...>{}) && all_values(Leaves<A...>{}))
-    if constexpr (std::is_void_v<typename PlainDiagnosed<Fn, BaseOf<A>...>::type>)
-      if constexpr (std::is_void_v<TraceDiagnostic<Fn, HandlesFor<Fn, A>...>>)
-        return ProgramOf<Fn, HandlesFor<Fn, A>...>::program.has_lost_write;
-  return false;
-}
-
 /// A stateless function that can be called on plain values, handles, Vars or duals, or transformed again.
-template <class B, Options O = Options{}, bool Warns = true> struct Transformed {
+template <class B, Options O = Options{}> struct Transformed {
   using Fn = B;
-  using Silent = Transformed<B, O, false>;
   static constexpr Options options = O;
 
   template <class... A> CONSTGRAD_DEVICE constexpr auto operator()(const A&... arguments) const {
@@ -58,24 +47,6 @@ template <class B, Options O = Options{}, bool Warns = true> struct Transformed 
   template <NotWorkspace Out, class... A> CONSTGRAD_DEVICE constexpr auto into(Out&& out, const A&... arguments) const {
     Workspace workspace;
     into(workspace, out, arguments...);
-  }
-
-  // The same three, with a warning. A deprecated overload puts it on the caller's line, which is no system header.
-  // The workspace's type is a constraint, so that the function is not traced on the arguments of the other `into`.
-  template <class... A>
-    requires(Warns && loses_write<Fn, A...>())
-  CONSTGRAD_LOST_WRITE CONSTGRAD_DEVICE constexpr auto operator()(const A&... arguments) const {
-    return Silent{}(arguments...);
-  }
-  template <std::same_as<Workspace> W, class Out, class... A>
-    requires(Warns && loses_write<Fn, A...>())
-  CONSTGRAD_LOST_WRITE CONSTGRAD_DEVICE constexpr auto into(W& workspace, Out&& out, const A&... arguments) const {
-    Silent{}.into(workspace, out, arguments...);
-  }
-  template <NotWorkspace Out, class... A>
-    requires(Warns && loses_write<Fn, A...>())
-  CONSTGRAD_LOST_WRITE CONSTGRAD_DEVICE constexpr auto into(Out&& out, const A&... arguments) const {
-    Silent{}.into(out, arguments...);
   }
 
  private:

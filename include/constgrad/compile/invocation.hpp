@@ -129,6 +129,20 @@ template <class Fn, class... A>
   requires requires { Fn::template diagnose_plain<A...>(); }
 struct PlainDiagnosed<Fn, A...> : decltype(Fn::template diagnose_plain<A...>()) {};
 
+template <class X>
+concept MatrixByRows = Storage<X>::by_rows && Storage<X>::rows != 1 && Storage<X>::cols != 1;
+template <class... L> constexpr bool any_by_rows(Types<L...> /*leaves*/) { return (MatrixByRows<BaseOf<L>> || ...); }
+
+/// The diagnostic of tracing Fn for these arguments, whose order of storage the trace does not see.
+template <class Fn, class... A> constexpr auto diagnose_on_values() {
+  if constexpr (std::is_void_v<TraceDiagnostic<Fn, HandlesFor<Fn, A>...>> && any_by_rows(Leaves<A...>{})) {
+    return Diagnosed<std::conditional_t<ProgramOf<Fn, HandlesFor<Fn, A>...>::program.has_linear_index,
+                                        LinearIndexByRows<Fn>, void>>{};
+  } else {
+    return diagnose_trace<Fn, HandlesFor<Fn, A>...>();
+  }
+}
+
 /// Fn on plain arguments of the types A.
 template <class Fn, Options O, class... A> struct Invocation {
   static constexpr auto diagnose() {
@@ -137,7 +151,7 @@ template <class Fn, Options O, class... A> struct Invocation {
     } else if constexpr (!std::is_void_v<typename PlainDiagnosed<Fn, A...>::type>) {
       return PlainDiagnosed<Fn, A...>{};
     } else {
-      return diagnose_trace<Fn, HandlesFor<Fn, A>...>();
+      return diagnose_on_values<Fn, A...>();
     }
   }
   using Diagnostic = typename decltype(diagnose())::type;

@@ -76,13 +76,14 @@ template <class F, class... In> struct Tracer {
     const Result result = boost::hana::unpack(arguments, &call);
     InsertionPoint point(trace);
     trace.outputs = leaf_nodes(point, result);
-    return trace.store<Sizes>();
+    return trace.store<Sizes>(trace.first_fault());
   }
 };
 
 struct Measurement {
   ProgramSizes room;  ///< that the Program fits in
-  bool too_large, has_refused_write;
+  bool too_large;
+  TraceFault fault;
 };
 
 /// Even nvcc's holds most rules.
@@ -91,12 +92,13 @@ inline constexpr ProgramSizes first_trace_room = first_room({48, 128, 8});
 constexpr Measurement measurement(const auto& stored) {
   const ProgramSizes needed = stored.sizes(), first = first_trace_room;
   const bool fits = needed[0] <= first[0] && needed[1] <= first[1] && needed[2] <= first[2];
-  return {fits ? first : needed, stored.weight > node_limit, stored.has_refused_write};
+  return {fits ? first : needed, stored.weight > node_limit, stored.fault};
 }
 
 template <Measurement M> struct Measured {
   static constexpr ProgramSizes sizes = M.room;
-  static constexpr bool too_large = M.too_large, has_refused_write = M.has_refused_write;
+  static constexpr bool too_large = M.too_large;
+  static constexpr TraceFault fault = M.fault;
 };
 
 // A function that is not constant fails in `measure` quietly, where calling it would give three errors and none of
@@ -150,8 +152,12 @@ template <class F, class... In> constexpr auto diagnose_trace() {
     return Diagnosed<AlreadyRefused>{};
   } else if constexpr (std::is_same_v<typename Traced<F, In...>::Measure, Empty>) {
     return Diagnosed<NotConstexpr<F>>{};
-  } else if constexpr (Traced<F, In...>::Measure::has_refused_write) {
+  } else if constexpr (Traced<F, In...>::Measure::fault == TraceFault::write_to_constant) {
     return Diagnosed<AssignToPart<F>>{};
+  } else if constexpr (Traced<F, In...>::Measure::fault == TraceFault::aliasing) {
+    return Diagnosed<ViewOrCopy<F>>{};
+  } else if constexpr (Traced<F, In...>::Measure::fault == TraceFault::linear_index) {
+    return Diagnosed<LinearIndexByRows<F>>{};
   } else if constexpr (Traced<F, In...>::Measure::too_large) {
     return Diagnosed<TooManyNodes<F>>{};
   } else {

@@ -52,7 +52,9 @@ struct Widest<A, B, LooseExtents> {
       -> StaticShape<K, (LooseExtents && F < 0 && E >= 0 ? (K == Kind::tensor ? F : dyn) : E)...>;
   using Wide =
       Expr<TypeOf<common_dtype<ElementOf<A>, ElementOf<B>>()>, decltype(form(StaticShapeOf<A>{}, StaticShapeOf<B>{}))>;
-  using type = std::conditional_t<HasMatrixEntries<A>, handles::MatrixBatch<Wide, entry_kind_of<A>>, Wide>;
+  template <HasMatrixEntries Batch> static auto like(Batch*) -> typename Batch::template Like<Wide>;
+  static Wide like(void*);
+  using type = decltype(like(static_cast<A*>(nullptr)));
 };
 template <IsBranch A, IsBranch B, bool LooseExtents>
   requires(Branch<A>::Children::size == Branch<B>::Children::size)

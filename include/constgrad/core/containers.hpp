@@ -56,6 +56,7 @@ template <class T, Index... E> struct Container<Tensor<T, E...>> {
   CONSTGRAD_HOST_INLINE static void resize(auto& x, const ExtentArray<rank>& extents) { x.resize(extents); }
   CONSTGRAD_HOST_INLINE static auto& at(auto& x, Index k) { return x.data()[k]; }
 };
+template <Kind K, class T, Index... E> struct Container<MatrixStack<K, T, E...>> : Container<Tensor<T, E...>> {};
 template <class T, Index... E>
 struct Container<TensorMap<T, E...>> : Container<Tensor<std::remove_const_t<T>, E...>> {};
 

@@ -90,6 +90,13 @@ CONSTGRAD_REFUSAL(NumberAccumulates,
 CONSTGRAD_REFUSAL(AssignToPart,
                   "cannot assign to a temporary, or to a part of a value that is const or a temporary: the write would "
                   "be lost. Copy the value into a variable that is not const, and assign to a part of that.");
+CONSTGRAD_REFUSAL(ViewOrCopy,
+                  "a part or an expression has a name, and it or its source is read after the other was written to. In "
+                  "Eigen they would change together, but a handle is a copy. If you mean a copy, add .eval() where it "
+                  "is named. Otherwise write to the source itself, as in m.col(j) /= 2, and take the part again.");
+CONSTGRAD_REFUSAL(LinearIndexByRows,
+                  "m(i) counts the entries of a matrix in its order of storage, and here a matrix is row-major or "
+                  "transposed. Write m(i, j), or m.reshaped()(i) to count down the columns.");
 CONSTGRAD_REFUSAL(BadPosition,
                   "an argument index is not the position of an argument, or is repeated. Positions count from 0, and "
                   "leave out cotangents and tangents.");
@@ -133,12 +140,5 @@ CONSTGRAD_REFUSAL(StateMisfit,
                   "entries.");
 
 #undef CONSTGRAD_REFUSAL
-
-/// The one warning. It marks the overload that a call picks if its function has this fault.
-#define CONSTGRAD_LOST_WRITE                                                                                           \
-  [[deprecated(                                                                                                        \
-      "constgrad: the function writes to a named part of a value, as in `auto c = m.col(j); c /= 2;`, and then reads " \
-      "that value. In Eigen the write would change it, but a handle is a copy. If you mean a copy, add .eval() to "    \
-      "the part. Otherwise assign to the part itself, as in x.col(0) = v.")]]
 
 }  // namespace constgrad::detail

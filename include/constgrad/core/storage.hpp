@@ -104,6 +104,11 @@ template <Scalar T, Index... E> struct Storage<Tensor<T, E...>> : TensorStorage<
   }
 };
 
+template <Kind K, Scalar T, Index... E> struct Storage<MatrixStack<K, T, E...>> : Storage<Tensor<T, E...>> {
+  using Plain = MatrixStack<K, T, E...>;
+  static constexpr Kind entry_kind = K;
+};
+
 /// A fixed-size Eigen object with no padding, so that a run of them is one dense block.
 template <class M>
 concept BatchEntry = EigenDense<M> && Storage<M>::owning && Storage<M>::ShapeType::fixed &&
@@ -125,8 +130,8 @@ template <BatchEntry M, Index N> struct Run<M, N> {
   static constexpr Index rows = M::RowsAtCompileTime, cols = M::ColsAtCompileTime;
   using ShapeType =
       std::conditional_t<cols == 1, StaticShape<Storage<M>::kind, N, rows>, StaticShape<Kind::tensor, N, rows, cols>>;
-  static constexpr Kind entry_kind =
-      cols == 1 ? Kind::scalar : Storage<M>::kind;  ///< if the ShapeType does not tell it
+  static constexpr Kind entry_kind = Storage<M>::kind;
+  static constexpr bool by_rows = M::IsRowMajor;
 
   template <class X> CONSTGRAD_INLINE static auto view(X& x) {
     using T = std::conditional_t<std::is_const_v<Pointee<X>>, const Element, Element>;

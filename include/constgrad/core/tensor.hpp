@@ -197,8 +197,15 @@ class TensorMap : public detail::TensorBase<TensorMap<T, E...>, T, E...> {
 };
 
 namespace detail {
+
+/// The Tensor in which `vmap` or `scan` returns matrices of the kind K. It remembers that kind for the next call.
+template <Kind K, class T, Index... E> struct MatrixStack : Tensor<T, E...> {
+  using Tensor<T, E...>::Tensor;
+  MatrixStack(Tensor<T, E...> entries) : Tensor<T, E...>(std::move(entries)) {}
+};
+
 template <class T, int... Axis> auto any_tensor(Ints<Axis...>) -> Tensor<T, (Axis * 0 + any)...>;
-}
+}  // namespace detail
 
 /// A Tensor whose extents are all `any`.
 template <detail::TensorEntry T, int Rank> using TensorX = decltype(detail::any_tensor<T>(detail::Count<Rank>{}));

@@ -238,7 +238,7 @@ class Builder : public NodeTable {
 
   /// Inlines the `live` nodes of `from`, called on `arguments`. Returns where each of them is here.
   constexpr List<int> inline_nodes(const Program& from, const int* arguments, const List<bool>& live) {
-    has_lost_write = has_lost_write || from.has_lost_write;
+    has_linear_index = has_linear_index || from.has_linear_index;
     List<int> new_id(from.size);
     for (int id = 0; id < from.size; ++id)
       new_id.data[id] = live.data[id] ? inline_node(from, id, new_id.data, arguments) : absent;

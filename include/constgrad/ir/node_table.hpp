@@ -33,10 +33,10 @@ class NodeTable {
 
   /// Valid until the next node is added.
   constexpr Program view() const {
-    return {nodes.data, links.data, outputs.data, nodes.size, links.size, outputs.size, has_lost_write};
+    return {nodes.data, links.data, outputs.data, nodes.size, links.size, outputs.size, has_linear_index};
   }
-  template <ProgramSizes Sizes> constexpr StoredProgram<Sizes> store() const {
-    return {nodes, links, outputs, nodes.size + (array_weight - 1) * array_count_, has_lost_write, has_refused_write};
+  template <ProgramSizes Sizes> constexpr StoredProgram<Sizes> store(TraceFault fault = TraceFault::none) const {
+    return {nodes, links, outputs, nodes.size + (array_weight - 1) * array_count_, has_linear_index, fault};
   }
 
   constexpr int input(int id, int k) const { return links.data[nodes.data[id].first_input + k]; }
@@ -95,8 +95,7 @@ class NodeTable {
   List<int> links, outputs;
   bool in_gradient = false;              ///< new nodes are a derivative rule's. See GradientScope
   const OpInfo* current_rule = nullptr;  ///< the op whose rule that is, to name it in errors at run time
-  bool has_lost_write = false;           ///< see trace/aliases.hpp
-  bool has_refused_write = false;        ///< see ops/assignment.hpp
+  bool has_linear_index = false;
   int latest_magnitude = absent;
 
  private:

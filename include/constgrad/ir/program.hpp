@@ -112,7 +112,7 @@ struct Program {
   const int* links = nullptr;
   const int* outputs = nullptr;
   int size = 0, link_count = 0, output_count = 0;
-  bool has_lost_write = false;  ///< see trace/aliases.hpp
+  bool has_linear_index = false;  ///< it counts the entries of a matrix down its columns
 
  private:
   /// An op writes all of its results, and so needs the extents of each.

@@ -21,17 +21,26 @@ constexpr ProgramSizes first_room(ProgramSizes guess) {
 #endif
 }
 
+/// What tracing found that a function must not do.
+enum class TraceFault {
+  none,
+  write_to_constant,  ///< see ops/assignment.hpp
+  aliasing,           ///< see trace/aliases.hpp
+  linear_index,       ///< see ops/indexing.hpp
+};
+
 template <ProgramSizes Sizes> struct StoredProgram {
   constexpr ProgramSizes sizes() const { return {nodes.size, links.size, outputs.size}; }
   constexpr Program view() const {
-    return {nodes.data, links.data, outputs.data, nodes.size, links.size, outputs.size, has_lost_write};
+    return {nodes.data, links.data, outputs.data, nodes.size, links.size, outputs.size, has_linear_index};
   }
 
   FixedList<Node, Sizes[0]> nodes;
   FixedList<int, Sizes[1]> links;
   FixedList<int, Sizes[2]> outputs;
   int weight;
-  bool has_lost_write, has_refused_write;
+  bool has_linear_index;
+  TraceFault fault;
 };
 
 /// A type with a constant `program`. Programs travel this way, as a large template argument would end up in symbol

@@ -1,6 +1,7 @@
 // The <cmath> names, so that `sin(x)` and `using std::sin; sin(x)` work on handles.
 #pragma once
 #include <constgrad/ops/exponential.hpp>
+#include <constgrad/ops/internal/parts.hpp>
 #include <constgrad/ops/polar.hpp>
 #include <constgrad/ops/pow.hpp>
 #include <constgrad/ops/rounding.hpp>
@@ -18,11 +19,11 @@
 
 namespace constgrad::detail::handles {
 
-#define CONSTGRAD_ALIAS(name, function) \
-  template <class... X>                 \
-    requires Operands<X...>             \
-  constexpr auto name(const X&... x) {  \
-    return constgrad::function(x...);   \
+#define CONSTGRAD_ALIAS(name, function)                    \
+  template <class... X>                                    \
+    requires Operands<X...>                                \
+  constexpr auto name(const X&... x) {                     \
+    CONSTGRAD_RETURN_LAZY(constgrad::function(x...), x...) \
   }
 #define CONSTGRAD_NAME(name) CONSTGRAD_ALIAS(name, name)
 

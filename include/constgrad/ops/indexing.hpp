@@ -178,11 +178,18 @@ struct Subscript {
   }
 };
 
-/// `x(…)`. As in Eigen, one integer counts the entries of a matrix.
+/// To Eigen, the transpose of a matrix is stored by rows.
+template <Handle X> constexpr void note_transpose([[maybe_unused]] const X& x) {
+  if constexpr (rank_of<X> == 2 && kind_of<X> != Kind::tensor && !is_row<X>) x.ref().trace->has_transpose = true;
+}
+
+/// `x(…)`. As in Eigen, one integer counts the entries of a matrix in their order of storage. A handle does not know
+/// that order, so the function is refused if any of its matrices could be stored by rows.
 struct CallIndexing {
   template <class X, class... I> constexpr auto operator()(const X& x, const I&... index) const {
     if constexpr (sizeof...(I) == 1 && (OneIndex<I> && ...) && rank_of<X> == 2 && kind_of<X> != Kind::tensor &&
                   !is_row<X>) {
+      InsertionPoint(x, index...).trace().has_linear_index = true;
       return entry(x, index...);
     } else {
       return Subscript{}(x, index...);

@@ -49,7 +49,7 @@ template <int Axis, int Rank> struct Joined {
     InsertionPoint point(all);
     Trace& trace = point.trace();
     const int size = rank_of<X> == Rank ? trace.extent(node_at<ElementOf<X>>(point, x), Axis) : trace.index(1);
-    start = point.ref(trace.extent_arithmetic(ExtentArithmetic::add, point.id(start, dtype_of<Index>), size));
+    start.take(point.ref(trace.extent_arithmetic(ExtentArithmetic::add, point.id(start, dtype_of<Index>), size)));
   }
 };
 

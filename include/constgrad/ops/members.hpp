@@ -13,6 +13,39 @@
 
 namespace constgrad::detail::handles {
 
+/// Eigen's members that give a part, as functions of a whole of which no read counts. `Members` calls them.
+namespace part_of {
+
+template <int K> struct Coordinate {
+  constexpr auto operator()(const auto& whole) const { return Subscript{}(whole, K); }
+};
+inline constexpr Coordinate<0> x;
+inline constexpr Coordinate<1> y;
+inline constexpr Coordinate<2> z;
+inline constexpr Coordinate<3> w;
+inline constexpr Function<Line<0>> row;
+inline constexpr Function<Line<1>> col;
+
+constexpr auto transpose(const auto& whole) {
+  note_transpose(whole);
+  return dispatch<SwapLastAxes>(whole);
+}
+constexpr auto matrix(const auto& whole) { return as_kind<Kind::matrix>(whole); }
+constexpr auto array(const auto& whole) { return as_kind<Kind::array>(whole); }
+constexpr auto tensor(const auto& whole) { return as_tensor(whole); }
+constexpr auto reverse(const auto& whole) { return constgrad::reverse(whole); }
+constexpr auto diagonal(const auto& whole) { return constgrad::diagonal(whole); }
+constexpr auto real(const auto& whole) { return constgrad::real(whole); }
+constexpr auto imag(const auto& whole) { return constgrad::imag(whole); }
+
+// Column-major, as in Eigen.
+constexpr auto reshaped(const auto& whole) { return reshape<-1>(dispatch<SwapLastAxes>(whole)); }
+constexpr auto reshaped(const auto& whole, const auto& rows, const auto& cols) {
+  return dispatch<SwapLastAxes>(reshape(dispatch<SwapLastAxes>(whole), cols, rows));
+}
+
+}  // namespace part_of
+
 template <class Self> class Members : public LinalgMembers<Self> {
  public:
   // A constant for a fixed shape, and otherwise a traced integer.
@@ -28,35 +61,49 @@ template <class Self> class Members : public LinalgMembers<Self> {
   }
   static constexpr int rank() { return rank_of<Self>; }
 
-  constexpr auto matrix() const& { return viewed_as<Kind::matrix>(); }
-  constexpr auto array() const& { return viewed_as<Kind::array>(); }
-  constexpr auto tensor() const& { return as_tensor(self()); }
   constexpr auto eval() const { return Self(self().ref().detached()); }
-  template <constgrad::Scalar T> constexpr auto cast() const { return constgrad::cast<T>(self()); }
+  template <constgrad::Scalar T> constexpr auto cast() const { return lazy(constgrad::cast<T>(self()), self()); }
 
-  template <AxisIndex I> constexpr auto operator[](const I& i) const& { return indexed<Subscript>(i); }
-  template <AxisIndex... I> constexpr auto operator()(const I&... i) const& { return indexed<CallIndexing>(i...); }
   constexpr auto value() const { return dispatch<Reshaping<>>(self()); }
-  constexpr auto x() const& { return (*this)[0]; }
-  constexpr auto y() const& { return (*this)[1]; }
-  constexpr auto z() const& { return (*this)[2]; }
-  constexpr auto w() const& { return (*this)[3]; }
 
-  constexpr auto row(const Traceable auto& i) const& { return view(dispatch<Line<0>>(self(), i)); }
-  constexpr auto col(const Traceable auto& j) const& { return view(dispatch<Line<1>>(self(), j)); }
-
-#define CONSTGRAD_BLOCK_MEMBER(name)                                                    \
-  template <Index... Sizes, Traceable... N> constexpr auto name(const N&... n) const& { \
-    return view(constgrad::name<Sizes...>(self(), n...));                               \
+  // The members that give a part. On a handle that is not const, an assignment to that part takes effect.
+  // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and qualifiers
+#define CONSTGRAD_ON_EACH_RECEIVER(member, name) member(name, const&) member(name, &) member(name, &&)
+#define CONSTGRAD_PART_AS(name, receiver)                                               \
+  template <Traceable... A> constexpr decltype(auto) name(const A&... given) receiver { \
+    return part<is_reference<decltype(part_of::name(self(), given...))>(#name)>(        \
+        static_cast<Self receiver>(*this), part_of::name(unchecked(self()), given...)); \
   }
-  CONSTGRAD_BLOCK_MEMBERS(CONSTGRAD_BLOCK_MEMBER)
-#undef CONSTGRAD_BLOCK_MEMBER
+#define CONSTGRAD_BLOCK_AS(name, receiver)                                                                     \
+  template <Index... Sizes, Traceable... A> constexpr auto name(const A&... given) receiver {                  \
+    return view_of(static_cast<Self receiver>(*this), constgrad::name<Sizes...>(unchecked(self()), given...)); \
+  }
+#define CONSTGRAD_INDEXING_AS(name, receiver)                                                                         \
+  template <AxisIndex I> constexpr decltype(auto) operator[](const I& i) receiver {                                   \
+    return part<OneIndex<I>>(static_cast<Self receiver>(*this), Subscript{}(unchecked(self()), i));                   \
+  }                                                                                                                   \
+  template <AxisIndex... I> constexpr decltype(auto) operator()(const I&... i) receiver {                             \
+    return part<(OneIndex<I> && ...)>(static_cast<Self receiver>(*this), CallIndexing{}(unchecked(self()), i...));    \
+  }                                                                                                                   \
+  constexpr auto colwise() receiver { return Vectorwise<Self, 0>(static_cast<Self receiver>(*this), std::in_place); } \
+  constexpr auto rowwise() receiver { return Vectorwise<Self, 1>(static_cast<Self receiver>(*this), std::in_place); }
+#define CONSTGRAD_PART(name) CONSTGRAD_ON_EACH_RECEIVER(CONSTGRAD_PART_AS, name)
+#define CONSTGRAD_BLOCK(name) CONSTGRAD_ON_EACH_RECEIVER(CONSTGRAD_BLOCK_AS, name)
+  // NOLINTEND(bugprone-macro-parentheses)
+  CONSTGRAD_PART_MEMBERS(CONSTGRAD_PART)
+  CONSTGRAD_BLOCK_MEMBERS(CONSTGRAD_BLOCK)
+  CONSTGRAD_ON_EACH_RECEIVER(CONSTGRAD_INDEXING_AS, )
+#undef CONSTGRAD_ON_EACH_RECEIVER
+#undef CONSTGRAD_PART_AS
+#undef CONSTGRAD_BLOCK_AS
+#undef CONSTGRAD_INDEXING_AS
+#undef CONSTGRAD_PART
+#undef CONSTGRAD_BLOCK
+
   template <Index... Repeats, Traceable... N> constexpr auto replicate(const N&... n) const {
-    return constgrad::replicate<Repeats...>(self(), n...);
+    return lazy(constgrad::replicate<Repeats...>(self(), n...), self());
   }
 
-  constexpr auto reverse() const& { return view(constgrad::reverse(self())); }
-  constexpr auto diagonal() const& { return view(constgrad::diagonal(self())); }
   constexpr auto asDiagonal() const {
     const auto column = Dot::entries(self());
     if constexpr (rank_of<decltype(Dot::entries(self()))> == 1) {
@@ -67,16 +114,11 @@ template <class Self> class Members : public LinalgMembers<Self> {
       return refuse<ShapeMisfit<op::Diagonal, StaticShapeOf<Self>>>();
     }
   }
-  // Column-major, as in Eigen.
-  constexpr auto reshaped() const& { return view(reshape<-1>(transpose())); }
-  constexpr auto reshaped(const Traceable auto& rows, const Traceable auto& cols) const& {
-    return view(reshape(transpose(), cols, rows).transpose());
-  }
   constexpr auto homogeneous() const {
     if constexpr (is_row<Self>) {
-      return transpose().homogeneous().transpose().eval();
+      return lazy(transpose().homogeneous().transpose(), self());
     } else {
-      return narrowed_like<Self>(as_kind<kind_of<Self>>(vector(self(), 1)));
+      return lazy(narrowed_like<Self>(as_kind<kind_of<Self>>(vector(self(), 1))), self());
     }
   }
   constexpr auto hnormalized() const {
@@ -84,19 +126,17 @@ template <class Self> class Members : public LinalgMembers<Self> {
     if constexpr (rank_of<Self> > 1 && !is_row<Self>) {
       return refuse<ShapeMisfit<op::Slice, StaticShapeOf<Self>>>();
     } else if constexpr (n > 0) {
-      return constgrad::div(head<n - 1>(), (*this)[n - 1]);
+      return lazy(constgrad::div(head<n - 1>(), (*this)[n - 1]), self());
     } else {
-      return constgrad::div(head(size() - 1), (*this)[size() - 1]);
+      return lazy(constgrad::div(head(size() - 1), (*this)[size() - 1]), self());
     }
   }
-  constexpr auto colwise() const& { return Vectorwise<Self, 0>(self()); }
-  constexpr auto rowwise() const& { return Vectorwise<Self, 1>(self()); }
 
-  constexpr auto transpose() const& { return view(dispatch<SwapLastAxes>(self())); }
-  constexpr auto adjoint() const { return constgrad::adjoint(self()); }
-  constexpr auto conjugate() const { return constgrad::conj(self()); }
-  constexpr auto real() const& { return complex_part(constgrad::real(self())); }
-  constexpr auto imag() const& { return complex_part(constgrad::imag(self())); }
+  constexpr auto adjoint() const {
+    note_transpose(self());
+    return lazy(constgrad::adjoint(self()), self());
+  }
+  constexpr auto conjugate() const { return lazy(constgrad::conj(self()), self()); }
 
   constexpr auto sum() const { return narrowed_like<Self>(constgrad::sum(self())); }
   constexpr auto mean() const { return eigen_mean<Self>(sum(), size()); }
@@ -121,58 +161,40 @@ template <class Self> class Members : public LinalgMembers<Self> {
   constexpr auto stableNorm() const { return norm(); }
   constexpr auto normalized() const { return constgrad::normalized(self()); }
 
-  constexpr auto cwiseProduct(const Traceable auto& other) const { return mul(self(), other); }
-  constexpr auto cwiseQuotient(const Traceable auto& other) const { return constgrad::div(self(), other); }
-  constexpr auto cwiseMin(const Traceable auto& other) const { return constgrad::min(self(), other); }
-  constexpr auto cwiseMax(const Traceable auto& other) const { return constgrad::max(self(), other); }
-  constexpr auto cwiseAbs() const { return constgrad::abs(self()); }
-  constexpr auto cwiseAbs2() const { return constgrad::abs2(self()); }
-  constexpr auto cwiseSqrt() const { return constgrad::sqrt(self()); }
-  constexpr auto cwiseInverse() const { return narrowed_like<Self>(constgrad::div(1, self())); }
-  constexpr auto cwiseSign() const { return constgrad::sign(self()); }
-  constexpr auto cwiseEqual(const Traceable auto& other) const { return equal(self(), other); }
-  constexpr auto cwiseNotEqual(const Traceable auto& other) const { return not_equal(self(), other); }
-  constexpr auto isNaN() const { return constgrad::isnan(self()); }
-  constexpr auto isInf() const { return constgrad::isinf(self()); }
-  constexpr auto isFinite() const { return constgrad::isfinite(self()); }
-  constexpr auto select(const Traceable auto& a, const Traceable auto& b) const { return where(self(), a, b); }
+  constexpr auto cwiseProduct(const Traceable auto& other) const { return lazy(mul(self(), other), self(), other); }
+  constexpr auto cwiseQuotient(const Traceable auto& other) const {
+    return lazy(constgrad::div(self(), other), self(), other);
+  }
+  constexpr auto cwiseMin(const Traceable auto& other) const {
+    return lazy(constgrad::min(self(), other), self(), other);
+  }
+  constexpr auto cwiseMax(const Traceable auto& other) const {
+    return lazy(constgrad::max(self(), other), self(), other);
+  }
+  constexpr auto cwiseAbs() const { return lazy(constgrad::abs(self()), self()); }
+  constexpr auto cwiseAbs2() const { return lazy(constgrad::abs2(self()), self()); }
+  constexpr auto cwiseSqrt() const { return lazy(constgrad::sqrt(self()), self()); }
+  constexpr auto cwiseInverse() const { return lazy(narrowed_like<Self>(constgrad::div(1, self())), self()); }
+  constexpr auto cwiseSign() const { return lazy(constgrad::sign(self()), self()); }
+  constexpr auto cwiseEqual(const Traceable auto& other) const { return lazy(equal(self(), other), self(), other); }
+  constexpr auto cwiseNotEqual(const Traceable auto& other) const {
+    return lazy(not_equal(self(), other), self(), other);
+  }
+  constexpr auto isNaN() const { return lazy(constgrad::isnan(self()), self()); }
+  constexpr auto isInf() const { return lazy(constgrad::isinf(self()), self()); }
+  constexpr auto isFinite() const { return lazy(constgrad::isfinite(self()), self()); }
+  constexpr auto select(const Traceable auto& a, const Traceable auto& b) const {
+    return lazy(where(self(), a, b), self(), a, b);
+  }
 
-#define CONSTGRAD_ARRAY_MEMBER(name) \
-  template <Traceable... X> constexpr auto name(const X&... x) const { return constgrad::name(entries(), x...); }
+#define CONSTGRAD_ARRAY_MEMBER(name)                                   \
+  template <Traceable... X> constexpr auto name(const X&... x) const { \
+    return lazy(constgrad::name(entries(), x...), self(), x...);       \
+  }
   CONSTGRAD_ARRAY_MEMBERS(CONSTGRAD_ARRAY_MEMBER)
 #undef CONSTGRAD_ARRAY_MEMBER
-  constexpr auto logistic() const { return sigmoid(entries()); }
-  constexpr auto cube() const { return mul(constgrad::square(entries()), self()); }
-
-  // The members that give a part, again. On a handle that is not const, an assignment to that part takes effect.
-  // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and qualifiers
-#define CONSTGRAD_WRITABLE_AS(name, Operand, reference)                      \
-  template <Operand... A> constexpr auto name(const A&... given) reference { \
-    return static_cast<Self reference>(*this).linked(self().name(given...)); \
-  }
-#define CONSTGRAD_SIZED_AS(name, reference)                                                             \
-  CONSTGRAD_WRITABLE_AS(name, Traceable, reference)                                                     \
-  template <Index First, Index... N, Traceable... A> constexpr auto name(const A&... given) reference { \
-    return static_cast<Self reference>(*this).linked(self().template name<First, N...>(given...));      \
-  }
-#define CONSTGRAD_WRITABLE(name) CONSTGRAD_WRITABLE_AS(name, AxisIndex, &) CONSTGRAD_WRITABLE_AS(name, AxisIndex, &&)
-#define CONSTGRAD_SIZED(name) CONSTGRAD_SIZED_AS(name, &) CONSTGRAD_SIZED_AS(name, &&)
-  // NOLINTEND(bugprone-macro-parentheses)
-  CONSTGRAD_WRITABLE(operator())
-  CONSTGRAD_PART_MEMBERS(CONSTGRAD_WRITABLE)
-  CONSTGRAD_BLOCK_MEMBERS(CONSTGRAD_SIZED)
-#undef CONSTGRAD_WRITABLE_AS
-#undef CONSTGRAD_SIZED_AS
-#undef CONSTGRAD_WRITABLE
-#undef CONSTGRAD_SIZED
-  template <AxisIndex I> constexpr auto operator[](const I& i) & { return static_cast<Self&>(*this).linked(self()[i]); }
-  template <AxisIndex I> constexpr auto operator[](const I& i) && {
-    return static_cast<Self&&>(*this).linked(self()[i]);
-  }
-  constexpr auto colwise() & { return Vectorwise<Self, 0>(static_cast<Self&>(*this), Writable{}); }
-  constexpr auto colwise() && { return Vectorwise<Self, 0>(static_cast<Self&&>(*this), Writable{}); }
-  constexpr auto rowwise() & { return Vectorwise<Self, 1>(static_cast<Self&>(*this), Writable{}); }
-  constexpr auto rowwise() && { return Vectorwise<Self, 1>(static_cast<Self&&>(*this), Writable{}); }
+  constexpr auto logistic() const { return lazy(sigmoid(entries()), self()); }
+  constexpr auto cube() const { return lazy(mul(constgrad::square(entries()), self()), self()); }
 
   constexpr void setConstant(const Traceable auto& value) & { static_cast<Self&>(*this) = filled(value); }
   constexpr void setConstant(const Traceable auto& value) && { static_cast<Self&&>(*this) = filled(value); }
@@ -189,34 +211,20 @@ template <class Self> class Members : public LinalgMembers<Self> {
   constexpr const Self& self() const { return static_cast<const Self&>(*this); }
 
   constexpr auto filled(const auto& value) const {
-    return fitted_to(as_tensor(self()), Expr<ElementOf<Self>, ScalarShape>(value));
+    return fitted_to(as_tensor(unchecked(self())), Expr<ElementOf<Self>, ScalarShape>(value));
   }
 
-  /// What Eigen gives as a view, which a write would go through.
-  constexpr auto view(const auto& part) const { return view_of(self(), part); }
-
-  template <Kind K> constexpr auto viewed_as() const {
-    if constexpr (kind_of<Self> == K) {
-      return as_kind<K>(self());
-    } else {
-      return view(as_kind<K>(self()));
-    }
+  /// Whether Eigen's member of this name returns a reference: to an entry, or to the object itself.
+  template <class Part> static consteval bool is_reference(std::string_view member) {
+    const bool may_be_itself = member == "matrix" || member == "array" || member == "real";
+    return member.size() == 1 || (may_be_itself && std::is_same_v<Part, Self>);
   }
 
-  constexpr auto complex_part(const auto& part) const {
-    if constexpr (is_complex_v<ElementOf<Self>>) {
-      return view(part);
+  template <bool IsReference, class Source> static constexpr decltype(auto) part(Source&& source, const auto& taken) {
+    if constexpr (IsReference) {
+      return reference_into(std::forward<Source>(source), taken);
     } else {
-      return part;
-    }
-  }
-
-  /// An entry of a std::vector of Eigen objects is copied in C++ too.
-  template <class Fn, class... I> constexpr auto indexed(const I&... i) const {
-    if constexpr ((OneIndex<I> && ...)) {
-      return Fn{}(self(), i...);
-    } else {
-      return view(Fn{}(self(), i...));
+      return view_of(std::forward<Source>(source), taken);
     }
   }
 

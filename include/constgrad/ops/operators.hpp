@@ -2,6 +2,7 @@
 #pragma once
 #include <constgrad/ops/compare.hpp>
 #include <constgrad/ops/compound.hpp>
+#include <constgrad/ops/internal/parts.hpp>
 #include <constgrad/ops/matmul.hpp>
 #include <constgrad/ops/sum.hpp>
 #include <iosfwd>
@@ -17,18 +18,18 @@ template <Handle X> constexpr auto operator+(const X& x) {
   constexpr bool promotes = rank_of<X> == 0 && std::is_integral_v<ElementOf<X>>;
   return CastTo<std::conditional_t<promotes, TypeOf<promoted_dtype<op::Neg, X>()>, ElementOf<X>>>{}(x);
 }
-template <Handle X> constexpr auto operator-(const X& x) { return neg(x); }
-template <Handle X> constexpr auto operator!(const X& x) { return logical_not(x); }
+template <Handle X> constexpr auto operator-(const X& x) { CONSTGRAD_RETURN_LAZY(neg(x), x) }
+template <Handle X> constexpr auto operator!(const X& x) { CONSTGRAD_RETURN_LAZY(logical_not(x), x) }
 
 template <class A, class B>
   requires Operands<A, B>
 constexpr auto operator*(const A& a, const B& b) {
   if constexpr (Matrices<A, B>) {
-    return dispatch<EigenProduct>(a, b);
+    CONSTGRAD_RETURN_LAZY(dispatch<EigenProduct>(a, b), a, b)
   } else if constexpr ((Matrices<A> && rank_of<B> > 0) || (Matrices<B> && rank_of<A> > 0)) {
     return refuse<MatrixTimesArray<StaticShapeOf<A>, StaticShapeOf<B>>>();
   } else {
-    return mul(a, b);
+    CONSTGRAD_RETURN_LAZY(mul(a, b), a, b)
   }
 }
 
@@ -38,7 +39,7 @@ constexpr auto operator/(const A& a, const B& b) {
   if constexpr ((Matrices<A> && rank_of<B> > 0) || (Matrices<B> && rank_of<A> > 0)) {
     return refuse<MatrixTimesArray<StaticShapeOf<A>, StaticShapeOf<B>>>();
   } else {
-    return constgrad::div(a, b);
+    CONSTGRAD_RETURN_LAZY(constgrad::div(a, b), a, b)
   }
 }
 
@@ -58,7 +59,7 @@ constexpr auto operator==(const A& a, const B& b) {
   if constexpr (Matrices<A, B>) {
     return equal(constgrad::sum(not_equal(a, b)), 0);
   } else {
-    return equal(a, b);
+    CONSTGRAD_RETURN_LAZY(equal(a, b), a, b)
   }
 }
 
@@ -68,7 +69,7 @@ constexpr auto operator!=(const A& a, const B& b) {
   if constexpr (Matrices<A, B>) {
     return not_equal(constgrad::sum(not_equal(a, b)), 0);
   } else {
-    return not_equal(a, b);
+    CONSTGRAD_RETURN_LAZY(not_equal(a, b), a, b)
   }
 }
 
@@ -76,7 +77,7 @@ constexpr auto operator!=(const A& a, const B& b) {
   template <class A, class B>                              \
     requires Operands<A, B>                                \
   constexpr auto operator symbol(const A& a, const B& b) { \
-    return function(a, b);                                 \
+    CONSTGRAD_RETURN_LAZY(function(a, b), a, b)            \
   }
 CONSTGRAD_OPERATOR(+, add)
 CONSTGRAD_OPERATOR(-, sub)

@@ -6,51 +6,67 @@
 
 namespace constgrad::detail::handles {
 
-struct Writable {};
-
 /// A matrix seen as vectors that lie along Axis: 0 for its columns, and 1 for its rows.
 template <class M, int Axis> class Vectorwise {
  public:
-  constexpr explicit Vectorwise(const M& matrix) : matrix_(matrix) {}
   template <class Whole>
-  constexpr Vectorwise(Whole&& matrix, Writable /*tag*/) : matrix_(std::forward<Whole>(matrix).linked(M(matrix))) {}
+  constexpr Vectorwise(Whole&& matrix, std::in_place_t /*tag*/)
+      : matrix_(view_of(std::forward<Whole>(matrix), unchecked(matrix))) {}
 
-  constexpr auto sum() const { return narrowed_like<M>(back(constgrad::sum<Axis, keep>(grid()))); }
+  constexpr auto sum() const { return lazy(narrowed_like<M>(back(constgrad::sum<Axis, keep>(grid()))), matrix_); }
   constexpr auto mean() const {
     if constexpr (family(dtype_of<ElementOf<M>>) == Family::integer) {
-      return eigen_mean<M>(sum(), traced_extent<Axis>(grid()));
+      return lazy(eigen_mean<M>(sum(), traced_extent<Axis>(grid())), matrix_);
     } else {
-      return back(constgrad::mean<Axis, keep>(grid()));
+      return lazy(back(constgrad::mean<Axis, keep>(grid())), matrix_);
     }
   }
-  constexpr auto prod() const { return narrowed_like<M>(back(constgrad::prod<Axis, keep>(grid()))); }
-  constexpr auto minCoeff() const { return back(reduce_min<Axis, keep>(grid())); }
-  constexpr auto maxCoeff() const { return back(reduce_max<Axis, keep>(grid())); }
-  constexpr auto all() const { return back(all_of<Axis, keep>(grid())); }
-  constexpr auto any() const { return back(any_of<Axis, keep>(grid())); }
-  constexpr auto count() const { return back(count_nonzero<Axis, keep>(grid())); }
-  constexpr auto squaredNorm() const { return narrowed_like<M>(back(squared_norm<Axis, keep>(grid()))); }
-  constexpr auto norm() const { return back(constgrad::norm<Axis, keep>(grid())); }
+  constexpr auto prod() const { return lazy(narrowed_like<M>(back(constgrad::prod<Axis, keep>(grid()))), matrix_); }
+  constexpr auto minCoeff() const { return lazy(back(reduce_min<Axis, keep>(grid())), matrix_); }
+  constexpr auto maxCoeff() const { return lazy(back(reduce_max<Axis, keep>(grid())), matrix_); }
+  constexpr auto all() const { return lazy(back(all_of<Axis, keep>(grid())), matrix_); }
+  constexpr auto any() const { return lazy(back(any_of<Axis, keep>(grid())), matrix_); }
+  constexpr auto count() const { return lazy(back(count_nonzero<Axis, keep>(grid())), matrix_); }
+  constexpr auto squaredNorm() const { return lazy(narrowed_like<M>(back(squared_norm<Axis, keep>(grid()))), matrix_); }
+  constexpr auto norm() const { return lazy(back(constgrad::norm<Axis, keep>(grid())), matrix_); }
   constexpr auto stableNorm() const { return norm(); }
-  constexpr auto reverse() const { return back(constgrad::reverse<Axis>(grid())); }
+  constexpr auto reverse() const { return lazy(back(constgrad::reverse<Axis>(grid())), matrix_); }
   constexpr auto replicate(const Traceable auto& times) const {
     if constexpr (Axis == 0) {
-      return back(tile(grid(), times, 1));
+      return lazy(back(tile(grid(), times, 1)), matrix_);
     } else {
-      return back(tile(grid(), 1, times));
+      return lazy(back(tile(grid(), 1, times)), matrix_);
     }
   }
-  constexpr auto normalized() const { return back(direction(grid(), constgrad::norm<Axis, keep>(grid()))); }
+  constexpr auto normalized() const {
+    return lazy(back(direction(grid(), constgrad::norm<Axis, keep>(grid()))), matrix_);
+  }
 
-  template <Handle V> constexpr auto operator+(const V& v) const { return back(add(grid(), line(v))); }
-  template <Handle V> constexpr auto operator-(const V& v) const { return back(sub(grid(), line(v))); }
-  template <Handle V> constexpr auto operator*(const V& v) const { return back(mul(grid(), line(v))); }
-  template <Handle V> constexpr auto operator/(const V& v) const { return back(constgrad::div(grid(), line(v))); }
+  template <Handle V> constexpr auto operator+(const V& v) const {
+    return lazy(back(add(grid(), line(v))), matrix_, v);
+  }
+  template <Handle V> constexpr auto operator-(const V& v) const {
+    return lazy(back(sub(grid(), line(v))), matrix_, v);
+  }
+  template <Handle V> constexpr auto operator*(const V& v) const {
+    return lazy(back(mul(grid(), line(v))), matrix_, v);
+  }
+  template <Handle V> constexpr auto operator/(const V& v) const {
+    return lazy(back(constgrad::div(grid(), line(v))), matrix_, v);
+  }
 
-  template <Handle V> constexpr M operator+=(const V& v) const { return assigned_to_part(matrix_, *this + v); }
-  template <Handle V> constexpr M operator-=(const V& v) const { return assigned_to_part(matrix_, *this - v); }
-  template <Handle V> constexpr M operator*=(const V& v) const { return assigned_to_part(matrix_, *this * v); }
-  template <Handle V> constexpr M operator/=(const V& v) const { return assigned_to_part(matrix_, *this / v); }
+  template <Handle V> constexpr M operator+=(const V& v) const {
+    return updated_part<true>(matrix_, [&](const M& m) { return Vectorwise(m, std::in_place) + v; });
+  }
+  template <Handle V> constexpr M operator-=(const V& v) const {
+    return updated_part<true>(matrix_, [&](const M& m) { return Vectorwise(m, std::in_place) - v; });
+  }
+  template <Handle V> constexpr M operator*=(const V& v) const {
+    return updated_part<false>(matrix_, [&](const M& m) { return Vectorwise(m, std::in_place) * v; });
+  }
+  template <Handle V> constexpr M operator/=(const V& v) const {
+    return updated_part<false>(matrix_, [&](const M& m) { return Vectorwise(m, std::in_place) / v; });
+  }
 
  private:
   struct Fits {

@@ -13,7 +13,7 @@
 namespace constgrad::detail {
 
 constexpr void copy_outputs(const Program& from, Builder& to, const List<int>& new_id) {
-  to.has_lost_write = from.has_lost_write;
+  to.has_linear_index = from.has_linear_index;
   for (int k = 0; k < from.output_count; ++k) to.outputs.push(new_id[from.outputs[k]]);
 }
 

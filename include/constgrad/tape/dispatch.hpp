@@ -25,7 +25,7 @@ template <> struct Dispatch<Taping> {
       if constexpr (!std::is_void_v<Plain>) {
         return refuse_call<Plain, Hint>();
       } else {
-        using Diagnostic = TraceDiagnostic<Fn, HandlesFor<Fn, A>...>;
+        using Diagnostic = typename decltype(diagnose_on_values<Fn, A...>())::type;
         if constexpr (!std::is_void_v<Diagnostic>) {
           return refuse_call<Diagnostic, Hint, Fn, HandlesFor<Fn, A>...>();
         } else {

@@ -260,7 +260,7 @@ constexpr auto array_as_kind(const X& x, StaticShape<From, E...> /*shape*/) {
   const Ref& given = x.ref();
   if constexpr (K == Kind::tensor || To::rank == 1 || To::extents[To::rank - 1] != 1) {
     if (given.id != absent) {
-      if (given.trace->aliases.stale.size > 0) given.note_read();
+      if (given.trace->aliases.changes > 0) given.note_read();
       return Expr<ElementOf<X>, To>(Ref(given.trace, given.id));
     }
   }

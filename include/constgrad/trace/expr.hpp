@@ -119,8 +119,9 @@ template <class T, class F, class X> constexpr Ref conformed(const X& x) {
   }
 }
 
-/// ops/assignment.hpp defines it.
+// ops/assignment.hpp defines these two.
 template <class T, class F, class X> constexpr Expr<T, F> assigned_to_part(const Expr<T, F>& part, const X& x);
+template <class = void> constexpr void assign_to_handle(Ref& target, const Ref& value, DType dtype);
 
 template <class T, class F> constexpr Ref fixed_zeros() {
   InsertionPoint point;
@@ -153,22 +154,15 @@ template <class T, class F> class Expr : public Members<Expr<T, F>> {
   constexpr ~Expr() = default;
 
   constexpr Expr& operator=(const Expr& other) & {
-    ref_ = other.ref_;
+    assign(other.ref_);
     return *this;
   }
   template <Traceable X> constexpr Expr& operator=([[maybe_unused]] const X& x) & {
-    if constexpr (!IsRefused<X>) ref_ = conformed<T, F>(x);
+    if constexpr (!IsRefused<X>) assign(conformed<T, F>(x));
     return *this;
   }
   // NOLINTNEXTLINE(misc-unconventional-assign-operator): a part is a temporary
   template <Traceable X> constexpr Expr operator=(const X& x) && { return assigned_to_part(*this, x); }
-
-  /// The `part` of this, such that an assignment to it changes this.
-  template <class Part> constexpr Part linked(const Part& part) & { return Part(part.ref(), &ref_, true); }
-  /// If this is itself such a part, the assignment changes its whole.
-  template <class Part> constexpr Part linked(const Part& part) && {
-    return Part(part.ref(), ref_.whole, ref_.has_whole);
-  }
 
   template <class U>
     requires(std::is_arithmetic_v<U> && !std::is_same_v<T, Poison>)
@@ -183,14 +177,17 @@ template <class T, class F> class Expr : public Members<Expr<T, F>> {
     return U{};
   }
 
+  /// `mark(ref)` notes what the new handle is a part or an expression of, which a copy would forget.
+  template <std::invocable<Ref&> Mark> constexpr Expr(const Ref& node, const Mark& mark) : ref_(node) { mark(ref_); }
+
   constexpr const Ref& ref() const { return ref_; }
+  constexpr Ref& writable_ref() { return ref_; }
 
  private:
-  template <class, class> friend class Expr;
-
-  constexpr Expr(const Ref& node, Ref* whole, bool has_whole) : ref_(node) {
-    ref_.whole = whole;
-    ref_.has_whole = has_whole;
+  constexpr void assign(const Ref& value) {
+    if (value.id != absent && value.trace->aliases.changes > 0) value.note_read();
+    if (F::rank == 0 && !ref_.is_reference) return ref_.take(value);
+    if constexpr (!std::is_same_v<T, Poison>) assign_to_handle<Repeat<void, T>>(ref_, value, dtype_of<Stored<T>>);
   }
 
   Ref ref_;
@@ -200,13 +197,5 @@ template <class T, class F> class Expr : public Members<Expr<T, F>> {
 
 /// `x` as a handle.
 template <Traceable X> constexpr auto lift(const X& x) { return Expr<ElementOf<X>, StaticShapeOf<X>>(x); }
-
-/// `part`, noted as what would be a view of `source` in Eigen.
-template <Handle Source, Handle Part> constexpr Part view_of(const Source& source, const Part& part) {
-  Ref view = part.ref();
-  if constexpr (rank_of<Source> > 0 && rank_of<Part> > 0 && kind_of<Source> != Kind::tensor)
-    if (same(view.trace, source.ref().trace)) view.name = view.trace->aliases.name_view(source.ref().name);
-  return Part(view);
-}
 
 }  // namespace constgrad::detail

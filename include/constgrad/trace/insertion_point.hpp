@@ -27,7 +27,7 @@ class InsertionPoint {
   /// The node of an operand in this trace. A number becomes a literal of this dtype.
   constexpr int id(const Ref& ref, DType dtype) {
     if (ref.id == absent) return trace().literal(ref.number, dtype);
-    if (reads_entries && ref.trace->aliases.stale.size > 0) ref.note_read();
+    if (reads_entries && ref.trace->aliases.changes > 0) ref.note_read();
     return ref.trace == trace_ ? ref.id : import(ref);
   }
 
@@ -57,6 +57,8 @@ class InsertionPoint {
 
   /// Copies a constant over from the trace that its handle owns.
   constexpr int import(const Ref& ref) {
+    trace_->keep(*ref.trace);
+    trace_->report(ref.trace->fault);
     const Program from = ref.trace->view();
     List<bool> live(from.size);
     live[ref.id] = true;

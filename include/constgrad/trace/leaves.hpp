@@ -130,8 +130,8 @@ struct ToHandle {
     } else {
       using S = Storage<BaseOf<X>>;
       if constexpr (HasMatrixEntries<S>) {
-        return std::type_identity<
-            handles::MatrixBatch<Expr<typename S::Element, typename S::ShapeType>, S::entry_kind>>{};
+        return std::type_identity<handles::MatrixBatch<Expr<typename S::Element, typename S::ShapeType>, S::entry_kind,
+                                                       !requires(const BaseOf<X>& x) { x.extents(); }>>{};
       } else {
         return std::type_identity<Expr<typename S::Element, typename S::ShapeType>>{};
       }
@@ -160,6 +160,10 @@ struct ToPlain {
   template <class H> static auto of() {
     if constexpr (IsRefused<H>) {
       return std::type_identity<Refused<H>>{};
+    } else if constexpr (requires { requires !H::is_container; }) {
+      return []<Index... E>(StaticShape<Kind::tensor, E...>) {
+        return std::type_identity<MatrixStack<H::entry_kind, Stored<ElementOf<H>>, E...>>{};
+      }(StaticShapeOf<H>{});
     } else {
       return PlainFor<Stored<ElementOf<H>>, StaticShapeOf<H>>{};
     }

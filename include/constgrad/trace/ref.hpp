@@ -5,79 +5,152 @@
 
 namespace constgrad::detail {
 
+/// A handle that a trace owns, so that a member can return it by reference. GCC 12 cannot run a virtual destructor.
+struct OwnedByTrace {
+  void (*destroy)(OwnedByTrace*);
+};
+
 /// The Builder that a function's handles record into, with what only they need of it.
 struct Trace : Builder {
   using Builder::Builder;
 
+  constexpr ~Trace() {
+    for (OwnedByTrace* const handle : owned_) handle->destroy(handle);
+    for (Trace* const constants : kept_)
+      if (--constants->owners == 0) delete constants;
+  }
+
+  /// A copy of `value` that lasts as long as the trace.
+  template <class T> constexpr T& own(const T& value) {
+    auto* const held = new Held<T>{{&Held<T>::release}, value};
+    owned_.push(held);
+    return held->value;
+  }
+
+  /// A function's trace keeps a trace of constants alive, once its handles may refer to that one's.
+  constexpr void keep(Trace& constants) {
+    if (owners > 0 || constants.owners == 0 || constants.is_kept) return;
+    constants.is_kept = true;
+    constants.aliases.keeper = &aliases;
+    aliases.changes += constants.aliases.changes;
+    ++constants.owners;
+    kept_.push(&constants);
+  }
+
+  /// The first fault stays.
+  constexpr void report(TraceFault found) {
+    if (fault == TraceFault::none) fault = found;
+  }
+
+  /// Its own, or else one of the constants that it keeps.
+  constexpr TraceFault first_fault() {
+    for (const Trace* const constants : kept_) report(constants->fault);
+    if (has_linear_index && has_transpose) report(TraceFault::linear_index);
+    return fault;
+  }
+
   Aliases aliases;
+  TraceFault fault = TraceFault::none;
   int owners = 0;  ///< the handles that keep a trace of constants alive. 0 for the trace of a function
+  bool is_kept = false;
+  bool has_transpose = false;  ///< so a matrix may be one that Eigen would store by rows
+
+ private:
+  template <class T> struct Held : OwnedByTrace {
+    static constexpr void release(OwnedByTrace* base) { delete static_cast<Held*>(base); }
+    T value;
+  };
+
+  List<OwnedByTrace*> owned_;
+  List<Trace*> kept_;
+};
+
+struct Ref;
+
+/// Where a part lies in the handle that an assignment to it changes. See ops/assignment.hpp.
+struct Origin {
+  Ref* whole;
+  Trace* trace;  ///< that of the two nodes
+  int root;      ///< the whole, as it was when the part was taken
+  int part;      ///< some views of that
 };
 
 /// A node of a trace, or a number that belongs to none yet.
 /// Operations on such numbers go into a small trace that their handles own, until they meet a traced value.
 struct Ref {
   constexpr explicit Ref(long double given = 0) : number(given) {}
-  constexpr Ref(Trace* in, int node) : trace(in), id(node), name(++in->aliases.last_name), owns(in->owners > 0) {
+  constexpr Ref(Trace* in, int node)
+      : trace(in), id(node), name{&in->aliases, ++in->aliases.last_name}, owns(in->owners > 0) {
     if (owns) ++trace->owners;
   }
 
   // With a trivial copy, GCC 12's constant evaluator would also corrupt handles that are passed by value.
   // Each operation makes several copies, so this calls nothing in the usual case.
+  /// The copy of a view is a view. Any other is a new whole value.
   constexpr Ref(const Ref& other)
-      : trace(other.trace),
-        id(other.id),
-        name(other.name > 0 ? ++trace->aliases.last_name : other.name),
-        number(other.number),
-        owns(other.owns) {
+      : trace(other.trace), id(other.id), name(other.name), number(other.number), owns(other.owns) {
+    if (id == absent) return;
     if (owns) ++trace->owners;
-    if (id != absent && trace->aliases.stale.size > 0) other.note_read();
+    if (name.id < 0 && !other.is_reference) return;
+    if (trace->aliases.changes > 0) other.note_read();
+    if (name.id != 0) name = {&trace->aliases, ++trace->aliases.last_name};
   }
 
-  constexpr Ref& operator=(const Ref& other) {  // NOLINT(bugprone-unhandled-self-assignment): the count rises first
-    if (other.id != absent && other.trace->aliases.stale.size > 0) other.note_read();
-    if (name < 0) trace->aliases.write(name);
-    if (other.owns) ++other.trace->owners;
-    if (owns && --trace->owners == 0) delete trace;
-    trace = other.trace;
-    id = other.id;
-    name = id == absent ? 0 : ++trace->aliases.last_name;
-    number = other.number;
-    owns = other.owns;
-    has_whole = false;
-    return *this;
-  }
+  Ref& operator=(const Ref&) = delete;
 
   constexpr ~Ref() {
-    if (owns && --trace->owners == 0) delete trace;
+    if (owns && !is_reference && --trace->owners == 0) delete trace;
   }
 
-  /// The same value, as no view of anything.
+  /// Takes the other's value. It keeps its name if the book of that name is sure to last.
+  constexpr void take(const Ref& other) {
+    const bool is_traced = other.id != absent && !other.owns;
+    if (owns && is_traced) other.trace->keep(*trace);
+    const bool keeps_name = id != absent && (is_traced || (other.id != absent && same(trace, other.trace)));
+    if (other.owns && !is_reference) ++other.trace->owners;
+    if (owns && !is_reference && --trace->owners == 0) delete trace;
+    trace = other.trace;
+    id = other.id;
+    number = other.number;
+    owns = other.owns;
+    expression = 0;
+    if (keeps_name) return;
+    name = {};
+    if (id != absent) name = {&trace->aliases, ++trace->aliases.last_name};
+  }
+
+  /// The same value, of which no read counts. What is made from it must be checked in its turn.
+  constexpr Ref unchecked() const { return {*this, AliasName{}}; }
+
+  /// The same value as a new whole, which is a read of it.
   constexpr Ref detached() const {
-    Ref copy = *this;
-    if (name < 0) copy.name = ++trace->aliases.last_name;
-    return copy;
+    if (id == absent) return Ref(number);
+    note_read();
+    return {trace, id};
   }
 
   constexpr void note_read() const {
-    if (trace->aliases.is_stale(name)) trace->has_lost_write = true;
+    if ((name.id != 0 && name.book->is_stale(name.id)) || (expression != 0 && trace->aliases.is_stale(expression)))
+      trace->report(TraceFault::aliasing);
   }
 
   Trace* trace = nullptr;
   int id = absent;
-  int name = 0;            ///< of the handle, among its trace's Aliases
+  AliasName name{};
+  int expression = 0;      ///< among its trace's Aliases, if Eigen would compute it only when it is read
   long double number = 0;  ///< if there is no node
   bool owns = false;
-  bool has_whole = false;  ///< under GCC's -fsanitize=undefined, comparing a pointer with null is not constant
-  Ref* whole = nullptr;    ///< what an assignment to this temporary changes. See ops/assignment.hpp
+  bool is_computed = false;   ///< it began as an expression, so in Eigen nothing can have been assigned to it
+  bool is_reference = false;  ///< its trace owns it, and any assignment to it reaches its origin
+  bool has_origin = false;    ///< under GCC's -fsanitize=undefined, comparing a pointer with null is not constant
+  Origin origin{};
+
+ private:
+  constexpr Ref(const Ref& other, AliasName given)
+      : trace(other.trace), id(other.id), name(given), number(other.number), owns(other.owns) {
+    if (owns) ++trace->owners;
+  }
 };
-
-/// Not constexpr. A trace of constants is seen by no diagnostic.
-inline void cannot_assign_to_a_part_of_a_const_or_temporary_value() {}
-
-constexpr void report_refused_write(Trace& trace) {
-  if (trace.owners > 0) cannot_assign_to_a_part_of_a_const_or_temporary_value();
-  trace.has_refused_write = true;
-}
 
 /// What a traced function computes with. trace/expr.hpp defines them.
 template <class X>

@@ -18,7 +18,8 @@ namespace detail {
 struct ToSlice {
   static constexpr bool plain = false;
   template <class T, Kind To, Kind K, Index First, Index... E>
-  static auto of(StaticShape<K, First, E...>) -> Expr<T, StaticShape<sizeof...(E) == 0 ? Kind::scalar : To, E...>>;
+  static auto of(StaticShape<K, First, E...>) -> WithItems<
+      Expr<T, StaticShape<sizeof...(E) == 0 ? Kind::scalar : (sizeof...(E) > 2 ? Kind::tensor : To), E...>>, To>;
   template <class T, Kind> static auto of(ScalarShape) -> Expr<T, ScalarShape>;
   template <class H> using Of = decltype(of<ElementOf<H>, entry_kind_of<H>>(StaticShapeOf<H>{}));
 };
@@ -32,7 +33,8 @@ template <Index Length, Kind K> struct ToStack {
     return std::type_identity<decltype(handle_at<T>(std::declval<InsertionPoint&>(), 0,
                                                     StaticShape<kind, length, E...>{}))>{};
   }
-  template <class H> using Of = typename decltype(of<ElementOf<H>>(StaticShapeOf<H>{}))::type;
+  template <class H>
+  using Of = WithItems<typename decltype(of<ElementOf<H>>(StaticShapeOf<H>{}))::type, entry_kind_of<H>>;
 };
 
 /// Requires that the leaves of `xs` agree along axis 0, and returns that extent.

@@ -1,5 +1,6 @@
 // The ops that an assignment to a part records. What they overwrite has no derivative, and cannot poison one.
 #pragma once
+#include <algorithm>
 #include <constgrad/ops/diag.hpp>
 #include <constgrad/ops/gather.hpp>
 #include <constgrad/trace/leaves.hpp>
@@ -56,6 +57,24 @@ struct TakeOut : ScatteringOp {
     if (view.size() == 0) return;
     view.data += (view.extent(axis) - 1) * view.stride(axis);
     view.strides[static_cast<std::size_t>(axis)] *= -1;
+  }
+};
+
+/// Its operand, a list of indices, once it is known that none repeats.
+struct Distinct : OpaqueOp {
+  static constexpr std::string_view name = "Distinct";
+  static constexpr Needs needs = Needs::anything;
+  static constexpr bool can_fail = true;
+  static constexpr Shape shape(const Shape& indices) { return indices; }
+
+  CONSTGRAD_DEVICE static void eval(const auto& z, const auto& indices) {
+    copy_view(z, indices);
+    CONSTGRAD_ON_HOST(std::sort(z.data, z.data + z.size()));
+    for (Index k = 1; k < z.size(); ++k)
+      if (z.data[k] == z.data[k - 1])
+        CONSTGRAD_RAISE(IndexError, "assignment",
+                        "an index repeats in `*=` or `/=`. Multiply entry by entry in a loop");
+    copy_view(z, indices);
   }
 };
 

@@ -1,6 +1,7 @@
 // A std::vector of quaternions or of poses as an argument. Its one leaf is all their coefficients, read in place.
 #pragma once
 #include <constgrad/core/containers.hpp>
+#include <constgrad/ops/internal/parts.hpp>
 #include <constgrad/ops/linalg/pose.hpp>
 
 namespace constgrad::detail {
@@ -9,9 +10,15 @@ namespace handles {
 /// What a traced function gets for it. Item is Quaternion or Pose, and H has one more axis than theirs.
 template <template <class> class Item, class H> struct GroupVector {
   constexpr auto size() const { return extent<0>(coefficients); }
-  template <Traceable I> constexpr auto operator[](const I& i) const {
-    const auto one = as_kind<Kind::matrix>(along<0, one_index>(as_tensor(coefficients), i));
-    return Item<std::remove_const_t<decltype(one)>>(one);
+  template <Traceable I> constexpr auto& operator[](const I& i) const { return item(coefficients, i); }
+  template <Traceable I> constexpr auto& operator[](const I& i) { return item(coefficients, i); }
+
+  /// The trace owns the Item, whose one leaf is a reference into all of them.
+  static constexpr auto& item(auto& all, const auto& i) {
+    const auto one = as_kind<Kind::matrix>(along<0, one_index>(as_tensor(unchecked(all)), i));
+    auto& held = one.ref().trace->own(Item<std::remove_const_t<decltype(one)>>(one));
+    for_each_leaf(held, [&](auto& leaf) { make_reference(leaf.writable_ref(), all); });
+    return held;
   }
 
   H coefficients;

@@ -1,5 +1,6 @@
 // Eigen's linear-algebra members, on handles.
 #pragma once
+#include <constgrad/ops/internal/parts.hpp>
 #include <constgrad/ops/linalg/cholesky.hpp>
 #include <constgrad/ops/linalg/det.hpp>
 #include <constgrad/ops/linalg/products.hpp>
@@ -72,9 +73,9 @@ template <class Self> class LinalgMembers {
     if constexpr (kind_of<Self> == Kind::array && family(dtype_of<ElementOf<Self>>) == Family::integer) {
       return operand().cwiseInverse();
     } else if constexpr (kind_of<Self> == Kind::array || kind_of<Self> == Kind::scalar) {
-      return constgrad::div(1.0, operand());
+      return lazy(constgrad::div(1.0, operand()), operand());
     } else {
-      return constgrad::inverse(operand());
+      return lazy(constgrad::inverse(operand()), operand());
     }
   }
 

@@ -52,9 +52,11 @@ template <class H> class Pose {
 
   constexpr const H& matrix() const { return matrix_; }
   constexpr H& matrix() { return matrix_; }
-  constexpr decltype(auto) linear() const { return read_only(constgrad::block<3, 3>(matrix_, 0, 0)); }
-  constexpr decltype(auto) rotation() const { return linear(); }
-  constexpr decltype(auto) translation() const { return read_only(as_kind<Kind::matrix>(joined(parts().origin))); }
+  constexpr auto linear() const { return matrix_.template block<3, 3>(0, 0); }
+  constexpr auto linear() { return matrix_.template block<3, 3>(0, 0); }
+  constexpr auto rotation() const { return linear(); }
+  constexpr auto translation() const { return matrix_.col(3).template head<3>(); }
+  constexpr auto translation() { return matrix_.col(3).template head<3>(); }
   template <constgrad::Scalar T> constexpr auto cast() const { return around(constgrad::cast<T>(matrix_)); }
 
   constexpr auto inverse() const {
@@ -80,9 +82,6 @@ template <class H> class Pose {
   struct Named {
     static constexpr std::string_view name = "Pose";
   };
-  /// The parts are copies, and are const so that an assignment to one is an error and is not lost.
-  // NOLINTNEXTLINE(readability-const-return-type)
-  template <class Part> static constexpr const Part read_only(const Part& part) { return part; }
   constexpr auto parts() const { return columns_of(as_tensor(matrix_)); }
   template <class M> static constexpr auto around(const M& m) {
     return Pose<decltype(as_kind<Kind::matrix>(m))>(as_kind<Kind::matrix>(m));

@@ -36,11 +36,15 @@ template <class H> class Quaternion {
 
   constexpr const H& coeffs() const { return coeffs_; }
   constexpr H& coeffs() { return coeffs_; }
-  constexpr auto x() const { return component(coeffs_, 0); }
-  constexpr auto y() const { return component(coeffs_, 1); }
-  constexpr auto z() const { return component(coeffs_, 2); }
-  constexpr auto w() const { return component(coeffs_, 3); }
-  constexpr auto vec() const { return constgrad::head<3>(coeffs_); }
+#define CONSTGRAD_COEFFICIENTS(name, part)                       \
+  constexpr decltype(auto) name() const { return coeffs_.part; } \
+  constexpr decltype(auto) name() { return coeffs_.part; }
+  CONSTGRAD_COEFFICIENTS(x, x())
+  CONSTGRAD_COEFFICIENTS(y, y())
+  CONSTGRAD_COEFFICIENTS(z, z())
+  CONSTGRAD_COEFFICIENTS(w, w())
+  CONSTGRAD_COEFFICIENTS(vec, template head<3>())
+#undef CONSTGRAD_COEFFICIENTS
 
   constexpr auto squaredNorm() const { return squared_norm(coeffs_); }
   constexpr auto norm() const { return constgrad::norm(coeffs_); }
