@@ -120,7 +120,7 @@ class RandomProgram {
 /// entry.
 void differentiate(const Program& function, Mode mode, Sketch& derivative) {
   const List<int> arguments{derivative.given(), derivative.given(), derivative.given()};
-  const RunTimeActivity activity(function);
+  const RunTimeActivity activity(function, mode);
   const ActiveProgram source = activity.result();
   REQUIRE(first_problem(source).problem == RuleProblem::none);
   Sweep sweep(derivative, source, arguments.data);

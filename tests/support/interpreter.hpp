@@ -43,7 +43,7 @@ inline const ScalarOp& lookup(const OpInfo* info) {
       scalar_op<op::Tanh, D>(),        scalar_op<TanhSlope, D, D>(),      scalar_op<op::Where, bool, D, D>(),
       scalar_op<op::Less, D, D>(),     scalar_op<op::LogicalNot, bool>(), scalar_op<op::MulNoNan, D, D>(),
       scalar_op<op::Identity, D>(),    scalar_op<op::StopGradient, D>(),  scalar_op<DivGuarded, D, D>(),
-      scalar_op<MulEitherZero, D, D>()};
+      scalar_op<MulEitherZero, D, D>(), scalar_op<MulMasked, D, D, D>(), scalar_op<MaskOfSeed, D>(), scalar_op<MaskOfSum, D, D>(), scalar_op<op::NotEqual, D, D>(), scalar_op<op::LogicalOr, bool, bool>()};
   const auto found = table.find(info);
   if (found == table.end()) throw std::logic_error("the interpreter lacks " + std::string(info->name));
   return found->second;
@@ -52,8 +52,8 @@ inline const ScalarOp& lookup(const OpInfo* info) {
 /// What ActivityAnalysis finds while compiling, for all the arguments and outputs.
 class RunTimeActivity {
  public:
-  explicit RunTimeActivity(const Program& program)
-      : program_(program), rule_index_(program.size, absent), varied_(program.size), active_(program.size) {
+  RunTimeActivity(const Program& program, Mode mode)
+      : program_(program), rule_index_(program.size, absent), varied_(program.size), active_(program.size), tracks_(program.size) {
     for (int id = 0; id < program.size; ++id) {
       const OpInfo* const info = program.nodes[id].op;
       if (info->computes_values && lookup(info).rule != nullptr) rule_index_[id] = rules_.insert(lookup(info).rule);
@@ -64,14 +64,15 @@ class RunTimeActivity {
     const List<bool> all(program.argument_count(), true);
     find_varied(program, {all.data, all.size}, passes, varied_.data);
     find_active(program, {}, passes, varied_.data, active_.data);
+    find_tracked(program, mode, active_.data, {}, tracks_.data);
   }
 
-  ActiveProgram result() const { return {program_, program_, rule_index_.data, active_.data, rules_.data}; }
+  ActiveProgram result() const { return {program_, program_, rule_index_.data, active_.data, rules_.data, tracks_.data}; }
 
  private:
   Program program_;
   List<int> rule_index_;
-  List<bool> varied_, active_;
+  List<bool> varied_, active_, tracks_;
   List<const Rule*> rules_;
 };
 

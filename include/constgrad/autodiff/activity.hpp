@@ -91,6 +91,46 @@ constexpr void find_active(const Program& program, FlagList outputs, Passes pass
   }
 }
 
+/// Whether an active node's op has the flag.
+constexpr bool passes_through(const Program& program, const bool* active, bool OpInfo::* flag) {
+  for (int id = 0; id < program.size; ++id)
+    if (active[id] && program.nodes[id].op->*flag) return true;
+  return false;
+}
+
+/// Whether the slope of the node can be infinite where its operands are finite. Without `varied`, any operand may be.
+constexpr bool is_steep(const Program& program, int id, const bool* varied = nullptr) {
+  const Node& node = program.nodes[id];
+  if (!node.op->steep) return false;
+  if (node.op->role != Role::div && node.op->role != Role::pow) return true;
+  const int second = program.input(id, 1);
+  if (program.role(second) == Role::literal) {
+    const long double value = program.nodes[second].value();
+    return node.op->role == Role::pow && (value != value || value < 1);
+  }
+  return node.op->role == Role::pow || varied == nullptr || varied[second];
+}
+
+/// Sets `tracks`, by node: whether a sweep goes on from it to a steep op, or to an end that is flagged in `ends`. Those
+/// are arguments in reverse mode, and outputs in forward mode. See autodiff/differential.hpp.
+constexpr void find_tracked(const Program& program, Mode mode, const bool* active, FlagList ends, bool* tracks) {
+  for (int k = 0; mode == Mode::forward && k < ends.size; ++k)
+    if (ends.values[k]) tracks[program.outputs[k]] = true;
+  for (int step = 0; step < program.size; ++step) {
+    const int id = mode == Mode::reverse ? step : program.size - 1 - step;
+    if (!active[id]) continue;
+    const Node& node = program.nodes[id];
+    if (node.op->steep && is_steep(program, id, active)) tracks[id] = true;
+    if (mode == Mode::reverse && node.op->role == Role::argument && node.position() < ends.size)
+      tracks[id] = ends.values[node.position()];
+    for (int k = 0; k < node.arity; ++k) {
+      const int operand = program.links[node.first_input + k];
+      if (mode == Mode::reverse && tracks[operand]) tracks[id] = true;
+      if (mode == Mode::forward && tracks[id] && active[operand]) tracks[operand] = true;
+    }
+  }
+}
+
 struct NodeProblem {
   RuleProblem problem = RuleProblem::none;
   int node = 0;

@@ -29,7 +29,7 @@ template <StaticProgram P, int Id, bool Shaped>
 using RuleHandle = decltype(rule_handle<P, Id>(Count<Shaped ? P::program.nodes[Id].rank : 0>{}));
 
 /// P in the flagged Arguments, for the flagged Outputs. Outputs past the flags count as flagged.
-template <Mode M, StaticProgram P, class Arguments, class Outputs> class ActivityAnalysis {
+template <Mode M, StaticProgram P, class Arguments, class Outputs, class Outer = OuterSweep<>> class ActivityAnalysis {
   static constexpr int size = P::program.size;
   template <int Id> using CallOf = CallAt<P::program.nodes[Id].op>;
 
@@ -52,17 +52,33 @@ template <Mode M, StaticProgram P, class Arguments, class Outputs> class Activit
   static constexpr bool may_pass(int id, int /*k*/) { return !op_stops[ops.class_of[id]]; }
   static constexpr NodeActivity<size> coarse = activity(&may_pass);
 
+  static constexpr std::array<bool, size + 1> tracked = [] {
+    std::array<bool, size + 1> nodes{};
+    find_tracked(P::program, M, coarse.active, Flags<typename Outer::TrackedEnds>::list, nodes.data());
+    return nodes;
+  }();
+  static constexpr const bool* tracks = tracked.data();
+  static constexpr bool takes_sides = Outer::takes_sides || passes_through(P::program, coarse.active, &OpInfo::holds_kink_product);
+
   // The rules.
 
-  static constexpr NodeClasses<size> signatures = classes_by_signature(P::program, ops, coarse.varied, coarse.active);
+  static constexpr NodeClasses<size> signatures = classes_by_signature(P::program, ops, coarse.varied, coarse.active, tracks);
+
+  template <class O, int Id, int... R, int... K> static auto asked(Ints<R...> /*results*/, Ints<K...> /*inputs*/) {
+    if constexpr (O::selective) {
+      using Ends = std::conditional_t<M == Mode::reverse, Ints<tracks[P::program.input(Id, K)]...>,
+                                      Ints<tracks[P::program.result(Id, R)]...>>;
+      return Activity<Ints<coarse.varied[P::program.input(Id, K)]...>, Ints<coarse.active[P::program.result(Id, R)]...>,
+                      std::conditional_t<O::runs_bodies, OuterSweep<Ends, takes_sides, M == Mode::forward>, OuterSweep<>>>{};
+    } else {
+      return Empty{};
+    }
+  }
 
   template <int Id, int... R, int... K> static auto rule_type(Ints<R...> /*results*/, Ints<K...> /*inputs*/) {
     using O = typename CallOf<Id>::Op;
     constexpr bool shaped = O::category != Category::elementwise;
-    using Asked = std::conditional_t<
-        O::selective,
-        Activity<Ints<coarse.varied[P::program.input(Id, K)]...>, Ints<coarse.active[P::program.result(Id, R)]...>>,
-        Empty>;
+    using Asked = decltype(asked<O, Id>(Ints<R...>{}, Ints<K...>{}));
     return RuleFor<M, CallOf<Id>, Asked, Types<RuleHandle<P, P::program.result(Id, R), shaped>...>,
                    Types<RuleHandle<P, P::program.input(Id, K), shaped>...>>{};
   }
@@ -85,11 +101,11 @@ template <Mode M, StaticProgram P, class Arguments, class Outputs> class Activit
   template <int... S> static constexpr const Rule* strict_rules[] = {&StrictRule<RuleAt<signatures.first[S]>>::rule...};
 
   template <int... S> static constexpr ActiveProgram assemble(Ints<S...> /*signatures*/) {
-    if constexpr (passes_through_norm_slope(P::program, exact.active)) {
+    if constexpr (passes_through(P::program, coarse.active, &OpInfo::holds_norm_slope)) {
       return {StrictSlopes<P, Strict::function>::program, P::program, signatures.class_of, exact.active,
-              strict_rules<S...>};
+              strict_rules<S...>, tracks, takes_sides};
     } else {
-      return {P::program, P::program, signatures.class_of, exact.active, rules};
+      return {P::program, P::program, signatures.class_of, exact.active, rules, tracks, takes_sides};
     }
   }
 
@@ -114,6 +130,9 @@ template <Mode M, StaticProgram P, class Arguments, class Outputs> class Activit
  public:
   /// Whether output k may depend on the flagged arguments. It instantiates no rule.
   static constexpr bool varies(int k) { return coarse.varied[P::program.outputs[k]]; }
+
+  /// By node, and it instantiates none either.
+  static constexpr const bool* may_be_active() { return coarse.active; }
 
   static constexpr ActiveProgram result = assemble(Count<signatures.count>{});
   static constexpr NodeProblem first = first_problem(result);

@@ -1,7 +1,6 @@
 // What every derivative transform shares: choosing the arguments, and the diagnostics for them.
 #pragma once
 #include <constgrad/autodiff/activity_analysis.hpp>
-#include <constgrad/autodiff/norm_recovery.hpp>
 #include <constgrad/autodiff/sweep.hpp>
 #include <constgrad/compile/invocation.hpp>
 
@@ -86,32 +85,10 @@ template <class F, int... I, class... In> struct ArgumentCheck<F, Ints<I...>, In
   using Diagnostic = typename decltype(diagnose())::type;
 };
 
-/// In a derivative transform, it stands for F with its norms recovered. Each such transform names that variant of
-/// itself `Inner`, which is what an outer derivative takes.
-template <class F> struct Recovering {};
-
-template <class F, int... I, class... In>
-struct ArgumentCheck<Recovering<F>, Ints<I...>, In...> : ArgumentCheck<F, Ints<I...>, In...> {};
-
-template <class F, class... In> constexpr auto program_to_differentiate() {
-  using Written = ProgramOf<F, In...>;
-  if constexpr (!requires { typename F::Inner; } || !std::is_base_of_v<BuiltIn, F>) {
-    return std::type_identity<Written>{};
-  } else if constexpr (std::is_same_v<WithNorms<Written>, Written>) {
-    return std::type_identity<Written>{};
-  } else if constexpr (!std::is_void_v<TraceDiagnostic<typename F::Inner, In...>>) {
-    return std::type_identity<Written>{};  // it has grown past the limit
-  } else {
-    return std::type_identity<ProgramOf<typename F::Inner, In...>>{};
-  }
-}
-
 /// The Program that stands for F in its derivatives, and F's Result.
-template <class F, class... In> struct SourceOf : decltype(program_to_differentiate<F, In...>()) {
+template <class F, class... In> struct SourceOf {
+  using type = ProgramOf<F, In...>;
   using Result = typename Traced<F, In...>::Result;
-};
-template <class F, class... In> struct SourceOf<Recovering<F>, In...> : SourceOf<F, In...> {
-  using type = WithNorms<typename SourceOf<F, In...>::type>;
 };
 
 /// F on handles of the types In, once its ArgumentCheck has passed.

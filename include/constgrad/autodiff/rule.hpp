@@ -57,7 +57,7 @@ struct Rule {
   const RuleOutput* outputs = nullptr;  ///< by input, or for a jvp by result
   int output_count = 0;
   const bool* needs = nullptr;
-  bool guarded = false, masks = false;  ///< the op's flags
+  bool masks = false;  ///< the op's flag
   const ActiveProgram* transpose = nullptr;
 };
 
@@ -70,6 +70,8 @@ struct ActiveProgram {
   const int* rule_index;  ///< by node, or `absent`
   const bool* active;     ///< by node: between a differentiated argument and a differentiated result
   const Rule* const* rules;
+  const bool* tracks_masks;  ///< by node: its differentials have masks beside them
+  bool takes_sides = false;  ///< at kinks. See trace/kinks.hpp
 };
 
 }  // namespace constgrad::detail

@@ -99,7 +99,6 @@ template <class P> struct RuleTables {
             .outputs = outputs.data(),
             .output_count = count,
             .needs = needs.data(),
-            .guarded = O::guarded,
             .masks = O::masks};
   }
 };

@@ -30,7 +30,8 @@ constexpr bool same_type(const Program& program, int a, int b) {
 
 /// Whether two nodes of one op can share a rule. An elementwise rule is traced on scalars, and serves every shape. A
 /// selective rule also depends on what is asked of it.
-constexpr bool same_signature(const Program& program, int a, int b, const bool* varied, const bool* active) {
+constexpr bool same_signature(const Program& program, int a, int b, const bool* varied, const bool* active,
+ const bool* tracks) {
   const Node& node = program.nodes[a];
   if (node.arity != program.nodes[b].arity) return false;
   if (node.op->category == Category::elementwise) {
@@ -43,10 +44,12 @@ constexpr bool same_signature(const Program& program, int a, int b, const bool* 
   for (int k = 0; k < node.arity; ++k) {
     const int x = program.input(a, k), y = program.input(b, k);
     if (!same_type(program, x, y) || (node.op->selective && varied[x] != varied[y])) return false;
+    if (node.op->runs_bodies && tracks[x] != tracks[y]) return false;
   }
   for (int k = 0; k < node.op->results; ++k) {
     const int x = program.result(a, k), y = program.result(b, k);
     if (!same_type(program, x, y) || (node.op->selective && active[x] != active[y])) return false;
+    if (node.op->runs_bodies && tracks[x] != tracks[y]) return false;
   }
   return true;
 }
@@ -54,7 +57,7 @@ constexpr bool same_signature(const Program& program, int a, int b, const bool* 
 /// One class for each rule that the active nodes need. Other nodes are in none.
 template <int Nodes>
 constexpr NodeClasses<Nodes> classes_by_signature(const Program& program, const NodeClasses<Nodes>& ops,
-                                                  const bool* varied, const bool* active) {
+                                                  const bool* varied, const bool* active, const bool* tracks) {
   NodeClasses<Nodes> classes;
   for (int id = 0; id < Nodes; ++id) {
     int& found = classes.class_of[id];
@@ -63,7 +66,7 @@ constexpr NodeClasses<Nodes> classes_by_signature(const Program& program, const 
       continue;
     }
     while (found < classes.count && (ops.class_of[classes.first[found]] != ops.class_of[id] ||
-                                     !same_signature(program, classes.first[found], id, varied, active)))
+                                     !same_signature(program, classes.first[found], id, varied, active, tracks)))
       ++found;
     if (found == classes.count) classes.first[classes.count++] = id;
   }

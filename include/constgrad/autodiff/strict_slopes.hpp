@@ -8,6 +8,8 @@
 //
 // The gradient that the slope is a factor of keeps its value (see NormPullback). So a norm whose operand is 0 for every
 // value of the arguments, as on the diagonal of a kernel matrix, adds no NaN.
+//
+// A KinkTangent is made strict in the same way, and then takes one side of its kink. See trace/kinks.hpp.
 #pragma once
 #include <constgrad/autodiff/rule.hpp>
 #include <constgrad/ir/built_program.hpp>
@@ -63,11 +65,5 @@ template <class R> struct StrictRule {
     return copy;
   }();
 };
-
-constexpr bool passes_through_norm_slope(const Program& program, const bool* active) {
-  for (int id = 0; id < program.size; ++id)
-    if (program.nodes[id].op->holds_norm_slope && active[id]) return true;
-  return false;
-}
 
 }  // namespace constgrad::detail

@@ -5,24 +5,12 @@
 //   t1 = t0 * x                                    dx = dt1 * t0                    dt0 = cos(x) * dx
 //   return t1                                      dx = dx + cos(x) * dt0           dt1 = x * dt0 + t0 * dx
 #pragma once
-#include <constgrad/autodiff/rule.hpp>
+#include <algorithm>
+#include <constgrad/autodiff/rule_inlining.hpp>
 #include <constgrad/core/errors.hpp>
 #include <constgrad/ops/abs.hpp>
-#include <constgrad/ops/sum.hpp>
 
 namespace constgrad::detail {
-
-/// A tangent or a cotangent.
-struct Differential {
-  int id = absent;  ///< one that is zero by structure has no node
-  /// A mask may have put zeros in it, which must stay zero through infinite and NaN partials. Its products are guarded.
-  bool may_be_masked = false;
-};
-
-/// Only here does a zero get a node, shaped like the node `like`.
-constexpr int or_zeros(Builder& builder, Differential given, int like) {
-  return given.id != absent ? given.id : builder.zeros_like(like);
-}
 
 /// What a run-time error names, if a rule returns the wrong shape.
 struct GradientRule {
@@ -50,6 +38,8 @@ class Sweep {
   /// Sweeps the nodes from `first` up to `last`. `derivatives` is by node.
   constexpr void run_part(Mode mode, int first, int last, List<Differential>& derivatives) {
     const GradientScope scope(builder_);
+    for (int id = 0; id < last; ++id)
+      if (derivatives.data[id].id != absent) derivatives.data[id] = seeded(id, derivatives.data[id]);
     for (int step = first; step < last; ++step) {
       const int id = mode == Mode::reverse ? first + last - 1 - step : step;
       if (!source_.active[id] || source_.rule_index[id] == absent) continue;
@@ -80,7 +70,8 @@ class Sweep {
     const GradientScope scope(builder_);
     List<Differential> cotangents(program_.size), result(argument_count);
     for (int k = 0; k < seeds.size; ++k)
-      if (source_.active[program_.outputs[k]]) accumulate(cotangents[program_.outputs[k]], seeds[k]);
+      if (source_.active[program_.outputs[k]])
+        accumulate(program_.outputs[k], cotangents.data, seeded(program_.outputs[k], seeds[k]));
     for (int id = program_.size; id-- > 0;) {
       if (!source_.active[id]) continue;
       builder_.current_rule = program_.nodes[id].op;
@@ -103,7 +94,7 @@ class Sweep {
       if (source_.rule_index[id] != absent) {
         push_forward(id, tangents.data);
       } else if (program_.role(id) == Role::argument) {
-        tangents[id] = seeds[program_.position(id)];
+        tangents[id] = seeded(id, seeds[program_.position(id)]);
       }
     }
     for (int k = 0; k < result.size; ++k) result[k] = tangents[program_.outputs[k]];
@@ -136,7 +127,7 @@ class Sweep {
     for (int k = is_self_product(node) ? 1 : 0; k < node.arity && cotangents[id].id != absent; ++k) {
       const int operand = program_.links[node.first_input + k];
       if (source_.active[operand] && rule.outputs[k].kind != RuleOutput::zero)
-        accumulate(cotangents[operand],
+        accumulate(operand, cotangents,
                    fitted(scaled(id, rule, rule.outputs[k], cotangents[id], Mode::reverse), primal_.data[operand]));
     }
   }
@@ -149,26 +140,48 @@ class Sweep {
     for (int k = is_self_product(node) ? 1 : 0; k < node.arity; ++k) {
       const Differential& tangent = tangents[program_.links[node.first_input + k]];
       if (tangent.id != absent && rule.outputs[k].kind != RuleOutput::zero)
-        accumulate(tangents[id], scaled(id, rule, rule.outputs[k], tangent, Mode::forward));
+        accumulate(id, tangents, scaled(id, rule, rule.outputs[k], tangent, Mode::forward));
     }
     if (tangents[id].id != absent) tangents[id] = fitted(tangents[id], primal_.data[id]);
   }
 
-  constexpr void accumulate(Differential& total, Differential more) {
-    if (more.id != absent)
-      total = {total.id == absent ? more.id : builder_.emit<op::Add>(total.id, more.id),
-               total.may_be_masked || more.may_be_masked};
+  constexpr bool tracks_masks(int id) const { return tracks_all_masks_ || source_.tracks_masks[id]; }
+
+  /// A seed for the node `id`, with a mask if it needs one.
+  constexpr Differential seeded(int id, Differential seed) {
+    if (seed.id == absent || !seed.may_be_masked) return seed;
+    return tracks_masks(id) ? with_mask(builder_, seed.id, mask_of(builder_, seed)) : Differential{seed.id, true};
+  }
+
+  /// Adds to the differential of the node `id`.
+  constexpr void accumulate(int id, Differential* all, Differential more) {
+    if (more.id == absent) return;
+    Differential& total = all[id];
+    const int sum = total.id == absent ? more.id : builder_.emit<op::Add>(total.id, more.id);
+    const bool may_be_masked = total.may_be_masked || more.may_be_masked;
+    if (!may_be_masked || !tracks_masks(id)) {
+      total = {sum, may_be_masked};
+    } else if (total.id == absent) {
+      total = more;
+    } else {
+      total = with_mask(builder_, sum, mask_of_sum(builder_, mask_of(builder_, total), mask_of(builder_, more)));
+    }
   }
 
   /// The differential in the dtype and shape of the node `like`. A scalar operand of an array op gets a sum.
   constexpr Differential fitted(Differential given, int like) {
     const int rank = builder_.nodes.data[like].rank;
-    if (builder_.nodes.data[given.id].rank > rank) given.id = builder_.with_shape<op::Sum>(given.id, {});
-    if (builder_.nodes.data[given.id].dtype != builder_.nodes.data[like].dtype)
-      given.id = builder_.convert(given.id, builder_.dtype(like));
+    if (given.mask != absent) given.mask = narrowed(given.mask, like);
+    given.id = narrowed(given.id, like);
     if (builder_.nodes.data[given.id].rank < rank)
       given.id = builder_.with_shape<op::Broadcast>(given.id, builder_.extents(like));
     return given;
+  }
+
+  constexpr int narrowed(int id, int like) {
+    if (builder_.nodes.data[id].rank > builder_.nodes.data[like].rank) id = builder_.with_shape<op::Sum>(id, {});
+    const DType dtype = builder_.nodes.data[like].dtype;
+    return builder_.nodes.data[id].dtype == dtype ? id : builder_.convert(id, dtype);
   }
 
   // Elementwise rules: partial derivatives.
@@ -201,28 +214,61 @@ class Sweep {
     if (slope.has_two_factors) return scaled_twice(id, rule, slope, given, mode);
     const Node& last = rule.program.nodes[rule.program.outputs[slope.output]];
     if (last.op->role == Role::literal && (last.payload == 1 || last.payload == -1))
-      return {last.payload == 1 ? given.id : builder_.emit<op::Neg>(given.id), given.may_be_masked};
+      return {last.payload == 1 ? given.id : builder_.emit<op::Neg>(given.id), given.may_be_masked, given.mask};
 
     const DType dtype = builder_.nodes.data[given.id].dtype;
     int factor = partial(id, rule, slope.output);
     if (slope.kind == RuleOutput::masking && last.dtype == dtype_of<bool>)
-      return {builder_.emit<op::Where>(factor, given.id, builder_.literal(0, dtype)), true};
+      return masked_by(id, factor, given, builder_.emit<op::Where>(factor, given.id, builder_.literal(0, dtype)));
     if (mode == Mode::reverse && is_complex(last.dtype)) factor = builder_.emit<op::Conj>(factor);
     if (builder_.nodes.data[factor].dtype != dtype) factor = builder_.convert(factor, dtype);
     if (is_self_product(program_.nodes[id])) factor = builder_.emit<op::Add>(factor, factor);
+    if (program_.nodes[id].op->kink != Kink::none) return through_kink(id, slope, factor, given, mode);
 
+    Differential result = product(id, slope, factor, given);
+    if (mode == Mode::reverse && last.op->holds_norm_slope) {
+      // As `norm_pullback` does in a vjp rule.
+      int operands[] = {result.id, primal_[id]};
+      result.id = builder_.elementwise(op_info<NormPullback, zero_at_origin>, dtype, operands, 2);
+    }
+    return result;
+  }
+
+  /// The differential times `factor`, which is the partial `slope` of the node `id`.
+  constexpr Differential product(int id, const RuleOutput& slope, int factor, Differential given) {
     // MulNoNan is 0 wherever its second operand is.
-    const bool is_guarded = given.may_be_masked || rule.guarded;
     if (slope.kind == RuleOutput::masking)
-      return {
-          is_guarded ? builder_.emit<MulEitherZero>(given.id, factor) : builder_.emit<op::MulNoNan>(given.id, factor),
-          true};
-    const int product =
-        is_guarded ? builder_.emit<op::MulNoNan>(factor, given.id) : builder_.emit<op::Mul>(factor, given.id);
-    if (mode == Mode::forward || !last.op->holds_norm_slope) return {product, given.may_be_masked};
-    // As `norm_pullback` does in a vjp rule.
-    int operands[] = {product, primal_[id]};
-    return {builder_.elementwise(op_info<NormPullback, zero_at_origin>, dtype, operands, 2), given.may_be_masked};
+      return masked_by(id, factor, given,
+                       given.may_be_masked ? builder_.emit<MulEitherZero>(given.id, factor)
+                                           : builder_.emit<op::MulNoNan>(given.id, factor));
+    if (!given.may_be_masked) return {builder_.emit<op::Mul>(factor, given.id)};
+    if (given.mask == absent || !tracks_masks(id)) return {builder_.emit<op::MulNoNan>(factor, given.id), true};
+    return {builder_.emit<MulMasked>(factor, given.id, given.mask), true, given.mask};
+  }
+
+  /// `result` is the differential times `weight`, a partial of the node `id` that masks.
+  constexpr Differential masked_by(int id, int weight, Differential given, int result) {
+    return {result, true, tracks_masks(id) ? mask_by(builder_, weight, mask_of(builder_, given)) : absent};
+  }
+
+  /// The product with the slope of a kink, which is `factor` by convention. See trace/kinks.hpp.
+  constexpr Differential through_kink(int id, const RuleOutput& slope, int factor, Differential given, Mode mode) {
+    const Node& node = program_.nodes[id];
+    const int first = primal_[program_.input(id, 0)];
+    const DType dtype = builder_.dtype(factor);
+    int compared[] = {first, node.arity == 2 ? primal_[program_.input(id, 1)] : builder_.literal(0, node.dtype)};
+    // On a tape an op is alone, and a constant operand is no literal, so only its activity can show the side.
+    const bool is_turned = node.arity == 2 && program_.size == 3 && !source_.active[program_.input(id, 0)];
+    const bool rises = (node.op->kink == Kink::rising) != is_turned;
+    const bool is_chosen = (rises != (node.op->role == Role::min)) == (slope.output == 0);
+    const int other_side = slope.kind == RuleOutput::masking ? 0 : -1;
+    const int one_sided = builder_.emit<op::Where>(builder_.elementwise(op_info<op::Equal>, dtype_of<bool>, compared, 2),
+                                                   builder_.literal(is_chosen ? 1 : other_side, dtype), factor);
+    Differential result = product(id, slope, source_.takes_sides ? one_sided : factor, given);
+    int operands[] = {result.id, given.id, one_sided, primal_[id]};
+    result.id = mode == Mode::reverse ? builder_.elementwise(op_info<KinkProduct>, dtype, operands, 3)
+                                      : builder_.elementwise(op_info<KinkTangent, zero_at_origin>, dtype, operands, 4);
+    return result;
   }
 
   constexpr Differential scaled_twice(int id, const Rule& rule, const RuleOutput& slope, Differential given,
@@ -247,12 +293,9 @@ class Sweep {
   constexpr void run_rule(int id, const List<int>& sources, const List<int>& targets, Differential* all) {
     const Rule& rule = source_.rule(id);
     if (rule.kind == Rule::none) derivative_without_a_rule(program_.nodes[id].op->name);
-    bool is_nonzero = false, may_be_masked = false;
-    for (const int each : sources) {
-      is_nonzero = is_nonzero || all[each].id != absent;
-      may_be_masked = may_be_masked || all[each].may_be_masked;
-    }
-    if (!is_nonzero) return;
+    List<Differential> given;
+    for (const int each : sources) given.push(all[each]);
+    if (std::all_of(given.begin(), given.end(), [](Differential each) { return each.id == absent; })) return;
 
     List<int> arguments;
     for (const int each : sources) arguments.push(all[each].id != absent ? all[each].id : zeros(primal_[each]));
@@ -263,52 +306,15 @@ class Sweep {
     List<int> output_of_target(targets.size, absent);
     for (int k = 0; k < targets.size; ++k)
       if (source_.active[targets.data[k]]) output_of_target.data[k] = rule.output_for(k).output;
-    const List<int> new_id = inline_rule(rule, output_of_target, arguments, may_be_masked ? sources.size : 0);
+    const InlinedRule inlined(builder_, rule, output_of_target, arguments, given, tracks_masks(id));
 
     for (int k = 0; k < targets.size; ++k) {
       if (output_of_target.data[k] == absent) continue;
       const int like = primal_.data[targets.data[k]];
-      const Differential result =
-          fitted({new_id.data[rule.program.outputs[output_of_target.data[k]]], may_be_masked || rule.masks}, like);
+      const Differential result = fitted(inlined.output(output_of_target.data[k]), like);
       builder_.require_same_shape<GradientRule>(result.id, like);
-      accumulate(all[targets.data[k]], result);
+      accumulate(targets.data[k], all, result);
     }
-  }
-
-  /// Inlines what these outputs of the rule need. Products are guarded if they are of one of its first `masked_count`
-  /// arguments.
-  constexpr List<int> inline_rule(const Rule& rule, const List<int>& outputs, const List<int>& arguments,
-                                  int masked_count) {
-    const Program& body = rule.program;
-    List<bool> live(body.size), is_masked(body.size);
-    for (const int each : outputs) {
-      if (each == absent) continue;
-      const bool* const needed = rule.needed_by(each);
-      for (int at = 0; at < body.size; ++at) live.data[at] = live.data[at] || needed[at];
-    }
-    List<int> new_id(body.size);
-    for (int at = 0; at < body.size; ++at) {
-      if (!live.data[at]) continue;
-      const Node& node = body.nodes[at];
-      bool& masked = is_masked.data[at];
-      masked = node.op->role == Role::argument && node.position() < masked_count;
-      for (int k = 0; masked_count > 0 && k < node.arity; ++k)
-        masked = masked || is_masked.data[body.links[node.first_input + k]];
-      new_id.data[at] = masked && node.arity == 2 ? guarded_copy(body, at, new_id, is_masked)
-                                                  : builder_.inline_node(body, at, new_id.data, arguments.data);
-    }
-    return new_id;
-  }
-
-  /// Copies a binary node of a rule, so that the zeros of its one masked operand survive it.
-  constexpr int guarded_copy(const Program& body, int at, const List<int>& new_id, const List<bool>& is_masked) {
-    const int a = body.input(at, 0), b = body.input(at, 1);
-    const Role role = is_masked[a] != is_masked[b] && is_floating(body.nodes[at].dtype) ? body.role(at) : Role::none;
-    if (role == Role::mul && is_masked[a]) return builder_.emit<op::MulNoNan>(new_id[b], new_id[a]);
-    if (role == Role::mul) return builder_.emit<op::MulNoNan>(new_id[a], new_id[b]);
-    if (role == Role::div && is_masked[a]) return builder_.emit<DivGuarded>(new_id[a], new_id[b]);
-    if (role == Role::mul_no_nan && is_masked[a]) return builder_.emit<MulEitherZero>(new_id[a], new_id[b]);
-    return builder_.copy(body, at, new_id.data);
   }
 
   /// For each result of the op at `id`, a mask that is 0 at the entries that nothing reads. A cotangent cannot tell
@@ -350,6 +356,7 @@ class Sweep {
     append_primals(arguments, inputs);
 
     Sweep transposed(builder_, *rule.transpose, arguments.data);
+    transposed.tracks_all_masks_ = tracks_masks(id);
     List<Differential> seeds(rule.program.output_count);
     for (int k = 0; k < inputs.size; ++k) {
       const int output = rule.output_for(k).output;
@@ -358,9 +365,12 @@ class Sweep {
         seeds[output] = fitted(tangents[inputs[k]], transposed.output(output));
     }
     const List<Differential> pushed = transposed.reverse(seeds, results.size);
-    for (int k = 0; k < results.size; ++k)
-      if (pushed[k].id != absent)
-        tangents[results[k]] = fitted({pushed[k].id, pushed[k].may_be_masked || rule.masks}, primal_[results[k]]);
+    for (int k = 0; k < results.size; ++k) {
+      if (pushed[k].id == absent) continue;
+      Differential& tangent = tangents[results[k]];
+      tangent = fitted(pushed[k], primal_[results[k]]);
+      tangent.may_be_masked = tangent.may_be_masked || (rule.masks && !tracks_masks(id));
+    }
   }
 
   Builder& builder_;
@@ -369,12 +379,7 @@ class Sweep {
   const int* arguments_;
   List<int> primal_;                     ///< by node of the Program: its value in the builder
   List<int> rule_arguments_, rule_ids_;  ///< scratch for inlining partials
+  bool tracks_all_masks_ = false;
 };
-
-/// A differential that comes from outside, for the node `primal`. Its zeros may be masks. An error names the op O.
-template <class O> constexpr Differential outside_seed(Builder& builder, int given, int primal) {
-  builder.require_same_shape<O>(given, primal);
-  return {builder.convert(given, builder.dtype(primal)), true};
-}
 
 }  // namespace constgrad::detail

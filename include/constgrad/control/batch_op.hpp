@@ -8,12 +8,11 @@ namespace detail {
 
 /// Operands: the count, the sequences, and the shared values. The first Summed of the body's outputs are added up over
 /// the batch, and the others are stacked. The batching pass replaces it wherever it can, and otherwise it is a loop.
-template <StaticProgram Body, int Sequences, int Summed> struct Batch : BodyOp {
+template <StaticProgram Body, int Sequences, int Summed> struct Batch : OpOfBodies<Body> {
   static constexpr std::string_view name = "Batch";
   static constexpr Role role = Role::batch;
   static constexpr int results = Body::program.output_count, sequences = Sequences, summed = Summed;
   static constexpr Program body() { return OptimisedBody<Body>::program; }
-  static constexpr bool holds_norm_slope = has_norm_slope(Body::program);
   template <template <class> class Map> using WithBodies = Batch<Map<Body>, Sequences, Summed>;
 
   /// The body, with the sums so far as a loop's carries.
@@ -98,7 +97,7 @@ constexpr List<int> record_batch_jvp(Builder& builder, int count, const List<int
   constexpr int sequences = Derivative::signature().sequences.size;
   const BodySignature signature = Derivative::signature();
   const List<int> operands = signature.operands(builder, primals, seeds);
-  return signature.sorted_derivatives(
+  return signature.sorted_derivatives(builder,
       record_batch<DerivativeBody<Mode::forward, Derivative>, sequences, Derivative::summed>(builder, count, operands));
 }
 
@@ -111,12 +110,12 @@ constexpr List<int> record_batch_vjp(Builder& builder, int count, const List<int
     using Passes = TwoPasses<Body, 0, Sequences, Derivative>;
     const List<int> stacks =
         record_batch<BuiltProgram<typename Passes::template Forward<void>>, Sequences, 0>(builder, count, primals);
-    return signature.sorted_derivatives(
+    return signature.sorted_derivatives(builder,
         record_batch<typename Passes::Backward, Passes::counts.sequences, Derivative::summed>(
             builder, count, Passes::backward_operands(builder, operands, stacks)));
   } else {
     constexpr int sequences = Derivative::signature().sequences.size;
-    return signature.sorted_derivatives(
+    return signature.sorted_derivatives(builder,
         record_batch<DerivativeBody<Mode::reverse, Derivative>, sequences, Derivative::summed>(builder, count,
                                                                                                operands));
   }

@@ -1,6 +1,7 @@
 // What the ops with a body share: loops, batches and branches. A body is a flat Program in the op's type, whose
 // arguments are the op's operands after the first. It is optimised and planned by itself.
 #pragma once
+#include <constgrad/autodiff/activity.hpp>
 #include <constgrad/compile/invocation.hpp>
 #include <constgrad/ir/built_program.hpp>
 #include <constgrad/ir/in_place.hpp>
@@ -118,6 +119,19 @@ struct BodyOp : OpaqueOp {
   static constexpr Needs needs = Needs::anything;
   static constexpr bool has_body = true, runs_bodies = true, can_fail = true, uses_workspace = true, selective = true,
                         masks = true;
+};
+
+constexpr bool has_steep_op(const Program& program) {
+  for (int id = 0; id < program.size; ++id)
+    if (program.nodes[id].op->steep && is_steep(program, id)) return true;
+  return false;
+}
+
+/// A BodyOp whose derivative passes through these bodies.
+template <StaticProgram... Body> struct OpOfBodies : BodyOp {
+  static constexpr bool steep = (has_steep_op(Body::program) || ...);
+  static constexpr bool holds_norm_slope = ((nodes_flagged(Body::program, &OpInfo::holds_norm_slope).size > 0) || ...);
+  static constexpr bool holds_kink_product = ((nodes_flagged(Body::program, &OpInfo::holds_kink_product).size > 0) || ...);
 };
 
 template <StaticProgram Body, class Sinks, class Sources>

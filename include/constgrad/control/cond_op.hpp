@@ -6,10 +6,9 @@
 namespace constgrad::detail {
 
 /// Operands: the predicate, and the arguments of either body.
-template <StaticProgram Then, StaticProgram Else> struct Cond : BodyOp {
+template <StaticProgram Then, StaticProgram Else> struct Cond : OpOfBodies<Then, Else> {
   static constexpr std::string_view name = "Cond";
   static constexpr int results = Then::program.output_count;
-  static constexpr bool holds_norm_slope = has_norm_slope(Then::program) || has_norm_slope(Else::program);
   template <template <class> class Map> using WithBodies = Cond<Map<Then>, Map<Else>>;
   static constexpr bool extends_another = !std::is_void_v<typename OriginalOf<Then>::type>;
   static constexpr const OpInfo* extends = info_or_null<typename OriginalOf<Then>::type>();

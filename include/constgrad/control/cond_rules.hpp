@@ -23,7 +23,7 @@ constexpr bool is_read_in_parts(const Program& body, int position) {
 }
 
 template <StaticProgram Then, StaticProgram Else, class Asked> class CondRules {
-  using Flags = BodyActivity<Then, 0, Asked>;
+  using Flags = BodyActivity<Then, 0, Asked, Else>;
   static constexpr int argument_count = Flags::argument_count, output_count = Flags::output_count;
   /// There a derivative gives the values too, so that the loop's state is updated only once.
   static constexpr bool within_loop = is_within_loop<Then>;
@@ -39,9 +39,11 @@ template <StaticProgram Then, StaticProgram Else, class Asked> class CondRules {
       branch.constants.add_primals(0, argument_count);
       if constexpr (M == Mode::reverse) {
         branch.constants.add(Port::cotangent, wanted);
-        for (const int k : varied)
-          if (is_read_in_parts(Then::program, k) && is_read_in_parts(Else::program, k))
-            branch.constants.push({Port::running_total, k});
+        for (const int k : varied) {
+          const Port total{Port::running_total, k};
+          if (is_read_in_parts(Then::program, total.position()) && is_read_in_parts(Else::program, total.position()))
+            branch.constants.push(total);
+        }
         branch.derivatives = varied;
       } else {
         branch.constants.add(Port::tangent, varied);
@@ -97,7 +99,8 @@ template <StaticProgram Then, StaticProgram Else, class Asked> class CondRules {
 
  public:
   static constexpr List<int> pull(Builder& builder, int predicate, const List<int>& primals, const List<int>& seeds) {
-    const List<int> whole = Derivative<Mode::reverse, Then>::signature().operands(builder, primals, seeds);
+    const BodySignature signature = Derivative<Mode::reverse, Then>::signature();
+    const List<int> whole = signature.operands(builder, primals, seeds);
     if constexpr (within_loop) {
       const List<int> forward =
           record_cond<BuiltProgram<Forward<true>>, BuiltProgram<Forward<false>>>(builder, predicate, primals);
@@ -105,9 +108,9 @@ template <StaticProgram Then, StaticProgram Else, class Asked> class CondRules {
       for (const int position : positions(false)) operands.push(whole[position]);
       for (const int position : positions(true)) operands.append(builder.extents(whole[position]));
       operands.append(forward.slice(output_count, forward.size));
-      return record_cond<BuiltProgram<Backward<true>>, BuiltProgram<Backward<false>>>(builder, predicate, operands);
+      return signature.sorted_derivatives(builder, record_cond<BuiltProgram<Backward<true>>, BuiltProgram<Backward<false>>>(builder, predicate, operands));
     } else {
-      return record_cond<Pullback<Then>, Pullback<Else>>(builder, predicate, whole);
+      return signature.sorted_derivatives(builder, record_cond<Pullback<Then>, Pullback<Else>>(builder, predicate, whole));
     }
   }
 
@@ -115,7 +118,7 @@ template <StaticProgram Then, StaticProgram Else, class Asked> class CondRules {
     using OfThen = Derivative<Mode::forward, Then>;
     using OfElse = Derivative<Mode::forward, Else>;
     const BodySignature signature = OfThen::signature();
-    return signature.sorted_derivatives(
+    return signature.sorted_derivatives(builder,
         record_cond<DerivativeBody<Mode::forward, OfThen>, DerivativeBody<Mode::forward, OfElse>>(
             builder, predicate, signature.operands(builder, primals, seeds)));
   }

@@ -23,8 +23,10 @@ template <class S, Mode M, bool WithValue> struct LaneJacobian : BodyOp {
     const ActiveProgram& source = S::template Analysis<M>::result;
     for (int id = 0; id < source.program.size; ++id)
       if (source.program.nodes[id].op->holds_norm_slope || source.program.nodes[id].op->is_magnitude) return true;
-    return false;
+    return M == Mode::forward && may_have_kink(source.program);
   }();
+
+  static constexpr bool holds_kink_product = may_have_kink(S::P::program);
 
   template <class... X> static void eval(Workspace& workspace, X&... x) {
     const Scratch scratch(workspace);

@@ -31,8 +31,8 @@ class ResidualSplit {
       facts_[id] = {.whole = bit_[position],
                     .sources = bit_[position],
                     .is_seeded = port.kind != Port::primal,
-                    .changes = port.k < changing || is_branch,
-                    .may_change = port.k < changing || cuts_constants};
+                    .changes = port.position() < changing || is_branch,
+                    .may_change = port.position() < changing || cuts_constants};
     }
     for (int id = 0; id < pullback.size; ++id) classify(id);
     while (!find_needed()) {

@@ -21,14 +21,13 @@ CONSTGRAD_INLINE constexpr decltype(auto) slice_of(const View<T, L, First, E...>
 /// Operands: the number of steps, the carries, the sequences, and the constants.
 /// The body maps (carries, an entry of each sequence, constants) to (carries, outputs). Results: the last carries, and
 /// the outputs stacked on axis 0.
-template <StaticProgram Body, int Carries, int Sequences, bool Backward> struct Scan : BodyOp {
+template <StaticProgram Body, int Carries, int Sequences, bool Backward> struct Scan : OpOfBodies<Body> {
   static constexpr std::string_view name = "Scan";
   static constexpr Role role = Backward ? Role::backward_loop : Role::forward_loop;
   static constexpr int results = Body::program.output_count, carries = Carries, sequences = Sequences;
   static constexpr int body_size = Body::program.size;
   static constexpr Program body() { return Body::program; }
   static constexpr Passes passes = passes_of<Body>;
-  static constexpr bool holds_norm_slope = has_norm_slope(Body::program);
   template <template <class> class Map> using WithBodies = Scan<Map<Body>, Carries, Sequences, Backward>;
   template <class Other, int OtherCarries, int OtherSequences>
   using With = Scan<Other, OtherCarries, OtherSequences, Backward>;

@@ -100,7 +100,9 @@ class SweepSegments {
     List<int> primal(program_.size, absent);
     List<Differential> derivatives(program_.size);
     const auto read_derivative = [&](int id) {
-      derivatives[id] = {builder.argument_like(FramePlace{id, true}.position(), program_, id), true};
+      const int stored = builder.argument_like(FramePlace{id, true}.position(), program_, id);
+      const bool is_seed = is_reverse_ ? last_active_use_[id] < last : program_.role(id) == Role::argument;
+      derivatives[id] = source_.tracks_masks[id] && !is_seed ? from_marked(builder, stored) : Differential{stored, true};
     };
     // A cotangent is in the frame once a seed or a later segment has put it there.
     const auto has_cotangent = [&](int id) { return is_result_[id] || last_active_use_[id] >= last; };
@@ -114,8 +116,11 @@ class SweepSegments {
       if (!is_reverse_ || has_cotangent(id)) read_derivative(id);
 
     Sweep(builder, source_, primal).run_part(is_reverse_ ? Mode::reverse : Mode::forward, first, last, derivatives);
-    for (const int id : derivatives_written(first, last))
-      builder.outputs.push(or_zeros(builder, derivatives[id], primal[id]));
+    // The frame has no places for masks, so those that a later segment needs go as marks.
+    for (const int id : derivatives_written(first, last)) {
+      const bool is_marked = source_.tracks_masks[id] && (is_reverse_ || last_active_use_[id] >= last);
+      builder.outputs.push((is_marked ? marked_like : or_zeros)(builder, derivatives[id], primal[id]));
+    }
   }
 
   /// Computes the nodes of a segment. Its outputs are those that `is_kept` flags.

@@ -7,10 +7,9 @@ namespace detail {
 
 /// Operands: the number of steps so far, the carries, and the constants. Test and Body both take the last two.
 /// Results: the last carries, and the number of steps.
-template <StaticProgram Test, StaticProgram Body> struct While : BodyOp {
+template <StaticProgram Test, StaticProgram Body> struct While : OpOfBodies<Body> {
   static constexpr std::string_view name = "While";
   static constexpr int carries = Body::program.output_count, results = carries + 1;
-  static constexpr bool holds_norm_slope = has_norm_slope(Body::program);
   template <template <class> class Map> using WithBodies = While<Map<Test>, Map<Body>>;
 
   static constexpr bool updates_operands = true;

@@ -1,5 +1,6 @@
 // The optimised Program as formulas that a person can read.
 #pragma once
+#include <constgrad/ops/internal/masks.hpp>
 #include <constgrad/debug/expression.hpp>
 #include <constgrad/debug/listing.hpp>
 #include <constgrad/ops/all.hpp>
@@ -26,6 +27,7 @@ inline constexpr Notation notations[] = {
     {&family_key<Gap>, Binding::sum, "$0s - $1p"},
     {&family_key<op::Mul>, Binding::product, "$0p * $1f"},
     {&family_key<op::MulNoNan>, Binding::product, "$0p * $1f"},
+    {&family_key<MulMasked>, Binding::product, "$0p * $1f"},
     {&family_key<MulEitherZero>, Binding::product, "$0p * $1f"},
     {&family_key<op::Div>, Binding::product, "$0p / $1f"},
     {&family_key<DivGuarded>, Binding::product, "$0p / $1f"},

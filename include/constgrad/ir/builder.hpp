@@ -112,22 +112,6 @@ class Builder : public NodeTable {
     return elementwise(implicit_cast_info(to, Count<dtype_count>{}), to, &id, 1);
   }
 
-  // Even powers of a magnitude. ops/even_powers.hpp explains them.
-
-  /// Whether the node is a product or a square, both of whose factors hold a magnitude.
-  constexpr bool multiplies_magnitudes(int id) const {
-    return (role(id) == Role::mul || role(id) == Role::square) && holds_magnitude(input(id, 0)) &&
-           holds_magnitude(input(id, nodes[id].arity - 1));
-  }
-
-  /// The node, or a smooth form of it if it is an even power of a scaled magnitude. That form may hold the node
-  /// itself, so this is asked once, when the user's function makes the node, and not when it is copied.
-  constexpr int smoothed(int id) {
-    if (latest_magnitude == absent) return id;
-    const bool is_candidate = multiplies_magnitudes(id) || (role(id) == Role::pow && holds_magnitude(input(id, 0)));
-    return is_candidate ? nodes[latest_magnitude].op->smoothed(*this, id) : id;
-  }
-
   /// The value of the node if it is a constant, even and positive, and otherwise 0.
   constexpr long double even_exponent(int id) const {
     const long double power = is_literal(id) ? value(id) : 0;

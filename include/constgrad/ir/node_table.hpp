@@ -64,10 +64,6 @@ class NodeTable {
     return true;
   }
 
-  /// Whether the node is a real magnitude (a norm, hypot or abs), perhaps scaled, chosen from or rearranged.
-  /// ops/even_powers.hpp looks for products of those.
-  constexpr bool holds_magnitude(int id) const { return hashed_.data[id].holds_magnitude; }
-
   /// Returns the id of a node like `node` on these operands, which must not point into this table.
   /// It runs for each node of each pass, so it calls as little as it can.
   constexpr int add(const NewNode& node, const int* operands) {
@@ -83,8 +79,7 @@ class NodeTable {
                       node.rank,   node.first_extent, node.payload, node.in_gradient || in_gradient,
                       current_rule};
     for (int k = 0; k < node.arity; ++k) links.data[links.size++] = operands[k];
-    hashed_.data[hashed_.size++] = {hash, bucket - 1,
-                                    (node.op->is_magnitude || latest_magnitude != absent) && note_magnitude(id)};
+    hashed_.data[hashed_.size++] = {hash, bucket - 1};
     bucket = id + 1;
     if (node.rank > 0) ++array_count_;
     if (nodes.size > buckets_.size) rehash();
@@ -96,7 +91,6 @@ class NodeTable {
   bool in_gradient = false;              ///< new nodes are a derivative rule's. See GradientScope
   const OpInfo* current_rule = nullptr;  ///< the op whose rule that is, to name it in errors at run time
   bool has_linear_index = false;
-  int latest_magnitude = absent;
 
  private:
   /// Knuth's multiplicative hash.
@@ -106,7 +100,6 @@ class NodeTable {
   struct Hashed {
     unsigned hash;
     int next;  ///< in its bucket
-    bool holds_magnitude;
   };
 
   static constexpr unsigned hash_of(long double number) {
@@ -143,29 +136,6 @@ class NodeTable {
       hashed_.data[id].next = bucket - 1;
       bucket = id + 1;
     }
-  }
-
-  /// A total that a loop builds up starts from 0, and is a long chain of additions. The search follows that chain, and
-  /// gives up `depth` operations off it.
-  constexpr bool is_sum_of_squares(int id, int depth = 6) const {
-    while (role(id) == Role::add && depth > 0) {
-      const int total = role(input(id, 1)) == Role::add ? 1 : 0;
-      if (!is_sum_of_squares(input(id, 1 - total), depth - 1)) return false;
-      id = input(id, total);
-    }
-    if (role(id) == Role::square || role(id) == Role::mul) return input(id, 0) == input(id, nodes[id].arity - 1);
-    if (role(id) != Role::sum && nodes[id].op->category != Category::view) return is(id, 0);
-    return depth > 0 && is_sum_of_squares(input(id, 0), depth - 1);
-  }
-
-  /// Returns whether the new node `id` holds a magnitude.
-  constexpr bool note_magnitude(int id) {
-    const Node& node = nodes.data[id];
-    bool holds = node.op->is_magnitude && (node.op->role != Role::sqrt || is_sum_of_squares(input(id, 0)));
-    if (holds) latest_magnitude = id;
-    for (int k = 0; node.op->passes_magnitude && k < node.arity; ++k)
-      holds = holds || hashed_.data[links.data[node.first_input + k]].holds_magnitude;
-    return holds && family(node.dtype) == Family::real;
   }
 
   List<int> buckets_;    ///< by hash: the latest node's id plus 1, so that a new table of zeros is empty

@@ -1,5 +1,6 @@
 // The op protocol, and how a Program names an op by an address.
 #pragma once
+#include <initializer_list>
 #include <concepts>
 #include <constgrad/core/config.hpp>
 #include <constgrad/core/extents.hpp>
@@ -18,6 +19,7 @@ template <Index... Values> struct Attributes {
 namespace detail {
 
 class Builder;
+class Magnitudes;
 struct EntryMatrix;
 struct OpInfo;
 
@@ -57,6 +59,12 @@ enum class Role {
   pow_curvature_lost,
   mul_no_nan,
   mul_either_zero,
+  mul_masked,
+  mask_of_seed,
+  mask_of_sum,
+  mask_of,
+  with_mask,
+  kink_product,
   div_guarded,
   where,
   min,
@@ -97,6 +105,9 @@ enum class Needs {
   anything,
 };
 
+/// Whether the op is abs, relu, min or max, and which side of its kink a second derivative takes. See trace/kinks.hpp.
+enum class Kink { none, rising, falling };
+
 /// The defaults of the protocol.
 struct OpDefaults {
   static constexpr Role role = Role::none;
@@ -113,7 +124,8 @@ struct OpDefaults {
   static constexpr bool commutes = false;
   static constexpr bool holomorphic = false;     ///< `partials` also holds for complex dtypes
   static constexpr bool can_fail = false;        ///< `eval` may raise an error, so it runs before any output is written
-  static constexpr bool guarded = false;         ///< a zero cotangent beats an infinite partial, masked or not
+  static constexpr bool steep = true;            ///< its slope may be infinite where its operands are finite
+  static constexpr bool moves_entries = false;   ///< each entry of its results is a sum of entries of its operands
   static constexpr bool masks = false;           ///< the cotangents that `vjp` returns may be masked
   static constexpr bool overwrites = false;      ///< of an update: it stores, and does not add
   static constexpr bool selective = false;       ///< the rules first get an Activity, which says what is asked of them
@@ -124,6 +136,8 @@ struct OpDefaults {
   static constexpr bool promotes_scalars = false;  ///< narrow integer scalars become int first
   /// It is the slope of a norm, or its body has one. See autodiff/strict_slopes.hpp.
   static constexpr bool holds_norm_slope = false;
+  static constexpr bool holds_kink_product = false;  ///< it is a KinkProduct, or its body has one
+  static constexpr Kink kink = Kink::none;
   /// For its results, `vjp` gets a pair: their values, and masks that are 0 at the entries that nothing reads.
   static constexpr bool takes_usage = false;
   /// Its first results are those of the op `extends`. See passes/extension_merging.hpp.
@@ -199,11 +213,13 @@ struct OpInfo {
   Needs needs;
   int results, body_size, unrolled_order, unrolled_rank;
   bool floating, commutes, can_fail, overwrites, selective, runs_bodies, holds_norm_slope, takes_usage;
+  bool masks, steep, moves_entries, holds_kink_product;
+  Kink kink;
   bool computes_values;   ///< it is no terminal and no check
   bool works_on_arrays;   ///< a view, a reduction, an update or an opaque op: even its scalar may come from an array
   bool has_effect;        ///< a check or a watch's report, which is live although nothing reads it
   bool has_square;        ///< `square` below may find a smooth form
-  bool has_unguarded;     ///< `unguarded(a, b)` equals `eval` wherever it is not NaN, but for the sign of zero
+  bool has_unguarded;     ///< `unguarded` equals `eval` wherever it is not NaN, but for the sign of zero
   bool has_sincos_pair;   ///< `sincos_pair(x)` gives its own value and that of the other op with this flag
   bool is_magnitude;      ///< a norm, hypot or abs
   bool passes_magnitude;  ///< it scales, chooses or rearranges its operands' entries
@@ -218,7 +234,7 @@ struct OpInfo {
   bool (*view)(const ViewContext&);          ///< false if the operand must be made row-major first
   bool (*holds)(Index a, Index b, Index c);  ///< of a check
   int (*square)(Builder&, int node);         ///< the node's square as a smooth expression, or `absent`
-  int (*smoothed)(Builder&, int product);    ///< of a magnitude: a smooth form of a product that may hold it twice
+  int (*smoothed)(Magnitudes&, int product);    ///< of a magnitude: a smooth form of a product that may hold it twice
   List<int> (*unrolled)(Builder&, const List<EntryMatrix>& operands);
 };
 
@@ -229,7 +245,7 @@ template <class C> struct Hooks {
   static constexpr bool view(const ViewContext& context) { return C::view(context); }
   static constexpr bool holds(Index a, Index b, Index c) { return C::Op::holds(a, b, c); }
   static constexpr int square(Builder& builder, int node) { return C::Op::square(builder, node); }
-  static constexpr int smoothed(Builder& builder, int product) { return C::Op::smoothed(builder, product); }
+  static constexpr int smoothed(Magnitudes& known, int product) { return C::Op::smoothed(known, product); }
   static constexpr List<int> unrolled(Builder& builder, const List<EntryMatrix>& operands) {
     return C::Op::unrolled(typename C::Attrs{}, builder, operands);
   }
@@ -240,7 +256,7 @@ struct NoHooks {
   static constexpr bool view(const ViewContext& /*context*/) { return false; }
   static constexpr bool holds(Index /*a*/, Index /*b*/, Index /*c*/) { return true; }
   static constexpr int square(Builder& /*builder*/, int /*node*/) { return absent; }
-  static constexpr int smoothed(Builder& /*builder*/, int product) { return product; }
+  static constexpr int smoothed(Magnitudes& /*known*/, int product) { return product; }
   static constexpr List<int> unrolled(Builder& /*builder*/, const List<EntryMatrix>& /*operands*/) { return {}; }
 };
 
@@ -249,13 +265,27 @@ template <bool Has, class C> using HooksIf = std::conditional_t<Has, Hooks<C>, N
 template <class O>
 concept HasSquare = requires(Builder& builder) { O::square(builder, 0); };
 template <class O>
-concept HasUnguarded = requires { O::unguarded(0.0, 0.0); };
+concept HasUnguarded = requires { &O::template unguarded<double>; };
 template <class O>
 concept HasSincosPair = requires { O::sincos_pair(0.0); };
 
 constexpr bool passes_magnitude(Category category, Role role) {
   return category == Category::view || role == Role::gather || role == Role::cast || role == Role::mul ||
          role == Role::div || role == Role::neg || role == Role::where || role == Role::min || role == Role::max;
+}
+
+constexpr bool moves_entries(Category category, Role role) {
+  return category == Category::view || category == Category::update || role == Role::sum || role == Role::gather ||
+         role == Role::from_elements;
+}
+
+constexpr bool has_bounded_slope(Category category, Role role) {
+  if (category == Category::terminal || category == Category::check || category == Category::reduction) return true;
+  for (const Role bounded : {Role::identity, Role::cast, Role::add, Role::sub, Role::mul, Role::neg, Role::square,
+                             Role::mul_no_nan, Role::mul_either_zero, Role::where, Role::norm_pullback, Role::matmul,
+                             Role::norm, Role::report})
+    if (role == bounded) return true;
+  return moves_entries(category, role);
 }
 
 constexpr unsigned hash_of(std::string_view name, const Index* attributes, int count) {
@@ -284,6 +314,11 @@ inline constexpr OpInfo info_key{
     .runs_bodies = O::runs_bodies,
     .holds_norm_slope = O::holds_norm_slope,
     .takes_usage = O::takes_usage,
+    .masks = O::masks,
+    .steep = O::steep && !O::moves_entries && O::kink == Kink::none && !has_bounded_slope(O::category, O::role),
+    .moves_entries = O::moves_entries || moves_entries(O::category, O::role),
+    .holds_kink_product = O::holds_kink_product,
+    .kink = O::kink,
     .computes_values = O::category != Category::terminal && O::category != Category::check,
     .works_on_arrays =
         O::category != Category::terminal && O::category != Category::check && O::category != Category::elementwise,

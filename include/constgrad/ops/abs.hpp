@@ -8,6 +8,7 @@ namespace op {
 
 struct Abs : ElementwiseOp, detail::MagnitudeOp {
   static constexpr std::string_view name = "Abs";
+  static constexpr detail::Kink kink = detail::Kink::rising;
   static constexpr bool packed = true, promotes_scalars = true;
   template <detail::Ordered T> CONSTGRAD_INLINE static constexpr T eval(T x) { return detail::simd::abs(x); }
   template <detail::Complex T> CONSTGRAD_DEVICE static auto eval(T x) { return std::abs(x); }
@@ -51,6 +52,7 @@ template <class T, Index AtOrigin> CONSTGRAD_INLINE constexpr T slope_at_origin(
 /// A Direction as the slope of the length. Attribute: what it is at the origin.
 struct NormSlope : ElementwiseOp {
   static constexpr std::string_view name = "NormSlope";
+  static constexpr bool steep = false;
   static constexpr bool packed = true, attributed = true, holds_norm_slope = true;
   template <Real T> CONSTGRAD_INLINE static constexpr T eval(auto at_origin, T x, T length) {
     return simd::select(length == T(0), slope_at_origin<T>(at_origin), T(x / length));

@@ -8,6 +8,7 @@ namespace detail {
 
 /// A built-in op on reals whose kernel takes packs.
 struct RealOp : ElementwiseOp {
+  static constexpr bool steep = false;
   static constexpr bool packed = true, floating = true;
 };
 
@@ -36,6 +37,7 @@ namespace op {
 
 struct Relu : ElementwiseOp {
   static constexpr std::string_view name = "Relu";
+  static constexpr detail::Kink kink = detail::Kink::rising;
   static constexpr bool packed = true;
   template <detail::Ordered T> CONSTGRAD_INLINE static constexpr T eval(T x) { return detail::simd::max(x, T(0)); }
 };

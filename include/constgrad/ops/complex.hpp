@@ -7,16 +7,19 @@ namespace op {
 
 struct Conj : ElementwiseOp {
   static constexpr std::string_view name = "Conj";
+  static constexpr bool steep = false;
   template <detail::Complex T> CONSTGRAD_INLINE static constexpr T eval(T x) { return std::conj(x); }
 };
 
 struct Real : ElementwiseOp {
   static constexpr std::string_view name = "Real";
+  static constexpr bool steep = false;
   template <detail::Complex T> CONSTGRAD_INLINE static constexpr auto eval(T x) { return x.real(); }
 };
 
 struct Imag : ElementwiseOp {
   static constexpr std::string_view name = "Imag";
+  static constexpr bool steep = false;
   template <detail::Complex T> CONSTGRAD_INLINE static constexpr auto eval(T x) { return x.imag(); }
 };
 

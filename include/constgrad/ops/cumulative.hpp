@@ -10,6 +10,7 @@ namespace detail {
 
 /// An op that carries a state along an axis. Attributes: the axis, and whether it runs backward.
 struct RunningOp : OpaqueOp {
+  static constexpr bool steep = false;
   static constexpr Needs needs = Needs::anything;
   static constexpr bool attributed = true;
   static constexpr Shape shape(auto /*course*/, const Shape& x, const auto&... /*alike*/) { return x; }
@@ -38,6 +39,7 @@ namespace op {
 
 struct CumSum : detail::RunningOp {
   static constexpr std::string_view name = "CumSum";
+  static constexpr bool moves_entries = true;
   CONSTGRAD_DEVICE static void eval(auto course, const auto& z, const auto& x) {
     run(course, 0, [](auto& sum, auto entry) { return sum += entry; }, z, x);
   }

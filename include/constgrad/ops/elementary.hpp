@@ -5,11 +5,11 @@
 
 /// Declares the op Name and its function, whose kernel is the function of that name in the SIMD layer.
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names
-#define CONSTGRAD_SIMD_FUNCTION(Name, function)                                                                      \
+#define CONSTGRAD_SIMD_FUNCTION(Name, function, is_steep)                                                                      \
   namespace op {                                                                                                     \
   struct Name : detail::AnalyticOp {                                                                                 \
     static constexpr std::string_view name = #Name;                                                                  \
-    static constexpr bool floating = true;                                                                           \
+    static constexpr bool floating = true, steep = is_steep;  \
     template <detail::Inexact T> CONSTGRAD_INLINE static constexpr T eval(T x) { return detail::simd::function(x); } \
   };                                                                                                                 \
   }                                                                                                                  \
@@ -18,9 +18,9 @@
 
 namespace constgrad {
 
-CONSTGRAD_SIMD_FUNCTION(Exp, exp);
-CONSTGRAD_SIMD_FUNCTION(Log, log);
-CONSTGRAD_SIMD_FUNCTION(Tanh, tanh);
+CONSTGRAD_SIMD_FUNCTION(Exp, exp, true);
+CONSTGRAD_SIMD_FUNCTION(Log, log, true);
+CONSTGRAD_SIMD_FUNCTION(Tanh, tanh, false);
 
 namespace op {
 
@@ -32,12 +32,15 @@ struct Sqrt : detail::AnalyticOp, detail::MagnitudeOp {
   template <detail::Inexact T> CONSTGRAD_INLINE static constexpr T eval(T x) { return detail::simd::sqrt(x); }
 
   static constexpr int square(detail::Builder& builder, int id) {
-    return builder.holds_magnitude(id) ? builder.input(id, 0) : detail::absent;
+    const int squares = builder.input(id, 0);
+    const bool is_norm = !detail::is_complex(builder.dtype(id)) && detail::is_sum_of_squares(builder, squares);
+    return is_norm ? squares : detail::absent;
   }
 };
 
 struct Sin : detail::AnalyticOp {
   static constexpr std::string_view name = "Sin";
+  static constexpr bool steep = false;
   static constexpr bool floating = true;
   template <detail::Inexact T> CONSTGRAD_INLINE static constexpr T eval(T x) { return detail::simd::sin(x); }
   template <detail::Inexact T> CONSTGRAD_INLINE static constexpr detail::simd::Two<T> sincos_pair(T x) {
@@ -47,6 +50,7 @@ struct Sin : detail::AnalyticOp {
 
 struct Cos : detail::AnalyticOp {
   static constexpr std::string_view name = "Cos";
+  static constexpr bool steep = false;
   static constexpr bool floating = true;
   template <detail::Inexact T> CONSTGRAD_INLINE static constexpr T eval(T x) { return detail::simd::cos(x); }
   template <detail::Inexact T> CONSTGRAD_INLINE static constexpr detail::simd::Two<T> sincos_pair(T x) {
@@ -62,6 +66,7 @@ namespace detail {
 /// 1 - z^2 for z = tanh(x). That formula cancels as z nears 1, so there it is 4 e / (1 + e)^2 with e = exp(-2 |x|).
 struct TanhSlope : AnalyticOp {
   static constexpr std::string_view name = "TanhSlope";
+  static constexpr bool steep = false;
   template <Real T> CONSTGRAD_INLINE static T eval(T z, T x) {
     const auto saturated = simd::abs(x) > T(2);
     return simd::any(saturated) ? simd::select(saturated, tail(simd::abs(x)), T(1 - z * z)) : 1 - z * z;

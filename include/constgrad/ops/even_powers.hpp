@@ -14,7 +14,7 @@ namespace constgrad::detail {
 
 class EvenPowers {
  public:
-  constexpr explicit EvenPowers(Builder& builder) : builder_(builder) {}
+  constexpr explicit EvenPowers(Magnitudes& magnitudes) : builder_(magnitudes.builder()), magnitudes_(magnitudes) {}
 
   /// A node that equals the product, square or power `id`. It is `id` itself unless a magnitude is squared there.
   constexpr int smoothed(int id) {
@@ -23,7 +23,7 @@ class EvenPowers {
     if (exponent == 0) return id;
     const int squared = builder_.emit<op::Square>(builder_.input(id, 0));
     const int smooth = smoothed_product(squared);
-    if (smooth == squared && builder_.multiplies_magnitudes(squared)) return id;
+    if (smooth == squared && magnitudes_.are_multiplied_by(squared)) return id;
     if (exponent == 2) return smooth;
     int inputs[] = {smooth, builder_.literal(exponent / 2, builder_.dtype(id))};
     return builder_.elementwise(builder_.nodes[id].op, builder_.dtype(id), inputs, 2);
@@ -42,7 +42,7 @@ class EvenPowers {
   };
 
   constexpr int smoothed_product(int id) {
-    if (!builder_.multiplies_magnitudes(id)) return id;
+    if (!magnitudes_.are_multiplied_by(id)) return id;
     int left = builder_.input(id, 0);
     int right = builder_.input(id, builder_.nodes[id].arity - 1);
     Factors of_left, of_right;
@@ -75,7 +75,7 @@ class EvenPowers {
   }
 
   constexpr void collect(int id, Factors& factors) {
-    if (!builder_.holds_magnitude(id) || ++visits_ > most_visits) {
+    if (!magnitudes_.holds(id) || ++visits_ > most_visits) {
       factors.is_modest = factors.is_modest && is_modest(id);
     } else if (factor_count(id) == 0) {
       factors.magnitudes.push(id);
@@ -94,7 +94,7 @@ class EvenPowers {
   /// The product `id` with `by` in place of the first `factor` in it, or `absent` if it has none.
   constexpr int replaced(int id, int factor, int by) {
     if (id == factor) return by;
-    for (int k = 0; k < factor_count(id) && builder_.holds_magnitude(id); ++k) {
+    for (int k = 0; k < factor_count(id) && magnitudes_.holds(id); ++k) {
       const int operand = replaced(builder_.input(id, k), factor, by);
       if (operand != absent) return with_operand(id, k, operand);
     }
@@ -115,14 +115,14 @@ class EvenPowers {
 
   constexpr int square_of(int id) {
     const OpInfo& op = *builder_.nodes[id].op;
-    if (op.is_magnitude && builder_.holds_magnitude(id)) return op.square(builder_, id);
-    if (!builder_.holds_magnitude(id) || ++visits_ > most_visits) return builder_.emit<op::Square>(id);
+    if (op.is_magnitude && magnitudes_.holds(id)) return op.square(builder_, id);
+    if (!magnitudes_.holds(id) || ++visits_ > most_visits) return builder_.emit<op::Square>(id);
     if (factor_count(id) > 0) return smoothed_product(builder_.emit<op::Square>(id));
     if (op.role == Role::where)
       return square_of_choice(builder_.input(id, 0), builder_.input(id, 1), builder_.input(id, 2));
     if (op.role == Role::min || op.role == Role::max) {
       // At a tie the magnitude is chosen, as in max(n, 0).
-      const int position = builder_.holds_magnitude(builder_.input(id, 0)) ? 0 : 1;
+      const int position = magnitudes_.holds(builder_.input(id, 0)) ? 0 : 1;
       const int magnitude = builder_.input(id, position);
       return square_of_choice(predicate<op::Equal>(magnitude, id), magnitude, builder_.input(id, 1 - position));
     }
@@ -150,12 +150,13 @@ class EvenPowers {
   }
 
   Builder& builder_;
+  Magnitudes& magnitudes_;
   int visits_ = 0;
 };
 
 /// A second base of a magnitude's op, which also gives `square(builder, id)`.
 struct MagnitudeOp : Magnitude {
-  static constexpr int smoothed(Builder& builder, int id) { return EvenPowers(builder).smoothed(id); }
+  static constexpr int smoothed(Magnitudes& magnitudes, int id) { return EvenPowers(magnitudes).smoothed(id); }
 };
 
 }  // namespace constgrad::detail

@@ -5,8 +5,8 @@
 
 namespace constgrad {
 
-CONSTGRAD_SIMD_FUNCTION(Expm1, expm1);
-CONSTGRAD_SIMD_FUNCTION(Log1p, log1p);
+CONSTGRAD_SIMD_FUNCTION(Expm1, expm1, true);
+CONSTGRAD_SIMD_FUNCTION(Log1p, log1p, true);
 CONSTGRAD_STD_FUNCTION(Log10, log10, Inexact);
 CONSTGRAD_STD_FUNCTION(Cbrt, cbrt, Real);
 

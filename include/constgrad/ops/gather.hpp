@@ -81,6 +81,7 @@ struct IndexedOp : OpaqueOp {
 
 /// Its first result is its first operand, changed at the indices.
 struct ScatteringOp : IndexedOp {
+  static constexpr bool moves_entries = true;
   static constexpr bool updates_operands = true;
   static constexpr Shape shape(auto /*axis*/, const Shape& x, const auto&... /*rest*/) { return x; }
 };

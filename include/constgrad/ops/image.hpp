@@ -45,6 +45,7 @@ namespace op {
 /// Operands: the image, and whole coordinates of one shape. The image is converted entry by entry, as it is read.
 struct Patches : detail::PatchOp {
   static constexpr std::string_view name = "Patches";
+  static constexpr bool moves_entries = true;
   static constexpr bool masks = true;  // the other entries were not chosen
 
   template <Index Width>
@@ -64,6 +65,7 @@ struct Patches : detail::PatchOp {
 /// Operands: an image, patches to add into it, and their coordinates.
 struct AddPatches : detail::PatchOp {
   static constexpr std::string_view name = "AddPatches";
+  static constexpr bool moves_entries = true;
   static constexpr bool updates_operands = true;
   static constexpr bool accumulates(int /*result*/) { return true; }
 

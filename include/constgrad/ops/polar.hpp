@@ -8,6 +8,7 @@ namespace op {
 
 struct Hypot : ElementwiseOp, detail::MagnitudeOp {
   static constexpr std::string_view name = "Hypot";
+  static constexpr bool steep = false;
   static constexpr bool floating = true;
   template <std::floating_point T> CONSTGRAD_DEVICE static T eval(T x, T y) { return std::hypot(x, y); }
   // libstdc++'s own gives NaN for an infinite operand.

@@ -13,7 +13,7 @@ namespace op {
 struct Pow : detail::AnalyticOp {
   static constexpr std::string_view name = "Pow";
   static constexpr detail::Role role = detail::Role::pow;
-  static constexpr bool floating = true, guarded = true;
+  static constexpr bool floating = true;
   template <detail::Inexact T> CONSTGRAD_INLINE static constexpr T eval(T x, T y) { return detail::simd::pow(x, y); }
 };
 
@@ -25,7 +25,6 @@ namespace detail {
 struct PowBaseSlope : AnalyticOp {
   static constexpr std::string_view name = "PowBaseSlope";
   static constexpr Role role = Role::pow_slope;
-  static constexpr bool guarded = true;
 
   template <Real T> CONSTGRAD_INLINE static constexpr T eval(T z, T x, T y) {
     using simd::all, simd::select;
@@ -50,7 +49,6 @@ struct PowBaseSlope : AnalyticOp {
 /// dz/dy, from z and a logarithm that is 0 where the convention says so.
 struct PowExponentSlope : AnalyticOp {
   static constexpr std::string_view name = "PowExponentSlope";
-  static constexpr bool guarded = true;
   template <Inexact T> CONSTGRAD_INLINE static constexpr T eval(T z, T log, T /*x*/, T /*y*/) {
     return MulEitherZero::eval(z, log);
   }

@@ -29,6 +29,7 @@ struct Where : ElementwiseOp {
 
 struct Min : ElementwiseOp {
   static constexpr std::string_view name = "Min";
+  static constexpr detail::Kink kink = detail::Kink::rising;
   static constexpr detail::Role role = detail::Role::min;
   static constexpr bool packed = true;
   template <detail::Ordered T> CONSTGRAD_INLINE static constexpr T eval(T a, T b) { return detail::simd::min(a, b); }
@@ -36,6 +37,7 @@ struct Min : ElementwiseOp {
 
 struct Max : ElementwiseOp {
   static constexpr std::string_view name = "Max";
+  static constexpr detail::Kink kink = detail::Kink::rising;
   static constexpr detail::Role role = detail::Role::max;
   static constexpr bool packed = true;
   template <detail::Ordered T> CONSTGRAD_INLINE static constexpr T eval(T a, T b) { return detail::simd::max(a, b); }

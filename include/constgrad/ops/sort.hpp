@@ -66,6 +66,7 @@ struct ArgSort : detail::LineOp {
 /// Attributes: the axis, and whether the permutation is undone. Along each line z[i] = x[p[i]], or else z[p[i]] = x[i].
 struct Permute : detail::LineOp {
   static constexpr std::string_view name = "Permute";
+  static constexpr bool moves_entries = true;
 
   template <Index Axis, Index Undo>
   CONSTGRAD_DEVICE static void eval(Attributes<Axis, Undo> /*course*/, const auto& z, const auto& x, const auto& p) {
@@ -82,6 +83,7 @@ struct Permute : detail::LineOp {
 /// Attributes: the axis, and whether the shift is undone. Along each line z[(i + shift) mod n] = x[i].
 struct Roll : detail::LineOp {
   static constexpr std::string_view name = "Roll";
+  static constexpr bool moves_entries = true;
 
   template <Index Axis, Index Undo, class Z>
   CONSTGRAD_DEVICE static void eval(Attributes<Axis, Undo> /*course*/, const Z& z, const auto& x, Index shift) {

@@ -32,6 +32,7 @@ namespace op {
 
 struct Erf : detail::AnalyticOp {
   static constexpr std::string_view name = "Erf";
+  static constexpr bool steep = false;
   static constexpr bool floating = true;
   template <detail::Real T> CONSTGRAD_INLINE static T eval(T x) { return detail::simd::erf(x); }
 };

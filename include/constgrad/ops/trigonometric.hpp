@@ -6,12 +6,12 @@
 
 namespace constgrad {
 
-CONSTGRAD_SIMD_FUNCTION(Tan, tan);
-CONSTGRAD_SIMD_FUNCTION(Sinh, sinh);
-CONSTGRAD_SIMD_FUNCTION(Cosh, cosh);
+CONSTGRAD_SIMD_FUNCTION(Tan, tan, true);
+CONSTGRAD_SIMD_FUNCTION(Sinh, sinh, true);
+CONSTGRAD_SIMD_FUNCTION(Cosh, cosh, true);
 CONSTGRAD_STD_FUNCTION(Asin, asin, Inexact);
 CONSTGRAD_STD_FUNCTION(Acos, acos, Inexact);
-CONSTGRAD_SIMD_FUNCTION(Atan, atan);
+CONSTGRAD_SIMD_FUNCTION(Atan, atan, false);
 CONSTGRAD_STD_FUNCTION(Asinh, asinh, Inexact);
 CONSTGRAD_STD_FUNCTION(Acosh, acosh, Inexact);
 CONSTGRAD_STD_FUNCTION(Atanh, atanh, Inexact);
@@ -27,6 +27,7 @@ CONSTGRAD_SCALAR_OP(AtanhSlope, Inexact, T(1) / (T(1) - x) / (T(1) + x));
 
 struct AsinhSlope : ElementwiseOp {
   static constexpr std::string_view name = "AsinhSlope";
+  static constexpr bool steep = false;
   static constexpr bool holomorphic = true;
   template <std::floating_point T> CONSTGRAD_DEVICE static T eval(T x) { return 1 / std::hypot(T(1), x); }
   template <Complex T> CONSTGRAD_DEVICE static T eval(T x) { return AsinSlope::eval(T(-x.imag(), x.real())); }
@@ -34,6 +35,7 @@ struct AsinhSlope : ElementwiseOp {
 
 struct AtanSlope : AnalyticOp {
   static constexpr std::string_view name = "AtanSlope";
+  static constexpr bool steep = false;
   template <Real T> CONSTGRAD_INLINE static constexpr T eval(T x) { return 1 / (1 + x * x); }
   template <Complex T> CONSTGRAD_DEVICE static T eval(T x) { return AtanhSlope::eval(T(-x.imag(), x.real())); }
 };
@@ -45,6 +47,7 @@ namespace op {
 /// Attribute: n. The n-th derivative s(n) of sin(x) / x.
 struct Sinc : ElementwiseOp {
   static constexpr std::string_view name = "Sinc";
+  static constexpr bool steep = false;
   static constexpr bool attributed = true, floating = true, holomorphic = true;
 
   // x s(n) + n s(n - 1) is the n-th derivative of sin. That recurrence cancels where |x| < n.

@@ -243,7 +243,7 @@ class Batcher {
     if (node.op->category == Category::view || role == Role::sum || role == Role::neg) return true;
     if (role == Role::add || role == Role::sub) return rank(body_.input(id, 0)) == rank(body_.input(id, 1));
     if (role == Role::mul || role == Role::matmul || role == Role::mul_either_zero) return is_shared(0) || is_shared(1);
-    if (role == Role::mul_no_nan || role == Role::where) return is_shared(0);
+    if (role == Role::mul_no_nan || role == Role::mul_masked || role == Role::where) return is_shared(0);
     return (role == Role::div || role == Role::div_guarded) && is_shared(1);
   }
 

@@ -1,6 +1,7 @@
 // The peephole rules on elementwise ops, which simplification and scalarisation share.
 // A rule may change rounding, but not which inputs give NaN or infinity. So x * 0 and x / x stay.
 #pragma once
+#include <constgrad/autodiff/differential.hpp>
 #include <constgrad/core/cost_model.hpp>
 #include <constgrad/ops/pow.hpp>
 
@@ -20,6 +21,9 @@ class Simplifier {
       case Role::neg: return neg(operands[0]);
       case Role::square: return mul(operands[0], operands[0]);
       case Role::mul_no_nan: return mul_no_nan(operands[0], operands[1]);
+      case Role::mul_masked: return mul_masked(operands[0], operands[1], operands[2]);
+      case Role::mask_of_seed: return mask_of_seed(operands[0]);
+      case Role::mask_of_sum: return mask_of_sum(builder_, operands[0], operands[1]);
       case Role::pow:
         return is_small_whole(operands[1]) ? power(operands[0], static_cast<int>(builder_.value(operands[1])))
                                            : unsimplified(op, dtype, operands, 2);
@@ -29,8 +33,9 @@ class Simplifier {
       case Role::pow_curvature_lost:
         return is_small_whole(operands[3]) && builder_.value(operands[3]) >= 0 ? builder_.literal(0, dtype)
                                                                                : unsimplified(op, dtype, operands, 4);
+      case Role::kink_product:
       case Role::norm_pullback:
-        return op->attributes[0] == zero_at_origin ? operands[0] : unsimplified(op, dtype, operands, 2);
+        return op->attribute_count == 0 || op->attributes[0] == zero_at_origin ? operands[0] : unsimplified(op, dtype, operands, arity);
       case Role::extent_arithmetic: return builder_.extent_arithmetic(op->attributes[0], operands[0], operands[1]);
       case Role::mul_either_zero:
         if (is_modest(operands[0])) return mul_no_nan(operands[1], operands[0]);
@@ -96,6 +101,20 @@ class Simplifier {
   }
 
  private:
+  constexpr int mul_masked(int partial, int x, int mask) {
+    if (builder_.is(mask, 0) || (builder_.role(mask) == Role::mask_of_seed && builder_.input(mask, 0) == x))
+      return mul_no_nan(partial, x);
+    if (builder_.is_literal(mask) || is_modest(partial) || (builder_.is_literal(x) && !builder_.is(x, 0)))
+      return mul(partial, x);
+    if (builder_.role(partial) == Role::neg) return neg(mul_masked(builder_.input(partial, 0), x, mask));
+    if (builder_.role(x) == Role::neg) return neg(mul_masked(partial, builder_.input(x, 0), mask));
+    return builder_.emit<MulMasked>(partial, x, mask);
+  }
+
+  constexpr int mask_of_seed(int x) {
+    return builder_.role(x) == Role::mask_of_seed ? x : mask_of(builder_, {x, true});
+  }
+
   constexpr int unsimplified(const OpInfo* op, DType dtype, int* operands, int arity) {
     return builder_.elementwise(op, dtype, operands, arity);
   }

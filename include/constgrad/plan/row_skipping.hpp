@@ -22,6 +22,9 @@ constexpr bool vanishes_with(const Step* steps, int count, const Operand* operan
         case Role::div_guarded: is_zero[i] = vanishes(0); break;
         case Role::mul_no_nan: is_zero[i] = vanishes(1); break;
         case Role::mul_either_zero: is_zero[i] = vanishes(0) || vanishes(1); break;
+        case Role::mul_masked: is_zero[i] = vanishes(2); break;
+        case Role::mask_of_seed: is_zero[i] = vanishes(0); break;
+        case Role::mask_of_sum:
         case Role::add:
         case Role::sub: is_zero[i] = vanishes(0) && vanishes(1); break;
         default: break;

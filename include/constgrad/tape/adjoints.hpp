@@ -1,5 +1,7 @@
-// The reverse sweep over a Recording.
+// The reverse sweep over a Recording. Its cotangents are marked: a zero that no unmasked path has reached is -0, and any
+// other is +0. See MarkMask.
 #pragma once
+#include <bit>
 #include <constgrad/core/dtype.hpp>
 #include <constgrad/tape/recording.hpp>
 #include <constgrad/tape/traits.hpp>
@@ -15,6 +17,29 @@ template <Narrow T> CONSTGRAD_HOST_INLINE double to_double(T x) {
     return x;
   } else {
     return static_cast<double>(static_cast<float>(x));
+  }
+}
+
+inline constexpr float masked_zero = -0.0F;
+
+CONSTGRAD_HOST_INLINE bool is_masked(double cotangent) {
+  return std::bit_cast<std::uint64_t>(cotangent) == std::uint64_t{1} << 63U;
+}
+
+/// `x`, with the sign of `zero` on each of its zeros. A Var keeps its place on its tape.
+template <class T> T with_zeros(T x, float zero) {
+  if constexpr (is_var<T>) {
+    return VarAccess::make(with_zeros(x.value(), zero), VarAccess::link(x));
+  } else {
+    using Entry = BaseElement<T>;
+    const auto mark = [signed_zero = entry_cast<Entry>(zero)](Entry entry) { return entry == Entry(0) ? signed_zero : entry; };
+    if constexpr (Scalar<T>) {
+      return mark(x);
+    } else {
+      const auto entries = Storage<T>::view(x);
+      std::transform(entries.data, entries.data + entries.size(), entries.data, mark);
+      return x;
+    }
   }
 }
 
@@ -59,7 +84,7 @@ class Adjoints {
   }
 
   void clear() {
-    recording_.adjoints.assign(recording_.slots(), 0.0);
+    recording_.adjoints.assign(recording_.slots(), masked_zero);
     cells_ = recording_.adjoints.data();
     boxes_.clear();
     roots_.clear();
@@ -115,9 +140,10 @@ class Adjoints {
     double* const cells = cells_;
     recording_.walk_back([cells](Slot slot) { return cells[slot]; },
                          [cells](double cotangent, Slot operand, Edge edge, double partial) {
-                           // A zero stays zero through an infinite or NaN partial.
-                           if (edge == Edge::unit || (edge == Edge::scaled && cotangent != 0))
-                             cells[operand] += cotangent * partial;
+                           if (edge == Edge::unit) cells[operand] += cotangent;
+                           // Adding 0 takes the mark off, whatever sign the product has.
+                           if (edge == Edge::scaled && !is_masked(cotangent))
+                             cells[operand] = cotangent * partial + (cells[operand] + 0.0);
                          },
                          [this](const TapeNode& node) { pull(node); });
   }

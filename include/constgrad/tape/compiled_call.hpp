@@ -9,16 +9,22 @@ namespace constgrad::detail {
 
 template <class... H> auto plain_types(Types<H...>) -> Types<PlainOf<H>...>;
 
+/// Fn, as an inner tape runs it on the Vars of an outer one. That tape's derivative is part of a second derivative.
+template <class Fn> struct UnderInnerTape : Fn {};
+template <class Fn> inline constexpr bool is_under_inner_tape = false;
+template <class Fn> inline constexpr bool is_under_inner_tape<UnderInnerTape<Fn>> = true;
+
 /// Fn on the handles In, which are leaves, to be differentiated in those that Wanted flags.
 template <class Fn, class Wanted, class... In> struct Linearised {
   using P = ProgramOf<Fn, In...>;
   using Outputs = Carriers<typename P::Result>;
-  using Analysis = ActivityAnalysis<Mode::reverse, P, Wanted, Outputs>;
+  using Analysis = ActivityAnalysis<Mode::reverse, P, Wanted, Outputs, OuterSweep<Wanted, is_under_inner_tape<Fn>>>;
 
   template <int... K> static auto cotangents(Ints<K...>) -> std::tuple<Nth<K, In...>...>;
   using Cotangents = decltype(cotangents(typename SetFlags<Wanted>::type{}));
 
-  /// From the cotangents of the Outputs and then the arguments, to the Wanted cotangents.
+  /// From the cotangents of the Outputs and then the arguments, to the Wanted cotangents. Without the value they are
+  /// those of a node on the tape, so they are marked.
   template <bool WithValue> struct FlatVjp : BuiltIn {
     constexpr auto operator()(const auto&... all) const {
       InsertionPoint point(all...);
@@ -26,11 +32,17 @@ template <class Fn, class Wanted, class... In> struct Linearised {
       const int* const arguments = given.data + SetFlags<Outputs>::count;
       Sweep sweep(point.trace(), Analysis::result, arguments);
       List<Differential> seeds(P::program.output_count);
-      for (int k = 0, next = 0; k < seeds.size; ++k)
-        if (Flags<Outputs>::values[k]) seeds[k] = outside_seed<VjpName>(point.trace(), given[next++], sweep.output(k));
+      Builder& builder = point.trace();
+      for (int k = 0, next = 0; k < seeds.size; ++k) {
+        if (!Flags<Outputs>::values[k]) continue;
+        seeds[k] = outside_seed<VjpName>(builder, given[next++], sweep.output(k));
+        if (!WithValue) seeds[k] = from_marked(builder, seeds[k].id);
+      }
       List<int> ids;
       if (WithValue) ids = sweep.values();
-      ids.append(sweep.vjp(seeds, Flags<Wanted>::positions()));
+      const List<Differential> cotangents = sweep.reverse(seeds, P::program.argument_count());
+      for (const int k : Flags<Wanted>::positions())
+        ids.push((WithValue ? or_zeros : marked_like)(builder, cotangents[k], arguments[k]));
       return tree_of<std::conditional_t<WithValue, std::tuple<typename P::Result, Cotangents>, Cotangents>>(point, ids);
     }
   };
@@ -84,7 +96,7 @@ template <class Fn, Options O, class... Out, int Depth, class... X> struct Recor
   /// A shallower Var is a constant to this depth's tape.
   template <class Y> CONSTGRAD_HOST_INLINE static const auto& peel(const Y& y) {
     if constexpr (depth_of<Y> == Depth) {
-      return y.value();
+      return VarAccess::value(y);
     } else {
       return y;
     }
@@ -118,6 +130,8 @@ template <class Fn, Options O, class... Out, int Depth, class... X> struct Recor
   }
 
  private:
+  using OnValues = std::conditional_t<(Depth > 1) && may_have_kink(L::P::program) && !is_under_inner_tape<Fn>, UnderInnerTape<Fn>, Fn>;
+
   static constexpr bool is_narrow() {
     if constexpr (!O.checked && sizeof...(Out) == 1 && (Narrow<Out> && ...) &&
                   ((!OnTape<X> || Narrow<Peeled<X>>) && ...))
@@ -197,7 +211,7 @@ template <class Fn, Options O, class... Out, int Depth, class... X> struct Recor
    private:
     template <int At, int Rank> Cotangent<At> seed(Adjoints& adjoints) const {
       return adjoints.take<Cotangent<At>>(first + Rank,
-                                          [&] { return filled<Cotangent<At>>(std::get<Rank>(extents_), 0); });
+                                          [&] { return filled<Cotangent<At>>(std::get<Rank>(extents_), masked_zero); });
     }
 
     std::tuple<decltype(kept(std::declval<X>()))...> arguments_;
@@ -218,7 +232,7 @@ template <class Fn, Options O, class... Out, int Depth, class... X> struct Recor
   static auto with_node(Ints<K...> /*inputs*/, Res /*outputs*/, Ints<Each...> /*results*/, const X&... x) {
     const Link links[] = {link_of<K>(x...)...};
     Recording* const recording = Recording::of(links, input_count);
-    auto values = record<Fn, O, Types<Out...>>(peel(x)...);
+    auto values = record<OnValues, O, Types<Out...>>(peel(x)...);
     Link first = Recording::unrecorded(links, input_count);
     if (recording != nullptr)
       first =

@@ -82,7 +82,7 @@ template <class T> class SplitNode final : public TapeNode {
     using S = ScalarOf<T>;
     std::vector<S> cotangents;
     cotangents.reserve(outputs);
-    for (Slot k = 0; k < outputs; ++k) cotangents.push_back(adjoints.take<S>(first + k, [] { return S(); }));
+    for (Slot k = 0; k < outputs; ++k) cotangents.push_back(adjoints.take<S>(first + k, [] { return filled<S>({}, masked_zero); }));
     adjoints.add<T>(inputs[0], from_scalars<BaseOf<T>>(extents_, cotangents));
   }
 
@@ -95,7 +95,7 @@ template <class T> class JoinNode final : public TapeNode {
   explicit JoinNode(const ExtentsOf<T>& extents) : extents_(extents) {}
 
   void pull(Adjoints& adjoints) const override {
-    const auto cotangents = scalars_of(adjoints.take<T>(first, [&] { return filled<T>(extents_, 0); }));
+    const auto cotangents = scalars_of(adjoints.take<T>(first, [&] { return filled<T>(extents_, masked_zero); }));
     for (std::size_t k = 0; k < inputs.size(); ++k) adjoints.add(inputs[k], cotangents[k]);
   }
 
@@ -128,6 +128,7 @@ template <class X> CONSTGRAD_HOST_INLINE decltype(auto) as_var(const X& x) {
   } else if constexpr (VarContainer<X>) {
     return from_scalars<BaseOf<X>>(extents_of(x), scalars_of(x));
   } else {
+    if constexpr (is_var<X> && !ScalarVar<X>) VarAccess::aliases(x).require_current();
     return x;
   }
 }

@@ -3,6 +3,8 @@
 // A part is an ordinary Var. The member that returned it leaves a note in its thread of where it came from, and the
 // part has the note's number. The right side of an assignment is evaluated first, so the note is still there.
 #pragma once
+#include <numeric>
+#include <constgrad/tape/aliases.hpp>
 #include <constgrad/tape/dispatch.hpp>
 #include <new>
 
@@ -14,7 +16,7 @@ class PartNotes {
   template <class Entries, class Write> static std::uint32_t add(const Write& write) {
     static_assert(std::is_trivially_copyable_v<Write> && sizeof(Write) <= sizeof(Note::closure));
     PartNotes& notes = of_thread();
-    notes.latest_ = std::max(notes.latest_ + 1, 1U);
+    notes.latest_ = notes.latest_ % (EntryReferences::note - 1) + 1;
     Note& note = notes.notes_[notes.latest_ % kept];
     note.number = notes.latest_;
     new (note.closure) Write(write);
@@ -53,11 +55,12 @@ class PartNotes {
 
 /// Where each entry of `pick(whole)` lies in the whole, in row-major order. It picks from the positions themselves, a
 /// digit at a time, as every dtype holds those exactly.
-template <class V> std::vector<std::size_t> positions_of_part(const V& whole, const auto& pick) {
+template <class V> EntryPositions positions_of_part(const ExtentsOf<V>& extents, const auto& pick) {
   constexpr std::size_t radix = 256;
-  std::vector<std::size_t> positions;
-  for (std::size_t unit = 1; unit == 1 || unit < static_cast<std::size_t>(whole.size()); unit *= radix) {
-    auto digits = shaped<BaseOf<V>>(extents_of(whole));
+  const auto size = static_cast<std::size_t>(std::reduce(extents.begin(), extents.end(), Index{1}, std::multiplies{}));
+  EntryPositions positions;
+  for (std::size_t unit = 1; unit == 1 || unit < size; unit *= radix) {
+    auto digits = shaped<BaseOf<V>>(extents);
     std::size_t next = 0;
     for_each_by_rows(digits,
                      [&]<class T>(T& entry) { entry = entry_cast<T>(static_cast<int>(next++ / unit % radix)); });
@@ -69,25 +72,56 @@ template <class V> std::vector<std::size_t> positions_of_part(const V& whole, co
   return positions;
 }
 
-/// `pick(whole)`, such that an assignment to it changes `whole`, or what a temporary `whole` is a part of.
-template <class Whole, class Pick> auto writable_part(Whole&& whole, const Pick& pick) {
+/// All the entries of `whole`, with the given ones at these positions.
+template <class V>
+std::vector<ScalarOf<V>> with_entries(const V& whole, const EntryPositions& positions, const std::vector<ScalarOf<V>>& given) {
+  std::vector<ScalarOf<V>> all = scalars_of(whole);
+  for (std::size_t k = 0; k < positions.size(); ++k) all[positions[k]] = given[k];
+  return all;
+}
+
+template <class V> void assign_entries(V& whole, const EntryPositions& positions, const std::vector<ScalarOf<V>>& given) {
+  VarAccess::overwrite(whole, from_scalars<BaseOf<V>>(extents_of(whole), with_entries(whole, positions, given)));
+  if constexpr (!ScalarVar<V>) VarAccess::aliases(whole).note_write(&positions);
+}
+
+/// `pick(whole)`, such that an assignment to it changes `whole`, or what a temporary `whole` is a part of. IsView unless
+/// the pick refers to a list of indices, which may not last.
+template <bool IsView, class Whole, class Pick> auto writable_part(Whole&& whole, const Pick& pick) {
   using V = std::remove_cvref_t<Whole>;
   auto part = pick(std::as_const(whole));
   if constexpr (is_var<decltype(part)>) {
     using Entries = std::vector<ScalarOf<V>>;
     const std::uint32_t number = PartNotes::add<Entries>([target = &whole, pick](const Entries& given) {
-      const std::vector<std::size_t> positions = detail::positions_of_part(*target, pick);
-      Entries all = scalars_of(*target);
-      for (std::size_t k = 0; k < positions.size(); ++k) all[positions[k]] = given[k];
+      const EntryPositions positions = detail::positions_of_part<V>(extents_of(*target), pick);
       if constexpr (std::is_lvalue_reference_v<Whole>) {
-        *target = from_scalars<BaseOf<V>>(extents_of(*target), all);
+        detail::assign_entries(*target, positions, given);
       } else {
-        PartNotes::write(VarAccess::link(*target).part_note, all);
+        PartNotes::write(VarAccess::link(*target).part_note, detail::with_entries(*target, positions, given));
       }
     });
     VarAccess::set_part_note(part, number);
+    if constexpr (IsView && !ScalarVar<V> && !ScalarVar<decltype(part)>)
+      VarAccess::aliases(whole).add_part(VarAccess::aliases(part), [pick, extents = extents_of(whole)] {
+        return detail::positions_of_part<V>(extents, pick);
+      });
   }
   return part;
+}
+
+/// Whether the indices I name one entry of a V.
+template <class V, class... I>
+concept NamesEntry = (std::integral<I> && ...) && sizeof...(I) > 0 && sizeof...(I) == BaseShape<V>::rank;
+
+/// A reference to the entry of `whole` at these indices, whose value is `value`.
+template <class V, std::integral... I> ScalarOf<V>& entry_of(V& whole, const ScalarOf<V>& value, I... index) {
+  const ExtentsOf<V> extents = extents_of(whole);
+  std::size_t position = 0, axis = 0;
+  ((position = position * static_cast<std::size_t>(extents[axis++]) + static_cast<std::size_t>(index)), ...);
+  return VarAccess::aliases(whole).entry(position, value, [&whole, position](const void* given) {
+    if (position >= static_cast<std::size_t>(whole.size())) raise_misuse("this entry's Var has since become smaller");
+    detail::assign_entries(whole, {position}, {*static_cast<const ScalarOf<V>*>(given)});
+  });
 }
 
 /// An index as a note keeps it: a number by value, and anything larger by its address.
@@ -98,6 +132,8 @@ template <class X> auto noted(const X& index) {
     return [address = &index]() -> const X& { return *address; };
   }
 }
+
+template <class... I> inline constexpr bool are_noted_by_value = (std::is_arithmetic_v<I> && ...);
 
 /// `pick(whole, indices...)`, as a function of the whole. A pack in an init-capture would break GCC 12's later `auto`s.
 auto at_indices(auto pick, auto... index) {

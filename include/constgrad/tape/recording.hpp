@@ -23,6 +23,7 @@ using Slot = std::uint32_t;
 /// carries the mark `missed` and the latest id at the time. The tapes that were open then refuse it.
 struct Link {
   static constexpr std::uint64_t missed = std::uint64_t{1} << 63U;
+  static constexpr std::uint64_t outdated = missed - 1;  ///< the id in a reference to an entry that has since changed
 
   bool is_constant() const { return slot == 0; }
 
@@ -115,6 +116,8 @@ class Recording {
 
   [[gnu::noinline]] static Recording& with_id(std::uint64_t id) {
     Recording* const found = find([&](const Recording& recording) { return recording.id_ == id; });
+    if (id == Link::outdated)
+      raise_misuse("this reference to an entry of a Var was taken before a write to that Var. Take it again, or copy it");
     if (found == nullptr)
       raise_misuse(
           "this Var belongs to a tape that was reset or destroyed, or to another thread's tape. Keep its value(), and "

@@ -175,7 +175,7 @@ template <int Depth> class Reversal {
         const Slot slot = target_slot(target);
         if (slot == 0) return;
         adjoints.root(slot);
-        adjoints.add(slot, std::move(given));
+        adjoints.add(slot, with_zeros(std::move(given), masked_zero));
       }
     }
   }
@@ -205,7 +205,7 @@ template <int Depth> class Reversal {
       for_each_scalar(source, [&](const auto& entry) { all.push_back(cotangent_of(entry)); });
       return arranged<BaseOf<X>>(extents_of(source), std::move(all));
     } else {
-      return adjoints.take<T>(source_slot(source), [&] { return filled<T>(recorded_extents(source), 0); });
+      return with_zeros(adjoints.take<T>(source_slot(source), [&] { return filled<T>(recorded_extents(source), 0); }), 0);
     }
   }
 

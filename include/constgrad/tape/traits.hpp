@@ -82,6 +82,14 @@ struct VarAccess {
     x.link_ = link;
     return x;
   }
+  /// What `value()` returns, whether or not a part of the Var has been written.
+  template <class T> CONSTGRAD_HOST_INLINE static const T& value(const Var<T>& x) { return x.value_.get(); }
+  /// An assignment that no alias hears of.
+  template <class T> CONSTGRAD_HOST_INLINE static void overwrite(Var<T>& x, const Var<T>& by) {
+    x.value_ = by.value_;
+    x.link_ = by.link_;
+  }
+  template <class V> static auto& aliases(V& x) { return x.aliases_; }
   template <class T> static void set_part_note(Var<T>& x, std::uint32_t number) { x.link_.part_note = number; }
   template <class T> static const auto& state(const Variable<T>& x) { return x.state_; }
   template <class T> static Variable<T> variable(const std::shared_ptr<void>& state) {
@@ -91,7 +99,9 @@ struct VarAccess {
 
 /// The plain value under a Var or a Variable.
 template <class X> CONSTGRAD_HOST_INLINE const auto& base(const X& x) {
-  if constexpr (is_var<X> || is_variable<X>) {
+  if constexpr (is_var<X>) {
+    return detail::base(VarAccess::value(x));
+  } else if constexpr (is_variable<X>) {
     return detail::base(x.value());
   } else {
     return x;

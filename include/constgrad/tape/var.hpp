@@ -59,7 +59,16 @@ template <VarValue T> class Var : public ShapedMembers<Var<T>> {
   /// A constant from anything shallower. From a Var of this depth, a recorded conversion.
   template <Fits<Var> X> Var(const X& x) : Var(converted<Var>(x)) {}
 
-  Var& operator=(const Var&) & = default;
+  CONSTGRAD_HOST_INLINE Var& operator=(const Var& other) & {
+    if constexpr (is_whole) {
+      other.aliases_.require_current();
+      aliases_.note_write(nullptr);
+    } else if (link_.part_note == EntryReferences::note) [[unlikely]] {
+      return assign_to_entry(other);
+    }
+    VarAccess::overwrite(*this, other);
+    return *this;
+  }
   // NOLINTNEXTLINE(misc-unconventional-assign-operator): a part is a temporary
   template <Value X> void operator=(const X& x) && { detail::assign_to_part(*this, x); }
 
@@ -69,17 +78,16 @@ template <VarValue T> class Var : public ShapedMembers<Var<T>> {
 #define CONSTGRAD_PART_AS(name, call, ...)                                                                      \
   template <__VA_ARGS__ TapeIndex... I> auto name(const I&... index) const& { return reader().call(index...); } \
   template <__VA_ARGS__ TapeIndex... I> auto name(const I&... index)& {                                         \
-    return writable_part(*this, at_indices(CONSTGRAD_PICKING(call), noted(index)...));                          \
+    return writable_part<are_noted_by_value<I...>>(*this, at_indices(CONSTGRAD_PICKING(call), noted(index)...));                          \
   }                                                                                                             \
   template <__VA_ARGS__ TapeIndex... I> auto name(const I&... index)&& {                                        \
-    return writable_part(std::move(*this), at_indices(CONSTGRAD_PICKING(call), noted(index)...));               \
+    return writable_part<are_noted_by_value<I...>>(std::move(*this), at_indices(CONSTGRAD_PICKING(call), noted(index)...));               \
   }
 #define CONSTGRAD_PART(name) CONSTGRAD_PART_AS(name, name)
 #define CONSTGRAD_WITH_SIZES(name) template name<First, N...>
 #define CONSTGRAD_SIZED_PART(name) \
   CONSTGRAD_PART(name) CONSTGRAD_PART_AS(name, CONSTGRAD_WITH_SIZES(name), Index First, Index... N, )
   // NOLINTEND(bugprone-macro-parentheses)
-  CONSTGRAD_PART(operator())
   CONSTGRAD_PART_MEMBERS(CONSTGRAD_PART)
   CONSTGRAD_BLOCK_MEMBERS(CONSTGRAD_SIZED_PART)
 #undef CONSTGRAD_PICKING
@@ -87,15 +95,34 @@ template <VarValue T> class Var : public ShapedMembers<Var<T>> {
 #undef CONSTGRAD_PART
 #undef CONSTGRAD_WITH_SIZES
 #undef CONSTGRAD_SIZED_PART
-  template <TapeIndex I> auto operator[](const I& i) const& { return reader()[i]; }
-  template <TapeIndex I> auto operator[](const I& i) & {
-    return writable_part(*this, [at = noted(i)](const Var& whole) { return whole.reader()[at()]; });
+  template <TapeIndex... I> auto operator()(const I&... index) const& { return reader()(index...); }
+  template <TapeIndex... I> decltype(auto) operator()(const I&... index) & {
+    if constexpr (NamesEntry<Var, I...>) {
+      return entry_of(*this, reader()(index...), index...);
+    } else {
+      return writable_part<are_noted_by_value<I...>>(*this, at_indices(Called{}, noted(index)...));
+    }
   }
-  template <TapeIndex I> auto operator[](const I& i) && {
-    return writable_part(std::move(*this), [at = noted(i)](const Var& whole) { return whole.reader()[at()]; });
+  template <TapeIndex... I> auto operator()(const I&... index) && {
+    return writable_part<are_noted_by_value<I...>>(std::move(*this), at_indices(Called{}, noted(index)...));
   }
 
-  const T& value() const { return value_.get(); }
+  template <TapeIndex I> auto operator[](const I& i) const& { return reader()[i]; }
+  template <TapeIndex I> decltype(auto) operator[](const I& i) & {
+    if constexpr (NamesEntry<Var, I>) {
+      return entry_of(*this, reader()[i], i);
+    } else {
+      return writable_part<are_noted_by_value<I>>(*this, at_indices(Subscripted{}, noted(i)));
+    }
+  }
+  template <TapeIndex I> auto operator[](const I& i) && {
+    return writable_part<are_noted_by_value<I>>(std::move(*this), at_indices(Subscripted{}, noted(i)));
+  }
+
+  const T& value() const {
+    if constexpr (is_whole) aliases_.require_current();
+    return value_.get();
+  }
 
   /// For indices and conditions. No conversion to a floating type drops the derivative unseen.
   template <std::integral I>
@@ -118,8 +145,26 @@ template <VarValue T> class Var : public ShapedMembers<Var<T>> {
 
   const Members<Var>& reader() const { return *this; }
 
+  struct Called {
+    auto operator()(const Var& whole, const auto&... at) const { return whole.reader()(at...); }
+  };
+  struct Subscripted {
+    auto operator()(const Var& whole, const auto& at) const { return whole.reader()[at]; }
+  };
+
+  /// The value is passed by copy, as it may be this entry, or another that the write makes out of date.
+  CONSTGRAD_HOST_INLINE Var& assign_to_entry(Var given) {
+    EntryReferences::write_through(this, &given);
+    given.link_.part_note = EntryReferences::note;
+    VarAccess::overwrite(*this, given);
+    return *this;
+  }
+
+  static constexpr bool is_whole = BaseShape<T>::rank > 0;
+
   Held<T> value_;
   Link link_;
+  [[no_unique_address]] std::conditional_t<is_whole, VarAliases<ScalarOf<Var>>, Empty> aliases_;
 };
 
 template <PlainValue X> Var(X) -> Var<typename Storage<X>::Plain>;

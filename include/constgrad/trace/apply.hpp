@@ -1,5 +1,6 @@
 // Applying an op to handles: its dtype and shape are settled in the types, and a node is recorded.
 #pragma once
+#include <constgrad/trace/kinks.hpp>
 #include <array>
 #include <constgrad/core/name.hpp>
 #include <constgrad/trace/shape_inference.hpp>
@@ -48,7 +49,9 @@ template <class X> constexpr bool is_foldable_number(const X& x) {
 template <class C> constexpr int record_elementwise(Trace& trace, DType dtype, int* inputs, int arity) {
   constexpr Role role = C::Op::role;
   if constexpr (role == Role::mul || role == Role::square || role == Role::pow) {
-    return trace.smoothed(trace.elementwise(info_of<C>, dtype, inputs, arity));
+    return trace.magnitudes.smoothed(trace.elementwise(info_of<C>, dtype, inputs, arity));
+  } else if constexpr (C::Op::kink != Kink::none) {
+    return trace.elementwise(on_its_side<typename C::Op>(trace, inputs, arity), dtype, inputs, arity);
   } else {
     return trace.elementwise(info_of<C>, dtype, inputs, arity);
   }

@@ -25,9 +25,16 @@ template <Handle Inner, class Outer> constexpr auto two_factors(const Inner& inn
   return TwoFactors<Inner, Outer>{inner, outer};
 }
 
-/// What a `selective` op's rule is asked for.
-template <class Inputs, class Results> struct Activity;
-template <int... In, int... Out> struct Activity<Ints<In...>, Ints<Out...>> {
+/// What the sweep around a Program asks of the sweep through it. The differentials that leave by the flagged Ends need
+/// their masks. With TakesSides, it is part of a second derivative: see trace/kinks.hpp.
+template <class Ends = Ints<>, bool TakesSides = false, bool IsForward = false> struct OuterSweep {
+  using TrackedEnds = Ends;
+  static constexpr bool takes_sides = TakesSides, is_forward = IsForward;
+};
+
+/// What a `selective` op's rule is asked for. The ends of Outer are inputs in reverse mode, and results in forward mode.
+template <class Inputs, class Results, class Outer = OuterSweep<>> struct Activity;
+template <int... In, int... Out, class Outer> struct Activity<Ints<In...>, Ints<Out...>, Outer> : Outer {
   /// Which depend on the differentiated arguments.
   static constexpr bool inputs[sizeof...(In) + 1] = {(In != 0)..., false};
   /// Which the differentiated result depends on.

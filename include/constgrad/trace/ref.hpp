@@ -1,5 +1,6 @@
 // What a handle holds.
 #pragma once
+#include <constgrad/trace/magnitudes.hpp>
 #include <constgrad/ir/builder.hpp>
 #include <constgrad/trace/aliases.hpp>
 
@@ -50,6 +51,7 @@ struct Trace : Builder {
   }
 
   Aliases aliases;
+  Magnitudes magnitudes{*this};
   TraceFault fault = TraceFault::none;
   int owners = 0;  ///< the handles that keep a trace of constants alive. 0 for the trace of a function
   bool is_kept = false;

@@ -21,7 +21,6 @@ struct HasGradient {
 
 template <class Chosen, bool WithValue> struct Grad {
   template <class F> struct Of : BuiltIn {
-    using Inner = Of<Recovering<F>>;
     template <class... A> using Hint = ValueAnd<WithValue, typename LikeArguments<0, Chosen, A...>::type>;
 
     template <class... In> constexpr auto operator()(const In&... in) const {
@@ -48,7 +47,6 @@ struct VjpName {
 
 template <class Chosen, bool WithValue> struct Vjp {
   template <class F> struct Of : BuiltIn {
-    using Inner = Of<Recovering<F>>;
     template <class... A> using Hint = ValueAnd<WithValue, typename LikeArguments<1, Chosen, A...>::type>;
 
     template <class Cotangent, class... In>

@@ -129,7 +129,6 @@ template <class F, class... In> constexpr bool has_symmetric_jacobian() {
 
 template <class Chosen, Choice C, bool WithValue> struct Jacobian {
   template <class F> struct Of : BuiltIn {
-    using Inner = Of<Recovering<F>>;
     template <class... A> using Hint = ValueAnd<WithValue, Natural>;
 
     template <class... In> constexpr auto operator()(const In&... in) const {
@@ -180,8 +179,6 @@ template <class Chosen> struct Hessian {
 
 template <class Chosen> struct ValueGradHessian {
   template <class F> struct GradAndValue : BuiltIn {
-    using Inner = GradAndValue<Recovering<F>>;
-
     constexpr auto operator()(const auto&... in) const {
       const auto both = typename Grad<Chosen, true>::template Of<F>{}(in...);
       if constexpr (IsRefused<decltype(both)>) {

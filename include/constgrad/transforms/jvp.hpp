@@ -41,7 +41,6 @@ template <int N, class F, class... A> constexpr auto split_arguments(const F& f,
 
 template <class Chosen, bool WithValue> struct Jvp {
   template <class F> struct Of : BuiltIn {
-    using Inner = Of<Recovering<F>>;
     template <class... A> using Hint = ValueAnd<WithValue, Natural>;
 
     template <class... A>

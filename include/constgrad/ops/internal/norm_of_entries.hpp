@@ -1,4 +1,4 @@
-// A norm as an elementwise op, which scalarisation and norm recovery make.
+// A norm as an elementwise op, which scalarisation makes.
 #pragma once
 #include <algorithm>
 #include <constgrad/ops/norm.hpp>
@@ -9,6 +9,7 @@ namespace detail {
 /// Norm, on a sum of squares and the real entries that it is the sum for.
 struct NormOfEntries : ElementwiseOp {
   static constexpr std::string_view name = "NormOfEntries";
+  static constexpr bool steep = false;
   static constexpr bool packed = true;
   template <class T, class... X> CONSTGRAD_INLINE static constexpr T eval(T squares, X... x) {
     if constexpr (is_pack<T>) {

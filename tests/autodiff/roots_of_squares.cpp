@@ -1,37 +1,10 @@
 // Norms that are written as roots of sums of squares, under a second derivative.
-#include <constgrad/autodiff/norm_recovery.hpp>
-
 #include "support/check.hpp"
-#include "support/programs.hpp"
 
 using Eigen::Matrix2d, Eigen::Vector2d;
 
 namespace test {
 namespace {
-
-TEST_CASE("norm recovery: each way to write a sum of squares") {
-  Sketch s;
-  const int x = s.given(), y = s.given(), v = s.given({dyn});
-  const int of_x = s.emit<op::Mul>(x, x), of_y = s.emit<op::Square>(y), of_v = s.sum(s.emit<op::Square>(v));
-  const auto recovered = [&](int root) {
-    const std::string text = after<NormRecovery>(s.returning({root}));
-    return text.substr(0, text.find('(')) + text.substr(text.rfind("), "));
-  };
-  const int running = s.emit<op::Add>(s.emit<op::Add>(s.number(0), of_x), of_y);
-  CHECK(recovered(s.emit<op::Sqrt>(running)) == "NormOfEntries), x1, x0)");
-  CHECK(recovered(s.emit<op::Pow>(of_x, s.number(0.5))) == "NormOfEntries), x0)");
-  CHECK(after<NormRecovery>(s.returning({s.emit<op::Sqrt>(of_v)})) == "Norm(x2, Sum(Square(x2), []))");
-}
-
-TEST_CASE("norm recovery: no other root is touched") {
-  Sketch s;
-  const int x = s.given(), y = s.given(), square = s.emit<op::Square>(x);
-  for (const int radicand : {x, s.emit<op::Mul>(x, y), s.emit<op::Add>(square, s.number(1e-9)),
-                             s.emit<op::Sub>(square, s.emit<op::Square>(y))})
-    s.emit<op::Sqrt>(radicand);
-  s.emit<op::Pow>(square, s.number(1.5));
-  CHECK_FALSE(NormRecovery::applies(s.view()));
-}
 
 const Vector2d origin(0, 0);
 
@@ -42,7 +15,7 @@ constexpr auto by_entries = [](auto x) { return capped_cosine(pow(x[0] * x[0] + 
 
 template <class M> bool is_loud(const M& hessian) { return hessian.diagonal().array().isNaN().all(); }
 
-TEST_CASE("norm recovery: no second derivative of a root of squares is finite and wrong at the origin") {
+TEST_CASE("roots of squares: no second derivative of a root of squares is finite and wrong at the origin") {
   CHECK(is_loud(cg::hessian(by_dot)(origin)));
   CHECK(is_loud(std::get<2>(cg::value_grad_hessian(by_entries)(origin))));
   CHECK(is_loud(cg::jacrev(cg::jacfwd(by_entries))(origin)));
@@ -54,7 +27,7 @@ TEST_CASE("norm recovery: no second derivative of a root of squares is finite an
   CHECK(product.col(1).allFinite());
 }
 
-TEST_CASE("norm recovery: away from the origin the Hessian is that of the formula") {
+TEST_CASE("roots of squares: away from the origin the Hessian is that of the formula") {
   // For f(r), it is f'' u u^T + f' / r (I - u u^T), with u = x / r.
   const Vector2d x(0.3, -0.4), u = x / 0.5;
   const Matrix2d right =
@@ -63,9 +36,9 @@ TEST_CASE("norm recovery: away from the origin the Hessian is that of the formul
   CHECK(near(cg::jacrev(cg::jacfwd(by_entries))(x), right));
 }
 
-TEST_CASE("norm recovery: an even power of a long running total is smooth") {
+TEST_CASE("roots of squares: an even power of a long running total is smooth") {
   const auto huber = [](auto x) {
-    decltype(x[0]) total = 0;
+    std::remove_cvref_t<decltype(x[0])> total = 0;
     for (int i = 0; i < 16; ++i) total += x[i] * x[i];
     const auto r = sqrt(total);
     return cg::where(r < 1, 0.5 * r * r, r - 0.5);
