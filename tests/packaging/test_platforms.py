@@ -64,6 +64,7 @@ class Platforms(unittest.TestCase):
         main = "constgrad/constgrad.hpp"
         self.assertIn("needs C++20", self.first_error(main, "-std=c++17"))
         self.assertIn("needs GCC 12", self.first_error(main, "-U__clang__", "-U__GNUC__", "-D__GNUC__=11"))
+        self.assertIn("ROW_MAJOR is not supported", self.first_error(main, "-DEIGEN_DEFAULT_TO_ROW_MAJOR"))
         (self.work / "sundials").mkdir()
         (self.work / "sundials/sundials_config.h").write_text("#define SUNDIALS_VERSION_MAJOR 5\n")
         self.assertIn("needs SUNDIALS 6", self.first_error("constgrad/solvers/cvode.hpp", f"-I{self.work}"))
