@@ -21,8 +21,7 @@ TEST_CASE("sqrtm, logm and expm: two derivatives, where eigenvalues repeat and n
                             with_spectrum(w));
 }
 
-TEST_CASE("sqrtm and logm read the Hermitian part, and need it to be positive") {
-  CHECK(near(cg::sqrtm(Matrix2d{{4, 1}, {-1, 9}}), Matrix2d{{2, 0}, {0, 3}}));
+TEST_CASE("sqrtm and logm of a Hermitian matrix, which is real only if that is positive") {
   CHECK(near(cg::sqrtm(with_spectrum({0, 0, 4})), with_spectrum({0, 0, 2}), 1e-7));
   const Matrix2d negative = -Matrix2d::Identity();
   CHECK(cg::sqrtm(negative).array().isNaN().all());
@@ -30,6 +29,52 @@ TEST_CASE("sqrtm and logm read the Hermitian part, and need it to be positive") 
   using namespace std::complex_literals;
   const Eigen::Matrix2cd root{{2.0, 1i}, {-1i, 2.0}};
   test::check_derivatives(cg::sqrtm, root, Eigen::Matrix2cd(root * root));
+  CHECK(near(cg::sqrtm(Eigen::Matrix2cd{{0.0, 4i}, {-4i, 0.0}}),
+             Eigen::Matrix2cd{{1.0 + 1i, 1.0 + 1i}, {-1.0 - 1i, 1.0 + 1i}}));
+  const Eigen::Matrix2cd general{{2.0 + 1i, 0.5}, {-1i, 1.0 - 0.5i}};
+  test::check_derivatives(cg::sqrtm, general, Eigen::Matrix2cd(general * general));
+}
+
+TEST_CASE("sqrtm and logm are the principal functions of any matrix") {
+  constexpr auto both = [](auto a) { return std::tuple{cg::sqrtm(a), cg::logm(a)}; };
+  const Matrix3d skew{{0, -6, -3}, {6, 0, -2}, {3, 2, 0}};
+  const auto turn = [](double angle) { return MatrixXd(Eigen::AngleAxisd(angle, Vector3d(2, -3, 6) / 7).matrix()); };
+  test::check_derivatives(both, std::tuple(turn(1), MatrixXd(2 * skew / 7)), turn(2));
+  // A Jordan block has no basis of eigenvectors.
+  test::check_derivatives(both,
+                          std::tuple(MatrixXd{{2, 0}, {0.75, 2}}, MatrixXd{{std::log(4), 0}, {0.75, std::log(4)}}),
+                          MatrixXd{{4, 0}, {3, 4}});
+
+  const Eigen::DiagonalMatrix<double, 3> units(1e-9, 1e9, 1);
+  const auto [root, logarithm] = cg::compile(both)(MatrixXd(units * turn(3) * units.inverse()));
+  CHECK(near(MatrixXd(units.inverse() * root * units), turn(1.5)));
+  CHECK(near(MatrixXd(units.inverse() * logarithm * units), MatrixXd(3 * skew / 7)));
+
+  const MatrixXd projection{{1, 1}, {0, 0}};
+  CHECK(near(std::get<0>(cg::compile(both)(projection)), projection));
+  CHECK(std::get<1>(cg::compile(both)(projection)).array().isNaN().all());
+  for (const MatrixXd& a : {MatrixXd{{0, 1}, {0, 0}}, MatrixXd{{1, 2}, {3, 4}}, MatrixXd{{1, test::nan}, {0, 1}}}) {
+    const auto [no_root, no_logarithm] = cg::compile(both)(a);
+    CHECK((no_root.array().isNaN().all() && no_logarithm.array().isNaN().all()));
+  }
+}
+
+TEST_CASE("logm undoes expm, to the third derivative") {
+  constexpr auto angle = [](auto t) { return cg::logm(cg::expm(cg::matrix<2, 2>(0, -t, t, 0)))(1, 0); };
+  for (const double t : {0.0, 0.5, 3.0}) {
+    CHECK(near(cg::value_and_grad(angle)(t), std::array{t, 1.0}));
+    CHECK(near(cg::grad(cg::grad(cg::grad(angle)))(t), 0.0, 1e-9));
+  }
+}
+
+TEST_CASE("expm: a change of units costs no digits, in the value or the gradient") {
+  const Eigen::DiagonalMatrix<double, 3> units(1e-9, 1e9, 1);
+  constexpr auto corner = cg::value_and_grad([](auto a) { return cg::expm(a)(0, 0); });
+  for (const Matrix3d& a : {Matrix3d{{-1, 1, 0}, {2, -3, 1}, {1, 0, -2}}, Matrix3d{{-1, 0, 0}, {2, 0, 1}, {1, 0, 0}}}) {
+    const auto [value, gradient] = corner(Matrix3d(units * a * units.inverse()));
+    CHECK(near(value, Matrix3d(a.exp())(0, 0)));
+    CHECK(near(Matrix3d(units * gradient * units.inverse()), std::get<1>(corner(a))));
+  }
 }
 
 TEST_CASE("logm: the third derivative at a multiple of the identity") {

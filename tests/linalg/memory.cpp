@@ -48,7 +48,10 @@ TEMPLATE_TEST_CASE("matrix functions of order 2 and 3 need no memory at all", ""
   const TestType identity = TestType::Identity();
   cg::Workspace workspace;
   TestType product;
+  TestType sheared = identity;
+  sheared(1, 0) = 0.5;
   Eigen::internal::set_is_malloc_allowed(false);
+  cg::hvp(traces).into(workspace, product, identity, sheared);
   cg::hvp(traces).into(workspace, product, identity, identity);
   Eigen::internal::set_is_malloc_allowed(true);
   CHECK(workspace.bytes() == 0);

@@ -1,6 +1,7 @@
 // The matrix exponential. Each of its derivatives is a block of a larger exponential, so values may repeat.
 #pragma once
 #include <constgrad/ops/linalg/batch.hpp>
+#include <constgrad/ops/linalg/kernels/balance.hpp>
 #include <unsupported/Eigen/MatrixFunctions>
 
 namespace constgrad {
@@ -33,15 +34,24 @@ struct Expm : detail::StridedOp {
 
     Whole whole = Whole::Zero(n * blocks, n * blocks);
     const detail::linalg::Panel<T> all{whole.data(), n * blocks, n * blocks, 1, n * blocks};
-    for (Index k = 0; k < blocks; ++k) all.block(k * n, k * n, n, n).generate(a);
+    const detail::linalg::Panel<T> first = all.block(0, 0, n, n);
+    first.generate(a);
+    if (!whole.topLeftCorner(n, n).allFinite()) return z.fill(detail::linalg::not_a_number<T>);
+    // Eigen squares once for each doubling of the norm past 1, and each squaring doubles the error.
+    Eigen::Matrix<R, Eigen::Dynamic, 1, 0, order> units(n);
+    detail::linalg::balance(first, {units.data(), n, 1, 1, n}, R(1));
+    for (Index k = 1; k < blocks; ++k) all.block(k * n, k * n, n, n).generate(first);
+
     // A block's number is a set of directions. Each is scaled to about 1, so that it adds no squarings.
     R scale = 1;
     Index bit = 1;
     [[maybe_unused]] const auto place = [&](const auto& direction) {
-      const R size = power_of_two_near(direction);
-      for (Index k = 0; k < blocks; ++k)
-        if ((k & bit) == 0)
-          all.block(k * n, (k | bit) * n, n, n).generate([&](Index i, Index j) { return direction(i, j) / size; });
+      const detail::linalg::Panel<T> balanced = all.block(0, bit * n, n, n);
+      balanced.generate([&](Index i, Index j) { return direction(i, j) * (units[j] / units[i]); });
+      const R size = power_of_two_near(balanced);
+      balanced.generate([&](Index i, Index j) { return balanced(i, j) / size; });
+      for (Index k = 1; k < blocks; ++k)
+        if ((k & bit) == 0) all.block(k * n, (k | bit) * n, n, n).generate(balanced);
       scale *= size;
       bit *= 2;
     };
@@ -49,7 +59,7 @@ struct Expm : detail::StridedOp {
 
     if (!std::isfinite(whole.cwiseAbs().sum())) return z.fill(detail::linalg::not_a_number<T>);
     const Whole result = whole.exp();
-    z.generate([&](Index i, Index j) { return scale * result(i, (blocks - 1) * n + j); });
+    z.generate([&](Index i, Index j) { return scale * result(i, (blocks - 1) * n + j) * (units[i] / units[j]); });
   }
 
   template <class E> static auto power_of_two_near(const E& x) {

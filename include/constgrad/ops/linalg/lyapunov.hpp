@@ -1,5 +1,4 @@
-// The Lyapunov equation p x + x p = c for a Hermitian p, which gives the derivatives of a square root and of a
-// rotation.
+// The Lyapunov equation p x + x p = c for a Hermitian p, which gives the derivatives of a rotation.
 //
 // In the eigenvectors of p it divides by sums of eigenvalues, and never by their differences. The eigenvectors are only
 // a shortcut: they are held constant, and derivatives pass through p. So values may repeat, at every order.
