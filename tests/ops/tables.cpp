@@ -43,6 +43,21 @@ TEST_CASE("interp: repeated knots, one knot and none") {
   CHECK_THROWS_AS(lookup(x, VectorXd{{0, 1}}, VectorXd{{1, 2, 3}}), cg::ShapeError);
 }
 
+TEST_CASE("interp: a knot keeps its height beside one that is not finite") {
+  const VectorXd knots{{0, 1, 2, 3, 4, 5}}, heights{{5, 7, inf, inf, 2, test::nan}};
+  CHECK(near(lookup(ArrayXd{{1, 1.25, 1.75, 2, 2.5, 3.25, 3.75, 4}}, knots, heights),
+             std::array{7.0, inf, inf, inf, inf, inf, inf, 2.0}));
+  CHECK(near(cg::grad<2>(lookup)(1.0, knots, heights), std::array{0, 1, 0, 0, 0, 0}));
+}
+
+TEST_CASE("interp and searchsorted: a table that descends") {
+  const VectorXd knots{{4, 3, 1, 0}}, heights{{-0.3, 8, 2, 0.1}};
+  test::check_derivatives(lookup, ArrayXd{{0.1, 1.525, 6.5, -0.3}}, ArrayXd{{-1, 0.75, 2.5, 7}}, knots, heights);
+  CHECK(lookup(knots, knots, heights) == heights);
+  CHECK(near(lookup(ArrayXd{{-1, 0, 1, 2}}, VectorXd{{1, 1, 0, 0}}, VectorXd{{1, 2, 3, 4}}), std::array{4, 4, 2, 1}));
+  CHECK(near(cg::searchsorted(knots, MatrixXd{{5, 2}, {3, -1}}), std::array{0, 2, 1, 4}));
+}
+
 TEST_CASE("bilinear and bicubic reproduce the polynomials of their degree") {
   const auto grid = [](auto f) {
     return MatrixXd::NullaryExpr(5, 6, [&](auto i, auto j) { return f(double(i), double(j)); }).eval();

@@ -1,5 +1,5 @@
 // Looking values up in a sorted table, and linear interpolation between its knots.
-// Only the two knots around a value are read, so nothing here checks that the table is sorted.
+// A table descends if its two ends do. Bisection finds two neighbours that enclose the value, and reads no more.
 #pragma once
 #include <constgrad/ops/activation.hpp>
 #include <constgrad/ops/exponential.hpp>
@@ -36,8 +36,12 @@ struct SearchSorted : OpaqueOp {
  private:
   /// Bisection with no branch on the data, which a processor could not predict.
   template <bool After, class T> CONSTGRAD_INLINE static Index search(const auto& table, T value) {
-    const auto is_passed = [&](Index i) { return After ? table(i) <= value : table(i) < value; };
     Index first = 0, count = table.size();
+    const bool descends = count > 1 && table(count - 1) < table(0);
+    const auto is_passed = [&](Index i) {
+      const T low = descends ? value : table(i), high = descends ? table(i) : value;
+      return After ? low <= high : low < high;
+    };
     if (detail::simd::isnan(value)) {
       while (!After && count > 0 && detail::simd::isnan(table(count - 1))) --count;
       return count;
@@ -76,7 +80,8 @@ struct Interpolation {
   }
 
  private:
-  // The line is drawn from the nearer knot, so it is exact at both.
+  // The line is drawn from the nearer knot, so it is exact at both. Beside a height that is not finite it is a
+  // weighted mean, in which a knot with no weight has no say.
   static constexpr auto of_tensors(const auto& x, const auto& knots, const auto& heights) {
     const auto last = extent<0>(knots) - 1;
     const auto right = constgrad::min(constgrad::max(Searching<SearchSide::right>{}(knots, x), 1), last);
@@ -84,20 +89,25 @@ struct Interpolation {
     const auto x0 = gather(knots, left), x1 = gather(knots, right);
     const auto y0 = gather(heights, left), y1 = gather(heights, right);
     const auto share = (x - x0) / (x1 - x0);
-    const auto line = where(share < 0.5, y0 + share * (y1 - y0), y1 - (1 - share) * (y1 - y0));
-    return where(x < x0, y0, where(x > x1 || (x == x1 && x0 == x1), y1, line));
+    const auto rise = y1 - y0;
+    const auto line = where(constgrad::abs(rise) < Limits<double>::infinity(),
+                            where(share < 0.5, y0 + share * rise, y1 - (1 - share) * rise),
+                            mul_no_nan(y0, 1 - share) + mul_no_nan(y1, share));
+    const auto descends = gather(knots, last) < gather(knots, constgrad::min(last, 0));
+    const auto is_before = [&](const auto& a, const auto& b) { return (descends && b < a) || (!descends && a < b); };
+    return where(is_before(x, x0), y0, where(is_before(x1, x) || (x == x1 && x0 == x1), y1, line));
   }
 };
 
 }  // namespace detail
 
-/// For each value, the position at which it would keep the ascending table in order.
+/// For each value, the position at which it would keep the sorted table in order.
 template <SearchSide Where = SearchSide::left, Value T, Value V>
 constexpr auto searchsorted(const T& table, const V& values) {
   return detail::dispatch<detail::Searching<Where>>(table, values);
 }
 
-/// The broken line through the ascending knots and their heights, at x. Beyond the ends it is constant.
+/// The broken line through the sorted knots and their heights, at x. Beyond the ends it is constant.
 template <Value X, Value K, Value H> constexpr auto interp(const X& x, const K& knots, const H& heights) {
   return detail::dispatch<detail::Widened<detail::Interpolation>>(x, knots, heights);
 }
