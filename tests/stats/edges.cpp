@@ -103,3 +103,25 @@ TEST_CASE("what has no rule is not differentiable") {
   STATIC_REQUIRE(cg::Differentiable<decltype(cg::grad(in_shape)), double>);
   STATIC_REQUIRE_FALSE(cg::Differentiable<decltype(cg::grad(cg::grad(in_shape))), double>);
 }
+
+TEST_CASE("a special function is NaN beyond the range where it is accurate") {
+  for (const double result : {cg::betainc(1e19, 1e19, 0.5), cg::betainc(1e13, 3e13, 0.25), cg::bessel_i(3e9, 3e9),
+                              cg::bessel_k(3e9, 3e9), cg::bessel_i(2e4, 13254.0), cg::bessel_k(-2e4, 13254.0)})
+    CHECK(std::isnan(result));
+  CHECK(std::isnan(std::get<0>(cg::grad<0, 1>(cg::gammainc)(1e15, 1e15))));
+  CHECK(near(cg::betainc(1e9, 1e9, 0.5), 0.5, 1e-9));
+  CHECK(near(
+      std::tuple(cg::bessel_i(3e9, 1.0), cg::bessel_k(3e9, 1.0), cg::bessel_i(2.5, 1e300), cg::bessel_k(2.5, 1e300)),
+      std::array{0.0, inf, inf, 0.0}));
+}
+
+TEST_CASE("the incomplete functions have their curvature at the ends") {
+  constexpr auto of_gamma = cg::hessian<1>(cg::gammainc);
+  CHECK(near(
+      std::tuple(of_gamma(1.0, 0.0), of_gamma(1.5, 0.0), of_gamma(2.0, 0.0), of_gamma(3.0, 0.0), of_gamma(500.0, 0.0)),
+      std::array{-1.0, inf, 1.0, 0.0, 0.0}));
+  // betainc(2, 3, x) is 6 x^2 - 8 x^3 + 3 x^4.
+  constexpr auto of_beta = cg::hessian<2>(cg::betainc);
+  CHECK(
+      near(std::tuple(of_beta(2.0, 3.0, 0.0), of_beta(2.0, 3.0, 1.0), of_beta(3.0, 2.0, 1.0)), std::array{12, 0, -12}));
+}

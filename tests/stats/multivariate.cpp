@@ -57,3 +57,13 @@ TEST_CASE("the categorical distribution, with shared weights and with a row for 
              std::array{-std::log(2), -900 - std::log(2)}));
   CHECK(std::isnan(stats::categorical_lpmf(0, Vector3d(0.2, 0.3, 0.6))));
 }
+
+TEST_CASE("dirichlet_lpdf keeps its digits at large concentrations") {
+  // From mpmath.
+  constexpr auto both = cg::value_and_grad<1>(cg::stats::dirichlet_lpdf);
+  const auto [value, slopes] = both(Eigen::Vector3d(0.25, 0.25, 0.5), Eigen::Vector3d(1e14, 1e14, 2e14));
+  CHECK(test::near(value, 33.517476548027046));
+  CHECK(test::near(slopes, std::array{0, 0, 0}));
+  CHECK(
+      test::near(std::get<0>(both(Eigen::Vector3d(0.5, 0, 0.5), Eigen::Vector3d(1e14, 1, 1e14))), 49.168216371070149));
+}

@@ -5,6 +5,24 @@
 #include <constgrad/stats/entrywise.hpp>
 
 namespace constgrad {
+namespace detail {
+
+/// Boost recurs from the order 0, one order at a time, and starts from exp(-x) in long double. Up to this order that
+/// takes a millisecond, and where exp(-x) is out of range the result is too, in double.
+inline constexpr double highest_bessel_order = 12000;
+
+/// That function of Boost's, or NaN where it is not accurate. `limit` is its value as x grows.
+template <class T> T bessel_from_boost(const auto& function, T order, T x, T limit) {
+  constexpr T no_number = std::numeric_limits<T>::quiet_NaN();
+  if (std::abs(order) > T(highest_bessel_order)) return no_number;
+  constexpr T reach = T(0.67) * std::numeric_limits<long double>::max_exponent;
+  if (x > reach)
+    return std::numeric_limits<T>::max_exponent < std::numeric_limits<long double>::max_exponent ? limit : no_number;
+  return from_boost(function, order, x);
+}
+
+}  // namespace detail
+
 namespace op {
 
 struct BesselI : ElementwiseOp {
@@ -26,7 +44,8 @@ struct BesselI : ElementwiseOp {
     // The leading term is (x / 2)^order / gamma(order + 1). Boost gives 0 for it at x = 0 even if the order is
     // negative.
     if (x == 0 && order < 0) return std::fmod(std::ceil(order), T(2)) == 0 ? infinity : -infinity;
-    return detail::from_boost([](auto... all) { return boost::math::cyl_bessel_i(all...); }, order, x);
+    if (order > T(detail::highest_bessel_order) && x < order / 4) return 0;  // it is below exp(-order)
+    return detail::bessel_from_boost([](auto... all) { return boost::math::cyl_bessel_i(all...); }, order, x, infinity);
   }
 };
 
@@ -47,7 +66,7 @@ struct BesselK : ElementwiseOp {
     order = std::abs(order);
     const T log_bound = Lgamma::eval(order) + (order - 1) * std::numbers::ln2_v<T> - order * std::log(x) - x;
     if (order >= 1 && log_bound > std::log(std::numeric_limits<T>::max())) return infinity;
-    return detail::from_boost([](auto... all) { return boost::math::cyl_bessel_k(all...); }, order, x);
+    return detail::bessel_from_boost([](auto... all) { return boost::math::cyl_bessel_k(all...); }, order, x, T(0));
   }
 };
 

@@ -6,6 +6,7 @@
 #include <boost/math/special_functions/beta.hpp>
 #include <boost/math/special_functions/gamma.hpp>
 #include <constgrad/dual/eigen.hpp>
+#include <constgrad/ops/pow.hpp>
 #include <constgrad/stats/continuous.hpp>
 
 namespace constgrad {
@@ -13,6 +14,10 @@ namespace detail {
 namespace incomplete {
 
 using Wide = long double;
+
+/// Past this, Boost's betainc loses a digit for each digit of its smaller shape, and a series of gammainc takes more
+/// than a million terms.
+inline constexpr Wide largest_shape = 1e10L;
 
 /// A number with derivatives along Order directions.
 template <Index Order> using Jet = std::conditional_t<Order == 1, Dual<Wide, 1>, Dual<Dual<Wide, 1>, 1>>;
@@ -35,7 +40,7 @@ template <class T> Wide highest_derivative(const Dual<T, 1>& x) { return highest
 
 /// step(1, step(2, ... step(depth, 0))), at twice the depth until the derivatives have settled too. Else NaN.
 template <class J, class Step> J nested(const Step& step) {
-  constexpr int least_depth = 12, most_depth = 1 << 24;
+  constexpr int least_depth = 12, most_depth = 1 << 22;
   J shallow(Wide(0));
   for (int depth = least_depth; depth <= most_depth; depth *= 2) {
     J deep(Wide(0));
@@ -65,6 +70,7 @@ template <Index Order> Wide gamma_slope(Wide shape, Wide x) {
   const bool left = x < shape + 1;
   const Wide tail = left ? gamma_tail<false>(shape, x) : gamma_tail<true>(shape, x);
   if (!(tail > 0)) return tail;
+  if (shape > largest_shape) return std::numeric_limits<Wide>::quiet_NaN();
   const J a = seeded<Order>(shape, 0, Order);
   const J exponent = a * std::log(x) - constgrad::lgamma(a + 1);
   if (left)
@@ -76,7 +82,8 @@ template <Index Order> Wide gamma_slope(Wide shape, Wide x) {
 }
 
 template <bool Upper, class T> T beta_tail(T a, T b, T x) {
-  if (!(a > 0 && b > 0 && std::isfinite(a + b))) return std::numeric_limits<T>::quiet_NaN();
+  if (!(a > 0 && b > 0 && std::isfinite(a + b) && std::min(a, b) <= largest_shape))
+    return std::numeric_limits<T>::quiet_NaN();
   if constexpr (Upper) return from_boost([](auto... all) { return boost::math::ibetac(all...); }, a, b, x);
   return from_boost([](auto... all) { return boost::math::ibeta(all...); }, a, b, x);
 }
@@ -134,8 +141,16 @@ struct BetaIncShapeSlope : HostOp {
   }
 };
 
-constexpr auto gamma_density(const auto& x, const auto& a) { return constgrad::exp(GammaLpdf{}(x, a, lift(1.0))); }
-constexpr auto beta_density(const auto& x, const auto& a, const auto& b) { return constgrad::exp(BetaLpdf{}(x, a, b)); }
+// At an end of the support a log density is infinite, and has lost the slope. The density is a power there.
+constexpr auto gamma_density(const auto& x, const auto& a) {
+  const auto power = constgrad::pow(x, a - 1) * constgrad::exp(-x - constgrad::lgamma(a));
+  return where(x == 0 && is_finite_positive(a), power, constgrad::exp(GammaLpdf{}(x, a, lift(1.0))));
+}
+constexpr auto beta_density(const auto& x, const auto& a, const auto& b) {
+  const auto factor = constgrad::exp(-betaln(a, b));
+  const auto power = constgrad::pow(x, a - 1) * constgrad::pow(1 - x, b - 1) * factor;
+  return where((x == 0 || x == 1) && is_finite_positive(factor), power, constgrad::exp(BetaLpdf{}(x, a, b)));
+}
 
 }  // namespace detail
 

@@ -4,7 +4,7 @@
 #include <constgrad/ops/gather.hpp>
 #include <constgrad/ops/linalg/all.hpp>
 #include <constgrad/ops/softmax.hpp>
-#include <constgrad/stats/betaln.hpp>
+#include <constgrad/stats/continuous.hpp>
 
 namespace constgrad {
 namespace detail {
@@ -35,13 +35,17 @@ template <class Named> struct SameLength {
   }
 };
 
+// Independent gamma variates of the rate A = sum(alpha), given that they add up to 1. Each keeps its digits at a large
+// shape. Their density lacks exp(A (sum(y) - 1)), which is 1 on the simplex, but has a slope across it.
 struct DirichletLpdf {
   static constexpr std::string_view name = "dirichlet_lpdf";
   constexpr auto operator()(const auto& y, const auto& concentrations) const {
     const auto alpha = SameLength<DirichletLpdf>::checked(concentrations, y);
-    const auto constant = constgrad::lgamma(sum<-1>(alpha)) - sum<-1>(constgrad::lgamma(alpha));
+    const auto total = sum<-1>(alpha);
+    const auto constant = simd::half_log_two_pi - 0.5 * constgrad::log(total) + stirling_error(total);
+    const auto across = total * sum<-1>(y - stop_gradient(y));
     return log_density(all_of<-1>(is_finite_positive(alpha) && is_number(y)), is_off_simplex(y),
-                       constant + sum<-1>(mul_no_nan(constgrad::log(y), alpha - 1)));
+                       constant + across + sum<-1>(log_gamma_density(y, alpha, sum<-1, keep>(alpha))));
   }
 };
 
