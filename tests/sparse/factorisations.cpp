@@ -66,6 +66,55 @@ TEST_CASE("a matrix that cannot be factored gives NaN, and the Workspace recover
   CHECK(cg::sparse_lu(Sparse(900, 900)).solve(VectorXd::Ones(900).eval()).array().isNaN().all());
 }
 
+TEST_CASE("a matrix that is singular but for rounding gives NaN, and a badly scaled one does not") {
+  for (const int side : {2, 3, 7, 30}) {
+    for (const double spread : {0.1, 0.37, 9.0}) {
+      CAPTURE(side, spread);
+      // With no boundary condition, each row adds up to 0.
+      Sparse a = grid(side);
+      for (cg::Index j = 0; j < a.cols(); ++j)
+        for (Sparse::InnerIterator entry(a, j); entry; ++entry)
+          entry.valueRef() = entry.row() == j ? 0 : -std::exp(spread * std::sin(double(entry.row() * j + 1)));
+      a.diagonal() = -(a * VectorXd::Ones(a.cols()));
+      const VectorXd units = (20 * VectorXd::LinSpaced(a.cols(), 0, 99).array().sin()).exp();
+      const VectorXd b = a * VectorXd::LinSpaced(a.cols(), 0, 1);
+      for (const Sparse& singular : {a, Sparse(units.asDiagonal() * a * units.asDiagonal())}) {
+        CHECK(std::isnan(cg::sparse_cholesky(singular).logdet()));
+        CHECK(cg::sparse_lu(singular).solve(b).array().isNaN().all());
+      }
+      a.diagonal() *= 1 + 1e-10;
+      const Sparse scaled = units.asDiagonal() * a * units.asDiagonal();
+      CHECK(near(cg::sparse_cholesky(scaled).logdet() - 2 * units.array().log().sum(),
+                 2 * MatrixXd(a).llt().matrixLLT().diagonal().array().log().sum(), 1e-4));
+      CHECK(cg::sparse_lu(a).solve(b).allFinite());
+      CHECK(cg::sparse_lu(Sparse(units.asDiagonal() * grid(side))).solve(b).allFinite());
+      CHECK(cg::sparse_lu(Sparse(grid(side) * units.asDiagonal())).solve(b).allFinite());
+    }
+  }
+}
+
+TEST_CASE("sparse_cholesky: one stored triangle stands for both") {
+  const Sparse a = grid(3);
+  const MatrixXd inverse = MatrixXd(a).inverse(), slopes = 2 * inverse - MatrixXd(inverse.diagonal().asDiagonal());
+  const VectorXd b = VectorXd::LinSpaced(9, 1, 2);
+  for (const Sparse& half : {Sparse(a.triangularView<Eigen::Lower>()), Sparse(a.triangularView<Eigen::Upper>())}) {
+    CHECK(near(cg::value_and_grad(volume)(VectorXd(half.coeffs()), half),
+               std::tuple(std::log(MatrixXd(a).determinant()), sampled(slopes, half))));
+    CHECK(near(cg::sparse_cholesky(half).solve(b), VectorXd(inverse * b)));
+  }
+}
+
+TEST_CASE("entries may come in any order, and repeated ones add up") {
+  // {{4, 1}, {1, 3}}, whose inverse is {{3, -1}, {-1, 4}} / 11.
+  const int starts[] = {0, 3, 5}, rows[] = {0, 1, 0, 1, 0};
+  const VectorXd values{{1.5, 1, 2.5, 3, 1}}, b{{1, 0}}, inverse = VectorXd{{3, -1, 3, 4, -1}} / 11;
+  const Eigen::Map<const Sparse> a(2, 2, 5, starts, rows, values.data());
+  CHECK(near(cg::value_and_grad(volume)(values, a), std::tuple(std::log(11), inverse)));
+  CHECK(near(cg::hvp(volume)(values, values, a), VectorXd(-inverse)));
+  CHECK(near(cg::sparse_lu(a).solve(b), std::array{3.0 / 11, -1.0 / 11}));
+  CHECK(near(MatrixXd(cg::with_values(a, values)), MatrixXd{{4, 1}, {1, 3}}));
+}
+
 TEST_CASE("wrong sizes are errors") {
   const Sparse a = grid(3);
   CHECK(test::contains(test::thrown<cg::ShapeError>([&] { cg::compile(volume)(VectorXd::Ones(5).eval(), a); }),

@@ -161,6 +161,9 @@ inline constexpr Index largest_own_order = 64;
 inline constexpr Index most_local_scratch_bytes = 16384;
 /// How many sparse factors one call keeps. A longer loop of solves factors its matrices again on the way back.
 inline constexpr int most_kept_factors = 8;
+/// A sparse Cholesky factor is tested for singularity, which costs two solves, if a pivot is this many times smaller
+/// than its diagonal entry. The pivot of a singular matrix is far smaller, and those of a mesh with a boundary are not.
+inline constexpr int most_trusted_pivot_loss = 64;
 
 // Duals.
 
@@ -196,6 +199,9 @@ inline constexpr int most_eager_block_nodes = 16;
 
 /// A longer set of columns becomes a block, which later sets name as one member.
 inline constexpr int most_set_members = 64;
+/// A loop is followed for this many steps, and one more for each entry of its state, before its pattern is tested for a
+/// fixed point. So a shorter one gets its exact pattern, even if later steps overwrite what earlier ones mixed.
+inline constexpr Index first_tested_step = 4096;
 /// The entries of all the nodes of a Program whose pattern is found while compiling.
 inline constexpr Index most_compiled_pattern_work = 4000;
 /// The Hessians of a chunk of elements have about this many entries, and so stay in the first cache.

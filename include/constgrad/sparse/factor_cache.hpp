@@ -3,11 +3,10 @@
 // The size of a factor depends on the data, so it cannot be a value of a Program. Each op asks for the factors of its
 // own operands instead. That costs one comparison of the matrices, and is right in any order of steps, and in any loop.
 #pragma once
-#include <Eigen/SparseCore>
 #include <algorithm>
 #include <constgrad/core/cost_model.hpp>
 #include <constgrad/exec/workspace.hpp>
-#include <constgrad/ops/linalg/sparse.hpp>
+#include <constgrad/sparse/stored_entries.hpp>
 #include <memory>
 
 namespace constgrad::detail {
@@ -16,7 +15,6 @@ namespace constgrad::detail {
 template <class V, class I, class S, class C> struct SparseOperand {
   using Scalar = typename V::Scalar;
   using StorageIndex = typename I::Scalar;
-  using Matrix = Eigen::SparseMatrix<Scalar, Eigen::ColMajor, StorageIndex>;
 
   Index order() const { return starts.size() - 1; }
 
@@ -28,20 +26,9 @@ template <class V, class I, class S, class C> struct SparseOperand {
     }
   }
 
-  Matrix copy() const {
-    Matrix matrix(order(), order());
-    StorageIndex* const ends = matrix.outerIndexPtr() + 1;
-    for (Index line = 0, total = 0; line < order(); ++line) {
-      const auto [first, last] = stored_range(starts, counts, line);
-      total += last - first;
-      ends[line] = static_cast<StorageIndex>(total);
-    }
-    matrix.resizeNonZeros(matrix.outerIndexPtr()[order()]);
-    for_each_stored([&](Index from, Index to) {
-      matrix.innerIndexPtr()[to] = inner(from);
-      matrix.valuePtr()[to] = values(from);
-    });
-    return matrix;
+  template <class T = Scalar> auto copy() const {
+    return compressed_copy<Eigen::SparseMatrix<T, Eigen::ColMajor, StorageIndex>>(order(), order(), values, inner,
+                                                                                  starts, counts);
   }
 
   V values;

@@ -6,14 +6,20 @@
 namespace constgrad {
 namespace detail {
 
-/// The values of a traced sparse matrix, in the real dtype that they have in common with the X.
-template <class O, class... X> constexpr auto real_values(const auto& a) {
+/// The values of a traced sparse matrix, in the real dtype that they have in common with the X. Those of a
+/// Symmetric one are scaled, so that one stored triangle stands for both.
+template <class O, bool Symmetric, class... X> constexpr auto real_values(const auto& a) {
   using V = ElementOf<decltype(a.values)>;
   constexpr DType dtype = working_dtype<O, V, ElementOf<X>...>();
   if constexpr (dtype == no_dtype) {
     return refuse<MixedPrecision<O, V, ElementOf<X>...>>();
   } else if constexpr (is_complex(dtype)) {
     return refuse<UnsupportedDtype<O, V, ElementOf<X>...>>();
+  } else if constexpr (Symmetric) {
+    using J = ElementOf<decltype(a.inner)>;
+    const auto counts =
+        apply_as<Call<MirrorCounts>>(Types<TypeOf<dtype>>{}, Types<J, J, J>{}, a.inner, a.starts, a.counts);
+    return as_tensor(cast<TypeOf<dtype>>(a.values)) * as_tensor(counts);
   } else {
     return cast<TypeOf<dtype>>(a.values);
   }
@@ -25,7 +31,7 @@ template <bool Symmetric> struct SparseSolution {
 
   template <bool ByRows, bool Conjugate, class... H, class B>
   constexpr auto operator()(const handles::Sparse<ByRows, Conjugate, H...>& a, const B& b) const {
-    const auto values = real_values<op::SparseSolve, B>(a);
+    const auto values = real_values<op::SparseSolve, Symmetric, B>(a);
     if constexpr (IsRefused<decltype(values)>) {
       return values;
     } else if constexpr (rank_of<B> == 1) {
@@ -48,7 +54,7 @@ struct SparseLogDeterminant {
   }
 
   constexpr auto operator()(const auto& a) const {
-    const auto values = real_values<op::SparseLogDet>(a);
+    const auto values = real_values<op::SparseLogDet, true>(a);
     if constexpr (IsRefused<decltype(values)>) {
       return values;
     } else {
@@ -101,7 +107,8 @@ template <class A, bool Symmetric> class SparseFactors {
 }  // namespace handles
 }  // namespace detail
 
-/// For (a + a^T) / 2, which is positive definite. It has `solve(b)` and `logdet()`.
+/// For a positive definite matrix: one stored triangle and its mirror image, or else (a + a^T) / 2.
+/// It has `solve(b)` and `logdet()`.
 template <detail::SparseValue A> constexpr auto sparse_cholesky(const A& a) {
   return detail::handles::SparseFactors<A, true>(a);
 }

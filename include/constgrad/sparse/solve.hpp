@@ -21,6 +21,27 @@ struct SparseFactorOp : FactorOp {
   }
 };
 
+/// Operands: Eigen's three arrays of indices. How many entries of a symmetric matrix each stored one stands for: 2 off
+/// the diagonal if only one triangle is stored, and otherwise 1. Times that, (A + A^T) / 2 is the matrix in both cases.
+struct MirrorCounts : StridedOp {
+  static constexpr std::string_view name = "MirrorCounts";
+  static constexpr Shape shape(const Shape& inner, const auto&... /*rest*/) { return inner; }
+
+  static void eval(const auto& z, const auto& inner, const auto& starts, const auto& counts) {
+    for (Index k = 0; k < z.size(); ++k) z(k) = 1;
+    bool has_lower = false, has_upper = false;
+    const auto for_each_off_diagonal = [&](const auto& visit) {
+      for (Index line = 0; line + 1 < starts.size() && !(has_lower && has_upper); ++line) {
+        const auto [first, last] = stored_range(starts, counts, line);
+        for (Index k = first; k < last; ++k)
+          if (inner(k) != line) visit(k, inner(k) > line);
+      }
+    };
+    for_each_off_diagonal([&](Index /*k*/, bool is_lower) { (is_lower ? has_lower : has_upper) = true; });
+    for_each_off_diagonal([&](Index k, bool /*is_lower*/) { z(k) = 2; });
+  }
+};
+
 /// Which system a solve is of, where A is the matrix that its arrays give by columns.
 enum : Index { symmetric_system, plain_system, transposed_system };
 
@@ -45,16 +66,15 @@ struct SparseInverseSlope : SparseFactorOp {
   static constexpr Shape shape(const Shape& values, const auto&... /*rest*/) { return values; }
 
   template <class Z, class I>
-  static void eval(Workspace& /*workspace*/, const Z& z, const auto& values, const I& inner, const auto& starts,
+  static void eval(Workspace& workspace, const Z& z, const auto& values, const I& inner, const auto& starts,
                    const auto& counts, const auto& direction) {
     using T = typename Z::Scalar;
     using Solver = CholeskySolver<Dual<T, 1>, typename I::Scalar>;
     const auto a = sparse_operand(values, inner, starts, counts);
-    const auto plain = a.copy();
-    typename Solver::Matrix moving = plain.template cast<Dual<T, 1>>();
+    typename Solver::Matrix moving = a.template copy<Dual<T, 1>>();
     a.for_each_stored([&](Index from, Index to) { moving.valuePtr()[to].v[0] = direction(from); });
     Solver solver;
-    if (a.order() == 0 || !plain.coeffs().isFinite().all() || !solver.factor(moving, true))
+    if (!factors_of<CholeskySolver>(workspace, a).worked() || !solver.factor(moving, true))
       return store(z, a, [](Index /*k*/) { return linalg::not_a_number<T>; });
     const auto inverse = solver.stored_inverse(moving);
     store(z, a, [&](Index k) { return inverse[k].v[0]; });
@@ -114,6 +134,8 @@ struct SparseLogDet : detail::SparseFactorOp {
 };
 
 }  // namespace op
+
+template <> struct Gradient<detail::MirrorCounts> : NotDifferentiable {};
 
 // db = A^-T g, and dA is -db x^T where A has entries.
 template <> struct Gradient<op::SparseSolve> {

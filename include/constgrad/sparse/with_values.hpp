@@ -3,7 +3,7 @@
 #include <Eigen/SparseCore>
 #include <constgrad/compile/eager.hpp>
 #include <constgrad/ops/gather.hpp>
-#include <constgrad/ops/linalg/sparse.hpp>
+#include <constgrad/sparse/stored_entries.hpp>
 
 namespace constgrad {
 namespace detail {
@@ -73,6 +73,14 @@ template <EigenSparse S, class T = typename S::Scalar>
 using OwningSparse =
     Eigen::SparseMatrix<T, S::IsRowMajor ? Eigen::RowMajor : Eigen::ColMajor, typename S::StorageIndex>;
 
+/// Zeros where `pattern` has entries, in its own order.
+template <class T, EigenSparse S> OwningSparse<S, T> copy_of_pattern(const S& pattern) {
+  return Branch<S>::unpack(pattern, [](const auto& /*values*/, const auto& inner, const auto& starts,
+                                       const auto& counts, Index rows, Index cols) {
+    return compressed_copy<OwningSparse<S, T>>(rows, cols, [](Index /*k*/) { return T(); }, inner, starts, counts);
+  });
+}
+
 }  // namespace detail
 
 /// The matrix with the entries of `pattern`, and these values in the order in which the pattern stores them.
@@ -85,10 +93,10 @@ constexpr auto with_values(const S& pattern, const V& values) {
 /// Of plain values it is an Eigen::SparseMatrix.
 template <detail::EigenSparse S, detail::PlainValue V> auto with_values(const S& pattern, const V& values) {
   using T = typename detail::Storage<V>::Element;
-  detail::OwningSparse<S, T> matrix = pattern.unaryExpr([](const auto& /*old*/) { return T(); });
-  matrix.makeCompressed();
+  auto matrix = detail::copy_of_pattern<T>(pattern);
   Eigen::Map<Eigen::ArrayX<T>> stored(matrix.valuePtr(), matrix.nonZeros());
   detail::Transformed<detail::ApplyOp<detail::Call<op::Identity>>>{}.into(stored, values);
+  if (!detail::is_canonical(matrix)) matrix = detail::canonical(matrix);
   return matrix;
 }
 
@@ -96,7 +104,8 @@ template <detail::EigenSparse S, detail::PlainValue V> auto with_values(const S&
 template <detail::EigenSparse S, class V>
   requires(detail::OnDuals<V> || detail::OnTape<V>)
 auto with_values(const S& pattern, const V& values) {
-  return detail::PatternWithValues<detail::OwningSparse<S>, V>{pattern, values};
+  return detail::PatternWithValues<detail::OwningSparse<S>, V>{detail::copy_of_pattern<typename S::Scalar>(pattern),
+                                                               values};
 }
 
 template <> struct Gradient<detail::StoredPositions> : NotDifferentiable {};
