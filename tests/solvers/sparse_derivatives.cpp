@@ -59,6 +59,22 @@ TEST_CASE("sparse derivatives: a loop is followed step by step") {
   CHECK(near(jacobian(x) * x, cg::jvp(pairs)(x, x)));
 }
 
+TEST_CASE("sparse derivatives: a loop of any length keeps its pattern") {
+  // Each step mixes two pairs of entries, and never one pair with the other.
+  constexpr auto turned = [](auto x, auto steps) {
+    const auto step = [](auto y, auto /*i*/) { return cg::vector(y[1], sin(y[0] + y[1]), y[3], sin(y[2] + y[3])); };
+    return cg::for_loop(steps, step, x);
+  };
+  CHECK(cg::sparse_jacobian<4>(turned, 400'000'000).pattern(VectorXd::Ones(4)).nonZeros() == 8);
+
+  // Its pattern still changes after the first test for a fixed point.
+  constexpr auto late = [](auto x) {
+    const auto step = [](auto sum, auto i, auto all) { return sum + all[i / 5000]; };
+    return cg::for_loop(15000, step, 0.0, x);
+  };
+  CHECK(cg::sparse_jacobian(late).pattern(VectorXd::Ones(4)).nonZeros() == 3);
+}
+
 TEST_CASE("sparse derivatives: a constant Hessian, whose program reads only the size of x") {
   auto hessian = cg::sparse_hessian([](auto x) { return x.squaredNorm() * x.size(); });
   CHECK(MatrixXd(hessian(VectorXd::Ones(3))) == 6 * MatrixXd::Identity(3, 3));

@@ -64,6 +64,15 @@ class ColumnSets {
     return largest;
   }
 
+  /// Whether a set has every column of another.
+  constexpr bool holds(int set, int other) {
+    if (set == other) return true;
+    const Index before = size_of(set);
+    include(set);
+    include(other);
+    return size_of(united()) == before;
+  }
+
   /// The entries of the matrix that has these sets for its rows.
   constexpr List<MatrixEntry> pattern(const List<int>& rows) {
     const Index total = count_entries(rows).whole;
@@ -104,6 +113,16 @@ class ColumnSets {
   }
 
  private:
+  /// The search marks what it meets with the round, so that is left as the next union expects it.
+  constexpr Index size_of(int set) {
+    const List<int>& members = open_row(set);
+    const Index size = in_blocks_.size + std::count_if(members.begin(), members.end(),
+                                                       [&](int member) { return is_loose_column(member); });
+    open_blocks_.size = in_blocks_.size = 0;
+    ++round_;
+    return size;
+  }
+
   /// Returns the member that stands for the block. Those are numbered after the columns.
   constexpr int add_block(List<int> members) {
     blocks_.push(std::move(members));

@@ -91,12 +91,16 @@ class Dependence {
   }
 
  private:
-  /// Of the steps of a loop with a state, times the nodes of its body. A longer one is not followed.
-  static constexpr Index most_loop_work = 20'000'000;
-
   constexpr void visit(int id) {
     const Node& node = program_.nodes[id];
-    if (!node.op->computes_values || follow(id)) return;
+    if (!node.op->computes_values) return;
+    // Most nodes of a long loop are these.
+    if (node.rank == 0 && node.op->category == Category::elementwise && !node.op->works_on_arrays) {
+      for (int k = 0; k < node.arity; ++k) sets_.include(known_.operand(id, k).set(0));
+      known_[id].uniform = sets_.united();
+      return;
+    }
+    if (follow(id)) return;
     int all = ColumnSets::nothing;
     for (int k = 0; k < node.arity; ++k) all = both(all, union_of(known_.operand(id, k), sets_));
     for (const int result : program_.results_of(id)) {
@@ -304,7 +308,15 @@ class Dependence {
     }
 
     const List<int> uses = use_counts(loop->body.program);
+    // Tests for a fixed point come at doubling intervals, from where their copies cost less than the steps did.
+    Index next_test =
+        loop->sequences == 0 && loop->body.program.output_count == loop->carries ? cost::first_tested_step : count;
+    for (int k = 0; k < loop->carries; ++k) next_test += known_.size(program_.result(id, k));
     for (int step = 0; step < count; ++step) {
+      if (step == next_test) {
+        if (has_settled(*loop, uses, arguments, states)) break;
+        next_test *= 2;
+      }
       const int i = program_.role(id) == Role::backward_loop ? count - 1 - step : step;
       for (int k = loop->carries; k < changing; ++k) states[k] = entry_of_sequence(program_.input(id, 1 + k), i, count);
       Dependence body(loop->body, uses, arguments, sets_);
@@ -322,13 +334,34 @@ class Dependence {
     return true;
   }
 
+  /// Whether no later step can add a column to any entry of the state, whatever its integers are. It then forgets
+  /// those. This is the widening of abstract interpretation, so a long loop over a small state need not be followed to
+  /// its end.
+  constexpr bool has_settled(const LoopInside& loop, const List<int>& uses, List<KnownArgument> arguments,
+                             List<Known>& states) {
+    List<Known> widened = states;
+    for (int k = 0; k < loop.carries; ++k) {
+      widened[k].integers = {};
+      arguments[k].value = &widened[k];
+      arguments[k].is_owned = false;
+    }
+    Dependence body(loop.body, uses, arguments, sets_);
+    for (int k = 0; k < loop.carries; ++k) {
+      const Known next = body.take_output(k);
+      for (int i = 0; i < std::max({next.sets.size, states[k].sets.size, 1}); ++i)
+        if (!sets_.holds(states[k].set(i), next.set(i))) return false;
+    }
+    for (Known& state : states) state.integers = {};
+    return true;
+  }
+
   constexpr bool can_follow(int id, const LoopInside& loop) {
     const Index count = if_small(known_.operand(id, 0).integer(0));
     for (const int result : program_.results_of(id))
       if (known_.size(result) < 0) return false;
     for (int k = loop.carries; k < loop.carries + loop.sequences; ++k)
       if (known_.size(program_.input(id, 1 + k)) < 0) return false;
-    return count >= 0 && (loop.sequences > 0 || count * loop.body.program.size <= most_loop_work);
+    return count >= 0;
   }
 
   constexpr Known entry_of_sequence(int x, int i, int count) {
