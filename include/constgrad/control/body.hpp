@@ -41,6 +41,18 @@ template <StaticProgram P> struct WideEdges {
 template <StaticProgram P>
 using BodyOf = std::conditional_t<Widening::applies(P::program), BuiltProgram<WideEdges<P>>, P>;
 
+template <StaticProgram Body> struct WithMergedExtensions {
+  static constexpr void make(Builder& builder) {
+    const List<int> arguments = BodyArguments{builder, Body::program}.for_all_arguments();
+    builder.outputs = builder.call(Rewritten<ExtensionMerging, Body>::program, arguments.data);
+  }
+};
+
+/// A body as it is reversed. The forward pass of a pullback has each inner op twice, for its values and for its
+/// residuals. Reversed apart, each would have a cotangent of the whole state, and every step would add those up.
+template <StaticProgram Body>
+using Merged = std::conditional_t<pass_applies<ExtensionMerging, Body>, BuiltProgram<WithMergedExtensions<Body>>, Body>;
+
 /// The extents of a body's outputs on these arguments. Its checks are left to the body, which may never run, unless
 /// an extent is read from an array.
 constexpr List<List<int>> output_extents(Builder& builder, const Program& body, const int* arguments) {
@@ -125,11 +137,16 @@ CONSTGRAD_INLINE constexpr void run_body(Workspace& workspace, const Sinks& sink
   run<OptimisedBody<Body>, passes_of<Body>.fusion>(workspace, sinks, sources);
 }
 
-/// The same for one step of a loop, whose first Carries outputs are its first arguments too.
-template <StaticProgram Body, int Carries, class Sources, class... Out>
+/// Gives a result the last value of its carry, which a loop kept a copy of. That of a view has the same entries.
+template <class Z, class Copy>
+CONSTGRAD_INLINE void write_back([[maybe_unused]] Z& z, [[maybe_unused]] const Copy& copy) {
+  if constexpr (Scalar<Z>) z = copy;
+}
+
+/// Runs one step of a loop, whose first Carries outputs are its first arguments too.
+template <StaticProgram Body, int Carries, StaticProgram Step = OptimisedStep<Body>, class Sources, class... Out>
 CONSTGRAD_INLINE constexpr void run_step(Workspace& workspace, const Sources& sources, Out&&... out) {
-  run<OptimisedStep<Body>, passes_of<Body>.fusion>(workspace, step_sinks<Carries>(Count<sizeof...(Out)>{}, out...),
-                                                   sources);
+  run<Step, passes_of<Body>.fusion>(workspace, step_sinks<Carries>(Count<sizeof...(Out)>{}, out...), sources);
 }
 
 }  // namespace constgrad::detail

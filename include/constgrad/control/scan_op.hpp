@@ -1,5 +1,6 @@
 // The one loop op, behind `scan`, `repeat`, an unbatched `vmap` and run-time Jacobians.
 #pragma once
+#include <constgrad/control/carry_rotation.hpp>
 #include <constgrad/control/derivative_body.hpp>
 
 namespace constgrad::detail {
@@ -60,19 +61,17 @@ template <StaticProgram Body, int Carries, int Sequences, bool Backward> struct 
     [[maybe_unused]] auto stacks = tuple_of(*at_c<Carries + Y>(all)...);
     [[maybe_unused]] auto inputs = tuple_of(*at_c<first + Carries + X>(all)...);
     [[maybe_unused]] auto constants = tuple_of(body_source(*at_c<first + Carries + Sequences + C>(all))...);
+    using Rotation = CarryRotation<Body, decltype(state)>;
     for (Index step = 0; step < count; ++step) {
       [[maybe_unused]] const Index i = Backward ? count - 1 - step : step;
       auto sources = tuple_of(shared_source<S, is_large_argument<Body, S>>(at_c<S>(state))...,
                               body_source(slice_of(at_c<X>(inputs), i))..., at_c<C>(constants)...);
-      run_step<Body, Carries>(workspace, sources, at_c<S>(state)..., slice_of(at_c<Y>(stacks), i)...);
+      run_step<Body, Carries, typename Rotation::Run>(workspace, sources, at_c<S>(state)...,
+                                                      slice_of(at_c<Y>(stacks), i)...);
+      Rotation::advance(state);
     }
+    Rotation::restore(state, count);
     (write_back(*at_c<S>(all), at_c<S>(state)), ...);
-  }
-
-  /// The copy of a view has written to the same entries.
-  template <class Z, class Copy>
-  CONSTGRAD_INLINE static void write_back([[maybe_unused]] Z& z, [[maybe_unused]] const Copy& copy) {
-    if constexpr (Scalar<Z>) z = copy;
   }
 };
 

@@ -28,16 +28,23 @@ template <StaticProgram Test, StaticProgram Body> struct While : BodyOp {
     using boost::hana::at_c;
     constexpr int first = results + 1;
     (start_from<is_large_argument<Body, S>>(*at_c<S>(all), *at_c<first + S>(all)), ...);
-    Index& count = *at_c<carries>(all);
-    for (count = *at_c<results>(all);; ++count) {
+    auto state = tuple_of(*at_c<S>(all)...);
+    using Rotation = CarryRotation<Body, decltype(state)>;
+    Index count = 0;
+    for (;; ++count) {
       bool goes_on = false;
-      run_step<Test, 0>(
-          workspace, tuple_of(body_source(*at_c<S>(all))..., body_source(*at_c<first + carries + C>(all))...), goes_on);
-      if (!goes_on) return;
-      auto sources = tuple_of(shared_source<S, is_large_argument<Body, S>>(*at_c<S>(all))...,
+      run_step<Test, 0>(workspace,
+                        tuple_of(body_source(at_c<S>(state))..., body_source(*at_c<first + carries + C>(all))...),
+                        goes_on);
+      if (!goes_on) break;
+      auto sources = tuple_of(shared_source<S, is_large_argument<Body, S>>(at_c<S>(state))...,
                               body_source(*at_c<first + carries + C>(all))...);
-      run_step<Body, carries>(workspace, sources, *at_c<S>(all)...);
+      run_step<Body, carries, typename Rotation::Run>(workspace, sources, at_c<S>(state)...);
+      Rotation::advance(state);
     }
+    Rotation::restore(state, count);
+    (write_back(*at_c<S>(all), at_c<S>(state)), ...);
+    *at_c<carries>(all) = *at_c<results>(all) + count;
   }
 };
 
