@@ -11,6 +11,9 @@ template <StaticProgram Then, StaticProgram Else> struct Cond : BodyOp {
   static constexpr int results = Then::program.output_count;
   static constexpr bool holds_norm_slope = has_norm_slope(Then::program) || has_norm_slope(Else::program);
   template <template <class> class Map> using WithBodies = Cond<Map<Then>, Map<Else>>;
+  static constexpr Program branch(bool is_then) { return is_then ? Then::program : Else::program; }
+  static constexpr Passes passes = passes_of<Then>;
+  template <class OtherThen, class OtherElse> using With = Cond<OtherThen, OtherElse>;
   static constexpr bool extends_another = !std::is_void_v<typename OriginalOf<Then>::type>;
   static constexpr const OpInfo* extends = info_or_null<typename OriginalOf<Then>::type>();
 

@@ -64,10 +64,11 @@ constexpr int updated_argument(const Program& body, int output) {
   return root[root.size - 1];
 }
 
-/// Whether an output is the argument at this position plus something else, and nothing else sees either.
+/// Whether an output is the argument at this position plus something else, if anything, and nothing else sees either.
 constexpr bool is_running_total(const Program& body, int output, int position) {
   const int sum = body.outputs[output], total = body.argument(position);
-  if (body.role(sum) != Role::add || (body.input(sum, 0) != total && body.input(sum, 1) != total)) return false;
+  const bool adds = body.role(sum) == Role::add && (body.input(sum, 0) == total || body.input(sum, 1) == total);
+  if (!adds && sum != total) return false;
   const List<int> uses = use_counts(body);
   return uses[sum] == 1 && uses[total] == 1;
 }

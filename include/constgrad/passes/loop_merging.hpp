@@ -73,6 +73,19 @@ class LoopMerging {
     copy_outputs(from, to, new_id);
   }
 
+  /// The nodes of `group`, and all that needs one of them.
+  static constexpr List<bool> dependents(const Program& program, const List<int>& group) {
+    List<bool> depends(program.size);
+    for (const int id : group) depends[id] = true;
+    for (int id = group[0]; id < program.size; ++id) {
+      const Node& node = program.nodes[id];
+      for (int k = 0; k < node.arity; ++k) depends.data[id] |= depends.data[program.links[node.first_input + k]];
+      for (int axis = 0; axis < node.rank; ++axis)
+        depends.data[id] |= depends.data[program.links[node.first_extent + axis]];
+    }
+    return depends;
+  }
+
  private:
   static constexpr int add_merged_loop(const Program& from, Builder& to, const List<int>& group,
                                        const MergedBody& merged, const OpInfo* merged_op, const List<int>& new_id) {
@@ -94,19 +107,6 @@ class LoopMerging {
     }
     for (int k = 0; k < merged.carries; ++k) extents[k] = to.extents(operands[k + 1]);
     return to.add_results(merged_op, operands, dtypes.data, extents);
-  }
-
-  /// The loops themselves, and all that needs one of them.
-  static constexpr List<bool> dependents(const Program& program, const List<int>& group) {
-    List<bool> depends(program.size);
-    for (const int id : group) depends[id] = true;
-    for (int id = group[0]; id < program.size; ++id) {
-      const Node& node = program.nodes[id];
-      for (int k = 0; k < node.arity; ++k) depends.data[id] |= depends.data[program.links[node.first_input + k]];
-      for (int axis = 0; axis < node.rank; ++axis)
-        depends.data[id] |= depends.data[program.links[node.first_extent + axis]];
-    }
-    return depends;
   }
 
   static constexpr bool have_common_work(const Program& program, int a, int b) {

@@ -4,7 +4,9 @@
 #include <boost/hana/fold_left.hpp>
 #include <constgrad/passes/accumulation.hpp>
 #include <constgrad/passes/batching.hpp>
+#include <constgrad/passes/branch_merging.hpp>
 #include <constgrad/passes/custom_gradient_removal.hpp>
+#include <constgrad/passes/dead_arguments.hpp>
 #include <constgrad/passes/dead_code.hpp>
 #include <constgrad/passes/extension_merging.hpp>
 #include <constgrad/passes/gather_fusion.hpp>
@@ -26,11 +28,13 @@ using Stages = boost::hana::basic_tuple<
     Stage<CustomGradientRemoval, true>, Stage<ExtensionMerging, P.fusion>, Stage<Widening, true>,
     Stage<Batching, P.batching>, Stage<IdentityRemoval, P.identity_removal>, Stage<Simplification, P.arithmetic>,
     Stage<Splitting, P.splitting && P.arithmetic>, Stage<Accumulation, P.arithmetic>, Stage<LoopMerging, P.fusion>,
-    Stage<InvariantHoisting, P.fusion>, Stage<ReadHoisting, P.fusion>, Stage<GatherFusion, P.fusion>,
-    Stage<DeadCodeElimination, P.pruning>>;
+    Stage<BranchMerging, P.fusion>, Stage<DeadArgumentElimination, P.pruning>, Stage<InvariantHoisting, P.fusion>,
+    Stage<ReadHoisting, P.fusion>, Stage<GatherFusion, P.fusion>, Stage<DeadCodeElimination, P.pruning>>;
 
 template <class Pass, StaticProgram P> inline constexpr bool pass_applies = Pass::applies(P::program);
 template <StaticProgram P> inline constexpr bool pass_applies<InvariantHoisting, P> = InvariantHoisting::applies<P>();
+template <StaticProgram P>
+inline constexpr bool pass_applies<DeadArgumentElimination, P> = DeadArgumentElimination::applies<P>();
 
 struct RunStage {
   template <class P, class Pass>
