@@ -114,6 +114,75 @@ TEST_CASE("for_loop: a loop within a loop, and a gathered set") {
   check_linear(traced, plain, 10);
 }
 
+TEST_CASE("for_loop: states that change places keep their memory") {
+  static constexpr auto turn = [](auto all, auto i, auto k) {
+    auto [a, b, c] = std::move(all);
+    a[i] *= k * sin(b[i]);
+    return std::tuple{std::move(b), std::move(c), std::move(a)};
+  };
+  static constexpr auto score = [](const auto& all) {
+    return std::get<0>(all).dot(std::get<1>(all)) + std::get<2>(all)[0];
+  };
+  constexpr auto traced = [](auto x, auto k) { return score(cg::for_loop(x.size(), turn, std::tuple{x, x, x}, k)); };
+  constexpr auto plain = [](auto x, auto k) {
+    std::tuple all{x, x, x};
+    for (cg::Index i = 0; i < x.size(); ++i) all = turn(std::move(all), i, k);
+    return score(all);
+  };
+  check_linear(traced, plain, 8);
+
+  // Each remainder of the count by the length of the cycle.
+  constexpr auto until = [](auto x) {
+    const auto step = [](auto both) {
+      return std::tuple{std::get<0>(both) + 1, turn(std::get<1>(both), std::get<0>(both), 0.7)};
+    };
+    const auto goes_on = [](auto both) { return std::get<0>(both) < std::get<0>(std::get<1>(both)).size(); };
+    return score(std::get<1>(cg::while_loop(goes_on, step, std::tuple{0, std::tuple{x, x, x}})));
+  };
+  for (const int n : {3, 4, 5}) {
+    const VectorXd x = randomised(VectorXd(n));
+    CHECK(
+        near(std::tuple{cg::compile(traced)(x, 0.7), cg::compile(until)(x)}, std::array{plain(x, 0.7), plain(x, 0.7)}));
+  }
+
+  constexpr auto exchanged = [](auto a, auto b) {
+    return cg::repeat(1, [](auto both) { return std::tuple{std::get<1>(both), std::get<0>(both)}; }, std::tuple{a, b});
+  };
+  CHECK_THROWS_AS(cg::compile(exchanged)(VectorXd::Ones(3).eval(), VectorXd::Ones(4).eval()), cg::ShapeError);
+}
+
+TEST_CASE("for_loop: a Hessian-vector product through a loop and a branch within a loop") {
+  static constexpr auto write = [](auto y, auto i, auto x) {
+    y[i + 1] += sin(y[i]) * x[i];
+    return y;
+  };
+  constexpr auto traced = [](auto x) {
+    const auto row = [](auto y, auto i, auto all) {
+      const auto cell = [](auto z, auto j, auto first, auto table) {
+        return cg::cond(table[first] > 0, write, [](auto same, auto, auto) { return same; }, z, first + j, table);
+      };
+      return cg::for_loop(2, cell, y, i, all);
+    };
+    return cg::for_loop(x.size() - 2, row, x, x).squaredNorm();
+  };
+  constexpr auto plain = [](const auto& x) {
+    auto y = x;
+    for (cg::Index i = 0; i + 2 < x.size(); ++i)
+      for (int j = 0; j < 2 && x[i] > 0; ++j) y = write(std::move(y), i + j, x);
+    return y.squaredNorm();
+  };
+  using Product = decltype(cg::hvp(traced));
+  STATIC_REQUIRE(!has_dense_work<typename cg::detail::Invocation<typename Product::Fn, Product::options, VectorXd,
+                                                                 VectorXd>::template Final<>>());
+
+  const VectorXd x = VectorXd::LinSpaced(12, 0, 30).array().sin(), v = randomised(x);
+  CHECK(near(Product{}(v, x), cg::hvp(cg::untraced(plain))(v, x)));
+  cg::Workspace workspace;
+  VectorXd product;
+  Product{}.into(workspace, product, VectorXd::Ones(4000).eval(), VectorXd::Ones(4000).eval());
+  CHECK(static_cast<double>(workspace.bytes()) / (8 * 4000) < 19.5);  // a copy of the state would be one more
+}
+
 TEST_CASE("for_loop: columns of a table at repeated indices, as entries and as packs") {
   constexpr auto loss = [](auto table, auto words) {
     const auto step = [](auto sum, auto i, auto vectors, auto text) {

@@ -22,6 +22,19 @@ constexpr bool is_read_in_parts(const Program& body, int position) {
   return is_large(body, argument);
 }
 
+/// Asked, with a tangent for each large total that the branch O adds into. The tangents of the terms then go into a
+/// total too, and not into zeros of that size.
+template <class O, class Asked> struct WithVariedTotals : Asked {
+  static constexpr auto inputs = [] {
+    std::array<bool, O::branch(true).argument_count() + 1> varied{};
+    for (int k = 0; k < int{varied.size()}; ++k) varied.data()[k] = Asked::inputs[k];
+    for (int k = 0; k < O::results; ++k)
+      if (Asked::results[k] && O::updated_operand(k) != absent && O::accumulates(k))
+        varied.data()[O::updated_operand(k)] = true;
+    return varied;
+  }();
+};
+
 template <StaticProgram Then, StaticProgram Else, class Asked> class CondRules {
   using Flags = BodyActivity<Then, 0, Asked>;
   static constexpr int argument_count = Flags::argument_count, output_count = Flags::output_count;
@@ -142,8 +155,13 @@ template <class Then, class Else> struct Gradient<detail::Cond<Then, Else>> {
   static constexpr auto jvp(Asked /*asked*/, auto t, Z /*z*/, auto predicate, auto... x) {
     using namespace detail;  // NOLINT(google-build-using-namespace)
     InsertionPoint point(t, predicate, x...);
-    const List<int> tangents = CondRules<Then, Else, Asked>::push(point.trace(), node_at<bool>(point, predicate),
-                                                                  leaf_nodes(point, x...), argument_tangents(point, t));
+    using Wider = WithVariedTotals<Cond<Then, Else>, Asked>;
+    const List<int> primals = leaf_nodes(point, x...);
+    List<int> seeds = argument_tangents(point, t);
+    for (int k = 0; k < seeds.size; ++k)
+      if (Wider::inputs[k + 1] && !Asked::inputs[k + 1]) seeds[k] = point.trace().zeros_like(primals[k]);
+    const List<int> tangents =
+        CondRules<Then, Else, Wider>::push(point.trace(), node_at<bool>(point, predicate), primals, seeds);
     return jvp_result<BodyActivity<Then, 0, Asked>, Z>(point, tangents);
   }
 };

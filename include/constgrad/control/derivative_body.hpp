@@ -41,7 +41,9 @@ template <StaticProgram Body, int Carries, class Asked> struct BodyActivity {
   static constexpr bool is_analysed(int k) {
     return is_wanted(k) || (k < Carries && !is_floating(Body::program.nodes[Body::program.outputs[k]].dtype));
   }
-  template <Mode M> using Analysis = ActivityAnalysis<M, Body, Arguments, FlagsFrom<output_count, &is_analysed>>;
+  template <Mode M>
+  using Analysis = ActivityAnalysis<M, std::conditional_t<M == Mode::reverse, Merged<Body>, Body>, Arguments,
+                                    FlagsFrom<output_count, &is_analysed>>;
   template <Mode M> using Diagnostic = typename Analysis<M>::template Diagnostic<>;
 
   /// The positions from `first` up to `last` of the varied arguments, or of the wanted outputs.
