@@ -83,7 +83,8 @@ template <StaticProgram Body, int Carries, class Asked, StaticProgram Twin = Bod
   static constexpr bool is_tracked_end(int k) { return Asked::is_forward ? tracked.outputs[k] : tracked.arguments[k]; }
   using Outer = OuterSweep<FlagsFrom<(Asked::is_forward ? output_count : argument_count), &is_tracked_end>, Asked::takes_sides>;
 
-  template <Mode M> using Analysis = ActivityAnalysis<M, Body, Arguments, Analysed, Outer>;
+  template <Mode M>
+  using Analysis = ActivityAnalysis<M, std::conditional_t<M == Mode::reverse, Merged<Body>, Body>, Arguments, Analysed, Outer>;
   template <Mode M> using Diagnostic = typename Analysis<M>::template Diagnostic<>;
 
   /// The positions from `first` up to `last` of the varied arguments, or of the wanted outputs, and of their masks.
