@@ -27,10 +27,11 @@ inline std::optional<Eigen::VectorXd> evaluate(const ceres::CostFunction& cost, 
   return cost.Evaluate(blocks.data(), all.data(), jacobians.data()) ? std::optional(all) : std::nullopt;
 }
 
-template <class Functor, int Residuals, int... Sizes> Comparison same_as_jets(const std::vector<double>& x) {
+template <class Functor, int Residuals, int... Sizes>
+Comparison same_as_jets(const std::vector<double>& x, auto... nan_rule) {
   const auto ours = evaluate(cg::AutoDiffCostFunction<Functor, Residuals, Sizes...>(new Functor), x);
   const auto theirs = evaluate(ceres::AutoDiffCostFunction<Functor, Residuals, Sizes...>(new Functor), x);
-  return ours && theirs ? near(*ours, *theirs) : Comparison{"an evaluation failed"};
+  return ours && theirs ? near(*ours, *theirs, nan_rule...) : Comparison{"an evaluation failed"};
 }
 
 }  // namespace test

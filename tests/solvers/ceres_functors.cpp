@@ -59,6 +59,28 @@ struct Root {
   }
 };
 
+struct Kinked {
+  template <class T> bool operator()(const T* x, T* residuals) const {
+    using std::max, std::min;
+    residuals[0] = ceres::abs(x[0]) + 3.0 * ceres::abs(-x[1]);
+    residuals[1] = ceres::fmax(x[0], x[1]) + 3.0 * ceres::fmax(x[0], 0.0) + 9.0 * ceres::fmax(0.0, x[1]);
+    residuals[2] = ceres::fmin(x[0], x[1]) + ceres::fdim(x[0], x[1]);
+    residuals[3] = max(x[0], x[1]) + 3.0 * min(x[0], x[1]);
+    residuals[4] = ceres::copysign(x[0], x[1] - 1.0);
+    residuals[5] = ceres::pow(x[0] - 2.0, x[1] + 2.0);
+    return true;
+  }
+};
+
+/// It adds to its first residual, and never writes its second.
+struct Forgetful {
+  template <class T> bool operator()(const T* const* blocks, T* residuals) const { return (*this)(*blocks, residuals); }
+  template <class T> bool operator()(const T* x, T* residuals) const {
+    residuals[0] += 3.0 * x[0];
+    return true;
+  }
+};
+
 /// Neighbours' products, along blocks of any sizes.
 struct Chain {
   template <class T> bool operator()(const T* const* blocks, T* residuals) const {
@@ -109,6 +131,20 @@ TEST_CASE("ceres functors: failure, null Jacobians, and a zero tangent at an inf
   CHECK(near(test::evaluate(cost, {2, 3, 5}, {false, true}).value(), std::array{30, 0, 0, 6}));
   CHECK(near(test::evaluate(cost, {2, 3, 5}, {false, false}).value(), std::array{30, 0, 0, 0}));
   CHECK(near(test::evaluate(cg::AutoDiffCostFunction<Root, 1, 2>(), {0, 3}).value(), std::array{3.0, test::inf, 1.0}));
+}
+
+TEST_CASE("ceres functors: kinks and ties have the slopes of Jets, and only there") {
+  CHECK(same_as_jets<Kinked, 6, 2>({0, 0}, test::equal_nan));
+  CHECK(abs(cg::Dual<double, 2>(0.0, 0)).v[0] == 0);
+}
+
+TEST_CASE("ceres functors: residuals start as they do in Ceres") {
+  CHECK(same_as_jets<Forgetful, 2, 1>({2}));
+
+  cg::DynamicAutoDiffCostFunction<Forgetful> dynamic;
+  dynamic.AddParameterBlock(1);
+  dynamic.SetNumResiduals(2);
+  CHECK(near(test::evaluate(dynamic, {2}).value(), std::array{6, 0, 3, 0}));
 }
 
 TEST_CASE("ceres functors: run-time sizes, and constant blocks cost no runs") {

@@ -14,6 +14,9 @@ struct active::Traits<Dual<T, N>> {
 
   CONSTGRAD_HOST_INLINE static Plain value(const S& x) { return duals::plain_value(x); }
 
+  CONSTGRAD_HOST_INLINE static bool is_speculating() { return duals::is_speculating(); }
+  static S relu(const S& x) { return constgrad::relu(x); }
+
   static bool is_constant(const S& x) {
     if constexpr (nested)
       if (!Traits<T>::is_constant(x.a)) return false;
@@ -24,9 +27,9 @@ struct active::Traits<Dual<T, N>> {
   CONSTGRAD_COLD static S undefined(std::span<const S> sources) {
     S zero(undefined_in(sources, [](const S& x) { return x.a; }));
     for (int k = 0; k < N; ++k) {
-      zero.v[k] = undefined_in(sources, [k](const S& x) { return x.v[k]; });
-      if (std::any_of(sources.begin(), sources.end(), [k](const S& x) { return x.v[k] != 0; }))
-        zero.v[k] += zero.a + std::numeric_limits<Plain>::quiet_NaN();
+      if (std::all_of(sources.begin(), sources.end(), [k](const S& x) { return x.v.is_masked(k); })) continue;
+      const T inner = undefined_in(sources, [k](const S& x) { return x.v[k]; });
+      zero.v.set_unmasked(k, inner + zero.a + std::numeric_limits<Plain>::quiet_NaN());
     }
     return zero;
   }
@@ -36,10 +39,9 @@ struct active::Traits<Dual<T, N>> {
     if constexpr (nested)
       result = Traits<T>::varied(map, x.unaryExpr([](const S& entry) { return entry.a; })).template cast<S>();
     for (int k = 0; k < N; ++k) {
-      const DynamicVector<T> tangent = x.unaryExpr([k](const S& entry) { return entry.v[k]; });
-      if (std::all_of(tangent.begin(), tangent.end(), [](const T& entry) { return duals::vanishes(entry); })) continue;
-      const DynamicVector<T> image = mapped(map, tangent);
-      for (Index i = 0; i < x.size(); ++i) result(i).v[k] = image(i);
+      if (std::all_of(x.begin(), x.end(), [k](const S& entry) { return entry.v.is_masked(k); })) continue;
+      const DynamicVector<T> image = mapped(map, x.unaryExpr([k](const S& entry) { return entry.v[k]; }));
+      for (Index i = 0; i < x.size(); ++i) result(i).v.set_unmasked(k, image(i));
     }
     return result;
   }

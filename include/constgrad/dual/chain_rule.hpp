@@ -5,99 +5,43 @@
 #pragma once
 #include <constgrad/autodiff/activity_analysis.hpp>
 #include <constgrad/compile/invocation.hpp>
-#include <constgrad/dual/dual.hpp>
-#include <constgrad/dual/interpreter.hpp>
-#include <constgrad/dual/speculation.hpp>
+#include <constgrad/dual/kinks.hpp>
+#include <constgrad/ops/pow.hpp>
 
 namespace constgrad::detail::duals {
-
-template <class Factor, IsDual Pack>
-CONSTGRAD_HOST_INLINE Pack guarded_product(const Factor& factor, const Pack& pack) {
-  return duals::apply<Call<op::MulNoNan>>(factor, pack);
-}
-
-/// It may also be false where a sum of finite parts overflows.
-template <class X> CONSTGRAD_HOST_INLINE bool is_all_finite(const X& x) {
-  if constexpr (IsDual<X>) {
-    return duals::is_all_finite(x.a + x.v.sum());
-  } else {
-    return simd::isfinite(x);
-  }
-}
-
-// The factors that a partial is made of. `times<true>` lets a zero tangent beat any factor. `times<false>` is the same
-// wherever it is not NaN, and never makes such a NaN if the factor `is_harmless`.
-
-template <int Sign> struct UnitFactor {
-  template <bool Guarded, class Pack> CONSTGRAD_HOST_INLINE Pack times(const Pack& pack) const {
-    if constexpr (Sign < 0) {
-      return -pack;
-    } else {
-      return pack;
-    }
-  }
-  CONSTGRAD_HOST_INLINE static constexpr bool is_harmless() { return true; }
-};
-
-template <class V> struct ValueFactor {
-  template <bool Guarded, class Pack> CONSTGRAD_HOST_INLINE Pack times(const Pack& pack) const {
-    if constexpr (Guarded) {
-      return guarded_product(value, pack);
-    } else {
-      return value * pack;
-    }
-  }
-  CONSTGRAD_HOST_INLINE bool is_harmless() const { return duals::is_all_finite(value); }
-  const V& value;
-};
-
-/// Where it is zero or false, so is the product, whatever the tangent.
-template <class V> struct MaskFactor {
-  template <bool Guarded, class Pack> CONSTGRAD_HOST_INLINE Pack times(const Pack& pack) const {
-    if constexpr (std::is_same_v<V, bool>) {
-      return value ? pack : Pack{};
-    } else if constexpr (!Guarded) {
-      return value * pack;
-    } else if constexpr (IsDual<Pack>) {
-      return duals::apply<Call<MulEitherZero>>(value, pack);
-    } else {
-      return value == 0 ? Pack{} : guarded_product(value, pack);
-    }
-  }
-  CONSTGRAD_HOST_INLINE bool is_harmless() const {
-    return std::is_same_v<V, bool> || (ValueFactor<V>{value}.is_harmless() && duals::plain_value(value) != 0);
-  }
-  const V& value;
-};
-
-template <class Inner, class Outer> struct FactorPair {
-  template <bool Guarded, class Pack> CONSTGRAD_HOST_INLINE Pack times(const Pack& pack) const {
-    return outer.template times<Guarded>(inner.template times<Guarded>(pack));
-  }
-  CONSTGRAD_HOST_INLINE bool is_harmless() const { return inner.is_harmless() && outer.is_harmless(); }
-  Inner inner;
-  Outer outer;
-};
-
-/// One term of dz.
-template <class Source, class Factor, bool Guarded = false> struct Term {
-  CONSTGRAD_HOST_INLINE auto operator()(const typename Source::Pack& pack) const {
-    return factor.template times<Guarded>(pack);
-  }
-  CONSTGRAD_HOST_INLINE Term<Source, Factor, true> guarded() const { return {source, factor}; }
-  const Source& source;
-  Factor factor;
-};
 
 template <class D, class... Terms>
 CONSTGRAD_HOST_INLINE D from_terms(const typename D::Scalar& value, const Terms&... terms) {
   D z(value);
-  if (is_speculating() || (terms.factor.is_harmless() && ...)) [[likely]] {
-    z.v.assign_sum(terms...);
-  } else {
-    z.v.assign_sum(terms.guarded()...);
+  z.v.assign_sum(terms...);
+  return z;
+}
+
+/// z = a b, where a factor is zero. If a is that factor and has a finite slope, then z has the slope b da by the
+/// definition of a derivative, however steep b is.
+template <IsDual D> CONSTGRAD_COLD D with_steep_factor(D z, const D a, const D b) {
+  const auto mend = [&](int k, const D& root, const D& steep) {
+    const bool is_infinite = !simd::isfinite(steep.v[k]) && !simd::isnan(steep.v[k]);
+    if (root.a == 0 && simd::isfinite(root.v[k]) && is_infinite) z.v.set_unmasked(k, steep.a * root.v[k]);
+  };
+  for (int k = 0; k < D::DIMENSION; ++k) {
+    mend(k, a, b);
+    mend(k, b, a);
   }
   return z;
+}
+
+/// Corrects the result z of the op O, at the points where its partials do not tell all.
+template <class O, IsDual D, class... X> CONSTGRAD_HOST_INLINE void mend([[maybe_unused]] D& z, const X&... x) {
+  if constexpr (requires { Kink<O>::gap(x...); }) {
+    duals::mend_kink<O>(z, x...);
+  } else if constexpr (std::is_same_v<O, op::Mul> && dual_depth<D> == 1) {
+    if (!is_speculating() && z.a == 0 && simd::isnan(z.v.sum())) [[unlikely]]
+      z.v.assign_values(duals::with_steep_factor(z, D(x)...).v);
+  } else if constexpr (std::is_same_v<O, op::Pow> && std::is_same_v<Nth<sizeof...(X) - 1, X...>, D>) {
+    // A negative base has no slope in its exponent. The op's convention is 0, and a Jet's is NaN.
+    if (duals::plain_value(nth<0>(x...)) < 0 && kinks.follows_jets()) z = z + duals::nan_where_moving(nth<1>(x...));
+  }
 }
 
 /// The value of an operand of the dual type D. Any other operand is a constant at that level.
@@ -161,9 +105,9 @@ template <class C, class Varied, class Z, class... In> struct Partials {
     if constexpr (node.op->role == Role::literal && (node.value() == 1 || node.value() == -1)) {
       return UnitFactor<static_cast<int>(node.value())>{};
     } else if constexpr (Masks || std::is_same_v<Value, bool>) {
-      return MaskFactor<Value>{nth<Id>(values...)};
+      return MaskFactor<const Value&>{nth<Id>(values...)};
     } else {
-      return ValueFactor<Value>{nth<Id>(values...)};
+      return ValueFactor<const Value&>{nth<Id>(values...)};
     }
   }
 };
@@ -174,10 +118,12 @@ template <class C, class D, class... X> struct ChainRule {
   template <int... K> CONSTGRAD_HOST_INLINE static D run(Ints<K...> /*terms*/, const X&... x) {
     const typename D::Scalar z = duals::apply<C>(duals::peel<D>(x)...);
     const auto finish = [&](const auto&... values) CONSTGRAD_INLINE_LAMBDA {
-      return duals::from_terms<D>(z, Term<decltype(D::v), decltype(Slopes::template factor<K>(values...))>{
+      return duals::from_terms<D>(z, Term<const decltype(D::v)&, decltype(Slopes::template factor<K>(values...))>{
                                          nth<K>(x...).v, Slopes::template factor<K>(values...)}...);
     };
-    return Interpreter<Slopes, Slopes>::run(finish, z, duals::peel<D>(x)...);
+    D result = Interpreter<Slopes, Slopes>::run(finish, z, duals::peel<D>(x)...);
+    duals::mend<typename C::Op>(result, x...);
+    return result;
   }
 };
 

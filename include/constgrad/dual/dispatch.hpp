@@ -75,33 +75,28 @@ template <class Fn, Options O, class D, class... In, class... X> struct Compiled
   }
   template <class Y> using ValuesIn = std::remove_cvref_t<decltype(values_in(std::declval<const Y&>()))>;
 
-  template <class Y> static auto tangents_in(const Y& y, int k, bool& all_vanish) {
-    return duals::map_parts(y, [&](const D& part) {
-      all_vanish = all_vanish && duals::vanishes(part.v[k]);
-      return part.v[k];
-    });
+  using T = typename D::Scalar;
+
+  /// Calls `f(part, the same part of each other)` for each real part of each entry of y.
+  template <class F, class Y, class... Other> static void for_each_part(const F& f, Y& y, const Other&... other) {
+    for (Index i = 0, size = product_of(Container<Y>::extents(y)); i < size; ++i) {
+      auto& entry = Container<Y>::at(y, i);
+      if constexpr (IsDual<EntryIn<Y>>) {
+        f(entry, Container<Other>::at(other, i)...);
+      } else {
+        DualIn<Y> real = entry.real(), imaginary = entry.imag();
+        f(real, Container<Other>::at(other, i).real()...);
+        f(imaginary, Container<Other>::at(other, i).imag()...);
+        entry = {real, imaginary};
+      }
+    }
   }
 
   template <int R, class Y> static auto as_constant(const Y& y) {
     if constexpr (Flags<Carriers<Returned>>::values[R]) {
-      return duals::map_parts(y, []<class T>(const T& part) { return Dual<T, D::DIMENSION>(part); });
+      return duals::map_parts(y, []<class P>(const P& part) { return Dual<P, D::DIMENSION>(part); });
     } else {
       return y;
-    }
-  }
-
-  template <class Y, class Change> static void set_tangents(Y& y, int k, const Change& change) {
-    for (Index i = 0, size = product_of(Container<Y>::extents(y)); i < size; ++i) {
-      auto& entry = Container<Y>::at(y, i);
-      const auto& tangent = Container<Change>::at(change, i);
-      if constexpr (IsDual<EntryIn<Y>>) {
-        entry.v[k] = tangent;
-      } else {
-        DualIn<Y> real = entry.real(), imaginary = entry.imag();
-        real.v[k] = tangent.real();
-        imaginary.v[k] = tangent.imag();
-        entry = {real, imaginary};
-      }
     }
   }
 
@@ -110,20 +105,70 @@ template <class Fn, Options O, class D, class... In, class... X> struct Compiled
     const auto values = Transformed<Values, O>{}(value...);
     auto results = std::make_tuple(as_constant<R>(std::get<R>(values))...);
     if constexpr (Outputs::count > 0) {
-      for (int k = 0; k < D::DIMENSION; ++k) {
-        bool all_vanish = true;
-        const std::tuple<ValuesIn<Nth<I, X...>>...> seeds{tangents_in(nth<I>(x...), k, all_vanish)...};
-        if (all_vanish) continue;
-        const auto changes =
-            std::apply([&](const auto&... seed) { return Transformed<Tangents, O>{}(seed..., value...); }, seeds);
-        if constexpr (!any_refused(Leaves<std::remove_const_t<decltype(changes)>>{}))
-          for_each_of(typename Outputs::type{}, [&]<int Leaf>(Position<Leaf>) {
-            set_tangents(std::get<Leaf>(results), k, std::get<Outputs::before(Leaf)>(changes));
-          });
-      }
+      using Seeds = std::tuple<ValuesIn<Nth<I, X...>>...>;
+      const auto seeds_from = [&](const auto& tangent_of) {
+        return Seeds{duals::map_parts(nth<I>(x...), tangent_of)...};
+      };
+      const auto pushed = [&]<Options With>(const Seeds& seeds) {
+        return std::apply([&](const auto&... seed) { return Transformed<Tangents, With>{}(seed..., value...); }, seeds);
+      };
+      for (int k = 0; k < D::DIMENSION; ++k) set_tangents(results, k, seeds_from, pushed);
     }
     return results;
   }
+
+  /// The jvp takes each zero in its seeds for a mask, and does not tell its own masks. Two probes make up for that.
+  static void set_tangents(auto& results, int k, const auto& seeds_from, const auto& pushed) {
+    bool moves = false, has_unmasked_zero = false;
+    const auto seeds = seeds_from([&](const D& part) {
+      moves = moves || !part.v.is_masked(k);
+      has_unmasked_zero = has_unmasked_zero || (!part.v.is_masked(k) && part.v[k] == 0);
+      return part.v[k];
+    });
+    if (!moves) return;
+    const auto changes = pushed.template operator()<O>(seeds);
+    if constexpr (!any_refused(Leaves<std::remove_const_t<decltype(changes)>>{})) {
+      const T nan(std::numeric_limits<PlainUnder<T>>::quiet_NaN());
+      const auto for_each_result = [&](const auto& f, const auto&... other) {
+        for_each_of(typename Outputs::type{}, [&]<int Leaf>(Position<Leaf>) {
+          for_each_part(f, std::get<Leaf>(results), std::get<Outputs::before(Leaf)>(other)...);
+        });
+      };
+      const auto probe = [&](const auto& tangent_of) {
+        return pushed.template operator()<unchecked>(seeds_from(tangent_of));
+      };
+
+      bool gives_zero = false;
+      const auto set = [&](auto& part, const auto& change) {
+        part.v.set_unmasked(k, change);
+        gives_zero = gives_zero || duals::vanishes(change);
+      };
+      for_each_result(set, changes);
+
+      // A zero that a NaN does not reach is masked.
+      if (gives_zero && !is_speculating()) {
+        const auto mask = [&](auto& part, const auto& reached) {
+          if (duals::vanishes(reached) && duals::vanishes(std::as_const(part).v[k])) part.v.set_masked(k);
+        };
+        for_each_result(mask, probe([&](const D& part) { return part.v.is_masked(k) ? T(0) : nan; }));
+      }
+
+      // A zero that arithmetic made meets an infinite slope where a 1 in its place does.
+      if (has_unmasked_zero) {
+        const auto spoil = [&](auto& part, const auto& slope) {
+          if (!duals::is_all_finite(slope)) part.v.set_unmasked(k, std::as_const(part).v[k] + (slope - slope));
+        };
+        for_each_result(spoil, probe([&](const D& part) { return T(!part.v.is_masked(k) && part.v[k] == 0 ? 1 : 0); }));
+      }
+    }
+  }
+
+  /// A probe's NaN is no fault of the user's.
+  static constexpr Options unchecked = [] {
+    Options options = O;
+    options.checked = false;
+    return options;
+  }();
 };
 
 template <class... L> auto deepest_in(Types<L...>) -> Deepest<DualIn<L>...>;

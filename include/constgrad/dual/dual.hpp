@@ -36,7 +36,8 @@ template <class T, int N> class Dual {
   template <class U>
     requires(dual_depth<U> == dual_depth<T> && !std::is_same_v<U, T>)
   explicit Dual(const Dual<U, N>& other) : Dual(static_cast<T>(other.a)) {
-    for (int k = 0; k < N; ++k) v[k] = static_cast<T>(other.v[k]);
+    for (int k = 0; k < N; ++k)
+      if (!other.v.is_masked(k)) v.set_unmasked(k, static_cast<T>(other.v[k]));
   }
 
   /// For indices and conditions. No conversion to a floating type drops the derivative unseen.
@@ -46,26 +47,6 @@ template <class T, int N> class Dual {
   [[no_unique_address]] Tangents<T, N> v;
   T a;
 };
-
-/// The number under every level.
-template <class X> CONSTGRAD_HOST_INLINE PlainUnder<X> plain_value(const X& x) {
-  if constexpr (IsDual<X>) {
-    return duals::plain_value(x.a);
-  } else {
-    return x;
-  }
-}
-
-/// Whether x is zero, with all its derivatives.
-template <class X> CONSTGRAD_HOST_INLINE bool vanishes(const X& x) {
-  if constexpr (IsDual<X>) {
-    bool all = duals::vanishes(x.a);
-    for (int k = 0; k < X::DIMENSION; ++k) all = all && duals::vanishes(x.v[k]);
-    return all;
-  } else {
-    return x == X(0);
-  }
-}
 
 }  // namespace detail::duals
 

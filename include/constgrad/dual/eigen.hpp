@@ -14,10 +14,15 @@ inline constexpr bool is_small =
     M::SizeAtCompileTime != Eigen::Dynamic && M::RowsAtCompileTime < EIGEN_CACHEFRIENDLY_PRODUCT_THRESHOLD &&
     M::ColsAtCompileTime < EIGEN_CACHEFRIENDLY_PRODUCT_THRESHOLD;
 
+/// Eigen takes it entry by entry, and its result converts to a scalar.
+template <class A, class B>
+inline constexpr bool is_inner_product = A::RowsAtCompileTime == 1 && B::ColsAtCompileTime == 1;
+
 // Eigen's kernels for large products cannot mix scalar types. Entry by entry, no constant has to become a dual.
 template <DenseMatrix A, DenseMatrix B>
   requires(DualOperands<typename A::Scalar, typename B::Scalar> &&
-           !std::is_same_v<typename A::Scalar, typename B::Scalar> && !(is_small<A> && is_small<B>))
+           !std::is_same_v<typename A::Scalar, typename B::Scalar> && !(is_small<A> && is_small<B>) &&
+           !is_inner_product<A, B>)
 auto operator*(const A& a, const B& b) {
   return a.lazyProduct(b).eval();
 }

@@ -74,6 +74,25 @@ template <class T, int N> CONSTGRAD_HOST_INLINE Dual<T, N> max(const Dual<T, N>&
   return duals::apply<Call<op::Max>>(a, b);
 }
 
+// Jets before Ceres 2.2 take the second operand of fmax at a tie, and the first of fmin. Later ones take the mean.
+template <bool TakesFirst, class A, class B>
+CONSTGRAD_HOST_INLINE Deepest<A, B> with_tie_of_jets(const auto& function, const A& a, const B& b) {
+  using D = Deepest<A, B>;
+  if (a == b && kinks.follows_jets()) [[unlikely]]
+    return kinks.rule == KinkRule::averaging_jets ? D((a + b) / 2) : D(nth<TakesFirst ? 0 : 1>(a, b));
+  return duals::call_named(function, a, b);
+}
+template <class A, class B>
+  requires DualOperands<A, B>
+CONSTGRAD_HOST_INLINE auto fmax(const A& a, const B& b) {
+  return duals::with_tie_of_jets<false>(constgrad::fmax, a, b);
+}
+template <class A, class B>
+  requires DualOperands<A, B>
+CONSTGRAD_HOST_INLINE auto fmin(const A& a, const B& b) {
+  return duals::with_tie_of_jets<true>(constgrad::fmin, a, b);
+}
+
 template <class A, class B, class C>
   requires DualOperands<A, B, C>
 CONSTGRAD_HOST_INLINE Deepest<A, B, C> fma(const A& a, const B& b, const C& c) {

@@ -1,6 +1,6 @@
 // Running duals without their guards.
 //
-// A guard keeps a zero tangent zero through an infinite partial. Without it that product is NaN, and every other
+// A guard keeps a masked tangent zero through an infinite partial. Without it that product is NaN, and every other
 // product is the same. So an entry point may run a function unguarded, and again with guards if a result is NaN.
 //
 // Both runs use one type, and so one instantiation of the user's code. What differs is what the optimiser knows:

@@ -1,16 +1,20 @@
 // The tangents of a dual number, in whole SIMD packs.
 //
-// Most tangents are zero in most of a function, as each value depends on few inputs. So a bit for each pack says
-// whether it may be nonzero. Once the function is inlined those bits are constants, and the optimiser drops the work on
-// the other packs. Where they are not constants nobody tests them: the packs hold real zeros.
+// Most tangents are zero in most of a function, as each value depends on few inputs. So a bit for each direction says
+// whether its tangent is *masked*: zero by structure, and not by arithmetic. Only such a zero beats an infinite
+// partial. Once the function is inlined those bits are constants, and the optimiser drops the work on the packs that
+// are all masked. Where they are not constants only a guard tests them: the packs hold real zeros.
 #pragma once
 #include <bit>
 #include <constgrad/core/cost_model.hpp>
 #include <constgrad/core/simd/pack.hpp>
 #include <constgrad/core/storage.hpp>
 #include <constgrad/core/unroll.hpp>
-#include <constgrad/dual/traits.hpp>
+#include <constgrad/dual/factors.hpp>
+#include <constgrad/dual/speculation.hpp>
+#include <cstddef>
 #include <cstdint>
+#include <utility>
 
 namespace constgrad::detail::duals {
 
@@ -24,20 +28,17 @@ template <class T> constexpr int pack_width(int count) {
   return width == 1 ? 1 : std::max(width, 16 / static_cast<int>(sizeof(T)));
 }
 
+/// `Stored` asks for no more alignment than malloc gives, which is all that Eigen::DontAlign has. A reference to one
+/// would lose that attribute, so it is only read and written by value.
 template <class T, int Width> struct VectorOf {
   // GCC ignores a dependent vector_size on an alias declaration.
   typedef T type __attribute__((vector_size(sizeof(T) * Width)));
+  typedef T Stored __attribute__((vector_size(sizeof(T) * Width), aligned(alignof(std::max_align_t))));
 };
 template <class T> struct VectorOf<T, 1> {
   using type = T;
+  using Stored = T;
 };
-
-/// `factor * pack`, but 0 in each lane where `pack` is. dual/chain_rule.hpp defines it for the duals of a nested dual.
-template <class Factor, class Pack>
-  requires(!IsDual<Pack>)
-CONSTGRAD_HOST_INLINE Pack guarded_product(const Factor& factor, const Pack& pack) {
-  return (pack == 0 ? Pack{} : factor - Pack{}) * pack;
-}
 
 /// The member `v` of a Dual<T, N>: a vector with what code for Jets asks of one.
 template <class T, int N> class Tangents {
@@ -54,8 +55,8 @@ template <class T, int N> class Tangents {
   }
   CONSTGRAD_HOST_INLINE Tangents(const Tangents& other) { *this = other; }
   CONSTGRAD_HOST_INLINE Tangents& operator=(const Tangents& other) {
-    for_each_pack([&](Index i) CONSTGRAD_INLINE_LAMBDA { packs_[i] = other.packs_[i]; });
-    live_ = other.live_;
+    assign_values(other);
+    for_each_word([&](Index i) CONSTGRAD_INLINE_LAMBDA { bits_[i] = other.bits_[i]; });
     return *this;
   }
 
@@ -63,7 +64,8 @@ template <class T, int N> class Tangents {
     if (vector.size() != N)
       raise_misfit("Dual", std::array{vector.size()}, std::array{Index{N}}, vector.size(), " is not ", N);
     const auto& entries = vector.eval();
-    for (int k = 0; k < N; ++k) (*this)[k] = entries(k);
+    for (int k = 0; k < N; ++k)
+      if (const T entry = entries(k); !duals::vanishes(entry)) set_unmasked(k, entry);
   }
 
   operator Eigen::Matrix<T, N, 1>() const { return Eigen::Map<const Eigen::Matrix<T, N, 1>>(data()); }
@@ -71,21 +73,58 @@ template <class T, int N> class Tangents {
   /// 1 in the direction k, and zeros if there is none such.
   CONSTGRAD_HOST_INLINE static Tangents unit(Index k) {
     Tangents result;
-    result.live_ = k < 0 || k >= N ? 0 : bit(k / width);
+    for_each_word([&](Index i) CONSTGRAD_INLINE_LAMBDA {
+      result.bits_[i] = k >= 0 && k < N && k / per_word == i ? unmasked_bit(k) : 0;
+    });
     for_each_pack([&](Index i)
                       CONSTGRAD_INLINE_LAMBDA { result.packs_[i] = unit_pack(k - i * width, Count<width>{}); });
     return result;
   }
 
-  /// The sum of some terms. Each has a `source` of this type, and maps one of its packs to a pack of the sum.
-  template <class... Term> CONSTGRAD_HOST_INLINE void assign_sum(const Term&... terms) {
-    for_each_pack([&](Index i) CONSTGRAD_INLINE_LAMBDA {
-      Pack total{};
-      [[maybe_unused]] bool is_first = true;
-      (add_term(total, is_first, terms, i), ...);
-      packs_[i] = total;
-    });
-    live_ = (Live{0} | ... | terms.source.live_);
+  /// The sum of some Terms, none of which may refer to this.
+  template <class... Terms> CONSTGRAD_HOST_INLINE void assign_sum(const Terms&... terms) {
+    if (is_speculating() || ((terms.factor.is_harmless() && !terms.source.was_written()) && ...)) [[likely]] {
+      for_each_pack([&](Index i) CONSTGRAD_INLINE_LAMBDA {
+        Pack total{};
+        [[maybe_unused]] bool is_first = true;
+        (add_term(total, is_first, terms, i), ...);
+        packs_[i] = total;
+      });
+      for_each_word([&](Index i) CONSTGRAD_INLINE_LAMBDA {
+        bits_[i] = (Word{0} | ... | (is_dropped(terms) ? 0 : terms.source.bits_[i])) & all_unmasked;
+      });
+    } else {
+      *this = guarded_sum(terms.copy()...);
+      // This changes nothing, but the optimiser learns which bits are still clear.
+      for_each_word(
+          [&](Index i) CONSTGRAD_INLINE_LAMBDA { bits_[i] &= (Word{0} | ... | terms.source.bits_[i]) & all_unmasked; });
+    }
+  }
+
+  /// Takes the numbers of `other`, which has the same masks. So the bits stay constants.
+  CONSTGRAD_HOST_INLINE void assign_values(const Tangents& other) {
+    for_each_pack([&](Index i) CONSTGRAD_INLINE_LAMBDA { packs_[i] = other.packs_[i]; });
+  }
+
+  /// Whether the tangent k is zero by structure: in a seed, or on a side that was not chosen.
+  CONSTGRAD_HOST_INLINE bool is_masked(Index k) const {
+    const Word word = bits_[k / per_word];
+    return (word & unmasked_bit(k)) == 0 || ((word & written_bit(k)) != 0 && duals::vanishes((*this)[k]));
+  }
+
+  /// It may be false where the user wrote zeros.
+  CONSTGRAD_HOST_INLINE bool is_all_masked() const { return any_bits() == 0; }
+
+  /// Sets a tangent that is no mask, even if it is zero.
+  CONSTGRAD_HOST_INLINE void set_unmasked(Index k, const T& value) {
+    Word& word = bits_[k / per_word];
+    word = (word | unmasked_bit(k)) & ~written_bit(k);
+    reinterpret_cast<T*>(packs_)[k] = value;
+  }
+
+  void set_masked(Index k) {
+    set_unmasked(k, T(0));
+    bits_[k / per_word] &= ~unmasked_bit(k);
   }
 
   static constexpr Index size() { return N; }
@@ -99,7 +138,7 @@ template <class T, int N> class Tangents {
   }
   /// The reference is good until the whole is next assigned.
   CONSTGRAD_HOST_INLINE T& operator[](Index k) {
-    live_ |= bit(k / width);
+    lend(k);
     return reinterpret_cast<T*>(packs_)[k];
   }
   CONSTGRAD_HOST_INLINE decltype(auto) operator()(Index k) const { return (*this)[k]; }
@@ -107,7 +146,7 @@ template <class T, int N> class Tangents {
 
   const T* data() const { return reinterpret_cast<const T*>(packs_); }
   T* data() {
-    live_ = ~Live{0};
+    for (int k = 0; k < N; ++k) lend(k);
     return reinterpret_cast<T*>(packs_);
   }
   const T* begin() const { return data(); }
@@ -119,7 +158,8 @@ template <class T, int N> class Tangents {
   template <int First, int Length> CONSTGRAD_HOST_INLINE void copy_to(T* out) const {
     constexpr int pack = First / width, lane = First % width, taken = std::min(Length, width - lane);
     if constexpr (width > 1 && taken == width) {
-      __builtin_memcpy(out, &packs_[pack], sizeof(Pack));
+      const Pack whole = packs_[pack];
+      __builtin_memcpy(out, &whole, sizeof(Pack));
     } else {
       expand([&](int k) CONSTGRAD_INLINE_LAMBDA { out[k] = (*this)[First + k]; }, Count<taken>{});
     }
@@ -129,7 +169,7 @@ template <class T, int N> class Tangents {
   CONSTGRAD_HOST_INLINE T sum() const {
     Pack total{};
     bool is_first = true;
-    for_each_pack([&](Index i) CONSTGRAD_INLINE_LAMBDA { add_term(total, is_first, Same{*this}, i); });
+    for_each_pack([&](Index i) CONSTGRAD_INLINE_LAMBDA { add_term(total, is_first, Same{*this, {}}, i); });
     if constexpr (width == 1) {
       return total;
     } else {
@@ -138,20 +178,22 @@ template <class T, int N> class Tangents {
   }
 
   CONSTGRAD_HOST_INLINE Tangents& setZero() { return *this = Tangents(); }
-  Tangents& setConstant(const T& value) {
-    for (T& tangent : *this) tangent = value;
+  CONSTGRAD_HOST_INLINE Tangents& setConstant(const T& value) {
+    if (duals::vanishes(value)) return setZero();
+    for_each_pack([&](Index i) CONSTGRAD_INLINE_LAMBDA { packs_[i] = filled(value, N - i * width, Count<width>{}); });
+    for_each_word([&](Index i) CONSTGRAD_INLINE_LAMBDA { bits_[i] = all_unmasked; });
     return *this;
   }
 
   CONSTGRAD_HOST_INLINE friend Tangents operator+(const Tangents& x, const Tangents& y) {
-    return sum_of(Same{x}, Same{y});
+    return sum_of(Same{x, {}}, Same{y, {}});
   }
   CONSTGRAD_HOST_INLINE friend Tangents operator-(const Tangents& x, const Tangents& y) {
-    return sum_of(Same{x}, Negated{y});
+    return sum_of(Same{x, {}}, Negated{y, {}});
   }
-  CONSTGRAD_HOST_INLINE friend Tangents operator-(const Tangents& x) { return sum_of(Negated{x}); }
+  CONSTGRAD_HOST_INLINE friend Tangents operator-(const Tangents& x) { return sum_of(Negated{x, {}}); }
   CONSTGRAD_HOST_INLINE friend Tangents operator*(const T& factor, const Tangents& x) {
-    return sum_of(Scaled{x, factor});
+    return sum_of(Scaled{x, {factor}});
   }
   CONSTGRAD_HOST_INLINE friend Tangents operator*(const Tangents& x, const T& factor) { return factor * x; }
   CONSTGRAD_HOST_INLINE friend Tangents operator/(const Tangents& x, const T& divisor) { return T(1) / divisor * x; }
@@ -163,23 +205,48 @@ template <class T, int N> class Tangents {
   friend bool operator==(const Tangents& x, const Tangents& y) { return std::equal(x.begin(), x.end(), y.begin()); }
 
  private:
-  using Live = std::uint32_t;
+  // The lower half of a word has a bit for each direction that is not masked. The upper half marks those that the user
+  // may have written, where a zero is a mask all the same.
+  using Word = std::uint64_t;
+  static constexpr int per_word = 32, word_count = (N + per_word - 1) / per_word;
+  static constexpr Word all_unmasked = (Word{1} << per_word) - 1;
 
-  struct Same {
-    const Tangents& source;
-    CONSTGRAD_HOST_INLINE const Pack& operator()(const Pack& pack) const { return pack; }
-  };
-  struct Negated {
-    const Tangents& source;
-    CONSTGRAD_HOST_INLINE Pack operator()(const Pack& pack) const { return -pack; }
-  };
-  struct Scaled {
-    const Tangents& source;
-    const T& factor;
-    CONSTGRAD_HOST_INLINE Pack operator()(const Pack& pack) const { return guarded_product(factor, pack); }
-  };
+  using Same = Term<const Tangents&, UnitFactor<1>>;
+  using Negated = Term<const Tangents&, UnitFactor<-1>>;
+  using Scaled = Term<const Tangents&, ValueFactor<const T&>>;
 
-  template <class... Term> CONSTGRAD_HOST_INLINE static Tangents sum_of(const Term&... terms) {
+  CONSTGRAD_HOST_INLINE static constexpr Word unmasked_bit(Index k) { return Word{1} << (k % per_word); }
+  CONSTGRAD_HOST_INLINE static constexpr Word written_bit(Index k) { return unmasked_bit(k) << per_word; }
+
+  /// Before a reference is handed out. It may only be read, so a zero that arithmetic made must not become a mask.
+  CONSTGRAD_HOST_INLINE void lend(Index k) {
+    Word& word = bits_[k / per_word];
+    if ((word & unmasked_bit(k)) == 0 || !duals::vanishes(std::as_const(*this)[k])) word |= written_bit(k);
+    word |= unmasked_bit(k);
+  }
+
+  CONSTGRAD_HOST_INLINE Word any_bits() const {
+    Word all = 0;
+    for_each_word([&](Index i) CONSTGRAD_INLINE_LAMBDA { all |= bits_[i]; });
+    return all;
+  }
+  CONSTGRAD_HOST_INLINE bool was_written() const { return any_bits() > all_unmasked; }
+
+  /// Without guards the bits stay constants, and too few directions are masked. That can only make a NaN.
+  CONSTGRAD_HOST_INLINE static bool is_dropped(const auto& term) { return term.factor.masks() && !is_speculating(); }
+
+  template <class... Terms> CONSTGRAD_COLD static Tangents guarded_sum(const Terms&... terms) {
+    Tangents sum;
+    [[maybe_unused]] const auto add = [&](const auto& term) {
+      if (term.factor.masks()) return;
+      for (int k = 0; k < N; ++k)
+        if (!term.source.is_masked(k)) sum.set_unmasked(k, std::as_const(sum)[k] + term.factor.guarded(term.source[k]));
+    };
+    (add(terms), ...);
+    return sum;
+  }
+
+  template <class... Terms> CONSTGRAD_HOST_INLINE static Tangents sum_of(const Terms&... terms) {
     Tangents result;
     result.assign_sum(terms...);
     return result;
@@ -193,21 +260,22 @@ template <class T, int N> class Tangents {
     }
   }
 
-  CONSTGRAD_HOST_INLINE static constexpr Live bit(Index pack) { return Live{1} << (pack % 32); }
-
   CONSTGRAD_HOST_INLINE bool may_be_nonzero(Index pack) const {
-    const Live live = live_ & bit(pack);
+    const Word live = bits_[pack * width / per_word] & ((Word{1} << width) - 1) << (pack * width % per_word);
     return pack_count > cost::most_expanded_packs || !__builtin_constant_p(live) || live != 0;
+  }
+
+  template <class F> CONSTGRAD_HOST_INLINE static void for_each_word(const F& f) {
+    for_each_index<word_count, cost::most_expanded_packs>(word_count, f);
   }
 
   template <class F> CONSTGRAD_HOST_INLINE static void for_each_pack(const F& f) {
     for_each_index<pack_count, cost::most_expanded_packs>(pack_count, f);
   }
 
-  template <class Term>
-  CONSTGRAD_HOST_INLINE static void add_term(Pack& total, bool& is_first, const Term& term, Index i) {
+  CONSTGRAD_HOST_INLINE static void add_term(Pack& total, bool& is_first, const auto& term, Index i) {
     if (!term.source.may_be_nonzero(i)) return;
-    const Pack part = term(term.source.packs_[i]);
+    const Pack part = is_dropped(term) ? Pack{} : term.factor.times(term.source.pack_at(i));
     if (is_first) {
       total = part;
     } else {
@@ -224,8 +292,16 @@ template <class T, int N> class Tangents {
     }
   }
 
-  Pack packs_[pack_count];
-  Live live_ = 0;
+  /// The value in the first `count` lanes, and zeros.
+  template <int... Lane>
+  CONSTGRAD_HOST_INLINE static Pack filled(const T& value, Index count, Ints<Lane...> /*lanes*/) {
+    return Pack{(Lane < count ? value : T(0))...};
+  }
+
+  CONSTGRAD_HOST_INLINE std::conditional_t<width == 1, const T&, Pack> pack_at(Index i) const { return packs_[i]; }
+
+  typename VectorOf<T, width>::Stored packs_[pack_count];
+  Word bits_[word_count] = {};
 };
 
 }  // namespace constgrad::detail::duals

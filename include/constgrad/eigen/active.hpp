@@ -23,6 +23,8 @@ template <std::floating_point P> using LinearMap = std::function<DynamicVector<P
 ///   depth                the highest order of its derivatives
 ///   value(x)             x as a Plain. S(value) is a constant
 ///   is_constant(x)       whether x is known to have no derivative of any order
+///   is_speculating()     whether a NaN in a derivative makes the whole run start again, with this false
+///   relu(x)              the op of that name
 ///   undefined(sources)   a zero whose derivatives in a span of S are NaN, even under a factor of zero
 ///   varied(map, x)       map * (x - its value), for a shared LinearMap and a DynamicVector<S>
 template <class S> struct Traits {};

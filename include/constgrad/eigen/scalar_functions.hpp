@@ -54,9 +54,10 @@ CONSTGRAD_STEP(rint)
 #undef CONSTGRAD_OF_VALUES
 #undef CONSTGRAD_STEP
 
-/// At a tie its slope is 0, as that of relu is.
+/// At a tie it is relu, so that its kink is treated as any other.
 template <class X, class Y> auto fdim(const X& x, const Y& y) {
   using S = decltype(x - y);
+  if (x == y && std::isfinite(active::number_in(x))) return Traits<S>::relu(x - y);
   return x <= y ? S(0) : x - y;
 }
 

@@ -1,6 +1,7 @@
 // A scalar Var as an active scalar, which is what the replacements for Eigen's algorithms work on.
 #pragma once
 #include <constgrad/eigen/active.hpp>
+#include <constgrad/ops/activation.hpp>
 #include <constgrad/tape/operators.hpp>
 
 namespace constgrad::detail {
@@ -36,6 +37,9 @@ struct active::Traits<Var<T>> {
   static constexpr int depth = depth_of<Var<T>>;
 
   static Plain value(const Var<T>& x) { return detail::base(x); }
+
+  static constexpr bool is_speculating() { return false; }
+  static Var<T> relu(const Var<T>& x) { return constgrad::relu(x); }
 
   static bool is_constant(const Var<T>& x) {
     if (VarAccess::link(x).recording != 0) return false;

@@ -6,6 +6,7 @@
 //   Inputs, Outputs    its Ports
 //   carrier            what carries the derivatives that it computes
 //   dual_levels        how many levels of duals it puts around its scalar
+//   order(output)      on duals, how many times that output has been differentiated
 //   Extends            the kernel whose outputs are the first of its own, or void
 //   run<T>(in, out)    from a reader to a writer, with a T for each entry of a port that varies
 #pragma once
@@ -123,6 +124,12 @@ template <class K, int... A, int... R> struct Blocks<K, Ints<A...>, Ints<R...>> 
   using Inputs = typename K::Inputs;
   using Outputs = typename Concatenated<typename K::Outputs, BlockRow<R>...>::type;
   using Extends = K;
+
+  static constexpr int order(int output) {
+    constexpr int rows[] = {R...};
+    return output < K::Outputs::size ? K::order(output)
+                                     : K::order(rows[(output - K::Outputs::size) / int{sizeof...(A)}]) + 1;
+  }
 
   template <int Row> static constexpr bool is_asked = place_in<Row>(Ints<R...>{}) != absent;
   template <int Row, int Column>

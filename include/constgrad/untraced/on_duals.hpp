@@ -16,6 +16,7 @@ template <class K, int... A, int... R> struct OneDirection<K, Ints<A...>, Ints<R
   using Extends = void;
   static constexpr Carrier carrier = Carrier::duals;
   static constexpr int dual_levels = K::dual_levels + 1;
+  static constexpr int order(int output) { return K::order(std::array{R...}[static_cast<std::size_t>(output)]) + 1; }
 
   template <class T, class In, class Out> CONSTGRAD_HOST_INLINE static void run(const In& in, const Out& out) {
     K::template run<Dual<T, 1>>(TangentReader<T, In>{in}, TangentWriter<Out>{out});

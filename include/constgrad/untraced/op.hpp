@@ -1,8 +1,9 @@
 // A kernel as an op of a Program.
 #pragma once
-#include <constgrad/dual/speculation.hpp>
+#include <constgrad/dual/kinks.hpp>
 #include <constgrad/ir/builder.hpp>
 #include <constgrad/untraced/kernel.hpp>
+#include <vector>
 
 namespace constgrad::detail::untraced {
 
@@ -79,8 +80,35 @@ template <class K> struct OnValues {
     K::template run<typename K::Plain>(Reader{extents, get}, Writer{announce, set});
   }
 
+  /// Nested duals take one side of a kink. If they did, the first derivatives come from a run with the conventions.
+  template <class... X> static void run_nested(X&... values) {
+    const duals::KinkScope scope(duals::KinkRule::sides);
+    duals::run_speculatively<OnValues>(&values...);
+    constexpr bool has_slopes = []<int... R>(Ints<R...>) { return ((K::order(R) == 1) || ...); }(Count<results>{});
+    if constexpr (has_slopes)
+      if (duals::kinks.took_side) restore_conventions(values...);
+  }
+
  private:
   static constexpr int results = K::Outputs::size;
+
+  template <class... X> CONSTGRAD_COLD static void restore_conventions(X&... values) {
+    const auto for_each_curvature = [&](const auto& f) {
+      for_each_of(Count<results>{}, [&]<int R>(Position<R>) {
+        if constexpr (K::order(R) > 1) {
+          auto& result = nth<R>(values...);
+          const Index size = product_of(untraced::extents_of_value(result));
+          for (Index k = 0; k < size; ++k) f(untraced::entry_of_value(result, k));
+        }
+      });
+    };
+    std::vector<typename K::Plain> kept;
+    for_each_curvature([&](const auto& entry) { kept.push_back(entry); });
+    const duals::KinkScope scope(duals::KinkRule::conventions);
+    duals::run_guarded<OnValues>(&values...);
+    auto next = kept.begin();
+    for_each_curvature([&](auto& entry) { entry = *next++; });
+  }
 };
 
 /// Its attribute is `for_one_sweep` or `for_many_sweeps`.
@@ -97,10 +125,12 @@ template <class K> struct KernelOp : OpaqueOp {
   }();
 
   template <Index Sweeps, class... X> static void eval(Attributes<Sweeps> /*attributes*/, X&... values) {
-    if constexpr (K::carrier == Carrier::duals) {
+    if constexpr (K::carrier != Carrier::duals) {
+      OnValues<K>::compute(values...);
+    } else if constexpr (K::dual_levels == 1) {
       duals::run_speculatively<OnValues<K>>(&values...);
     } else {
-      OnValues<K>::compute(values...);
+      OnValues<K>::run_nested(values...);
     }
   }
 };

@@ -52,6 +52,7 @@ template <class F, class... In> struct UserCall {
   using Extends = void;
   static constexpr Carrier carrier = Carrier::none;
   static constexpr int dual_levels = 0;
+  static constexpr int order(int /*output*/) { return 0; }
 
   template <class T> CONSTGRAD_HOST_INLINE static void run(const auto& in, const auto& out) {
     if constexpr (Signature<F, In...>::template takes<T>) {

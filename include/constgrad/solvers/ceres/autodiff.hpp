@@ -40,11 +40,11 @@ template <class Functor, int... B> struct BlockByBlock<Functor, Ints<B...>> {
   Functor& functor;
 };
 
-template <int Width, class Functor>
+template <int Width, duals::Start From = duals::Start::impossible, class Functor>
 bool evaluate_in_chunks(const Functor& functor, std::span<const int> sizes, int residual_count,
                         const double* const* parameters, double* residuals, double* const* jacobians) {
-  using Calls = duals::FunctorCalls<duals::RunTimeBlocks<Width>, ceres::DYNAMIC>;
-  return duals::run_speculatively<Calls>(functor, residuals, residual_count, parameters, jacobians, sizes);
+  using Calls = duals::FunctorCalls<duals::RunTimeBlocks<Width>, ceres::DYNAMIC, From>;
+  return Calls::evaluate(functor, residuals, residual_count, parameters, jacobians, sizes);
 }
 
 /// Evaluates a functor of blocks of fixed sizes. Each dual type costs an instantiation of it, so narrow ones serve the
@@ -62,8 +62,8 @@ CONSTGRAD_HOST_INLINE bool evaluate_blocks(Functor& functor, int residual_count,
     if (wanted <= narrow)
       return evaluate_in_chunks<narrow>(call, sizes, residual_count, parameters, residuals, jacobians);
   if constexpr (total <= cost::most_whole_parameters) {
-    using Calls = duals::FunctorCalls<duals::FixedBlocks<Size...>, Residuals>;
-    return duals::run_speculatively<Calls>(call, residuals, residual_count, parameters, jacobians);
+    using Calls = duals::FunctorCalls<duals::FixedBlocks<Size...>, Residuals, duals::Start::impossible>;
+    return Calls::evaluate(call, residuals, residual_count, parameters, jacobians);
   } else {
     return evaluate_in_chunks<wide>(call, sizes, residual_count, parameters, residuals, jacobians);
   }
@@ -145,8 +145,8 @@ template <class Functor, int Stride = 4> class DynamicAutoDiffCostFunction final
       return (*functor_)(blocks, results);
     };
     constexpr int width = std::max<int>(Stride, detail::cost::widest_chunk_of_unknown_count[0]);
-    return detail::evaluate_in_chunks<width>(call, parameter_block_sizes(), num_residuals(), parameters, residuals,
-                                             jacobians);
+    return detail::evaluate_in_chunks<width, detail::duals::Start::zero>(call, parameter_block_sizes(), num_residuals(),
+                                                                         parameters, residuals, jacobians);
   }
 
   const Functor& functor() const { return *functor_; }

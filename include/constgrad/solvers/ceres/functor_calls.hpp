@@ -5,6 +5,7 @@
 #include <constgrad/core/hide_macros.hpp>
 
 #include <ceres/types.h>
+#include <ceres/version.h>
 
 #include <array>
 #include <constgrad/dual/chunk.hpp>
@@ -125,8 +126,12 @@ template <class D, int Size> class Residuals {
   CONSTGRAD_HOST_INLINE explicit Residuals(int count) : count_(count), entries_(count) {}
 
   CONSTGRAD_HOST_INLINE D* data() { return entries_.data(); }
+  /// Sets each value and each tangent.
   CONSTGRAD_HOST_INLINE void fill(double value) {
-    for_each_row([&](Index row) CONSTGRAD_INLINE_LAMBDA { data()[row] = value; });
+    for_each_row([&](Index row) CONSTGRAD_INLINE_LAMBDA {
+      data()[row].a = value;
+      data()[row].v.setConstant(value);
+    });
   }
   template <class F> CONSTGRAD_HOST_INLINE void for_each(const F& f) const {
     for_each_row([&](Index row) CONSTGRAD_INLINE_LAMBDA { f(row, entries_.data()[row]); });
@@ -149,8 +154,20 @@ template <class D, int Size> class Residuals {
   std::conditional_t<is_local, Local, Eigen::VectorX<D>> entries_;
 };
 
+/// What the residuals and their tangents are before a functor runs. By `impossible` Ceres knows one that was not
+/// written.
+enum class Start { zero, impossible };
+
+inline constexpr KinkRule kinks_of_jets =
+    CERES_VERSION_MAJOR == 2 && CERES_VERSION_MINOR < 2 ? KinkRule::jets : KinkRule::averaging_jets;
+
 /// The kernel for `run_speculatively`: one call of the functor for each chunk. `layout` makes the Blocks.
-template <class Blocks, int ResidualCount> struct FunctorCalls {
+template <class Blocks, int ResidualCount, Start From> struct FunctorCalls {
+  CONSTGRAD_HOST_INLINE static bool evaluate(auto... arguments) {
+    const KinkScope scope(kinks_of_jets);
+    return duals::run_speculatively<FunctorCalls>(arguments...);
+  }
+
   template <class Functor>
   CONSTGRAD_FLAT_STEP static Verdict run(Functor functor, double* residuals, int residual_count, auto... layout) {
     using D = typename Blocks::D;
@@ -160,7 +177,7 @@ template <class Blocks, int ResidualCount> struct FunctorCalls {
     typename Blocks::Chunk chunk;
     do {
       const auto blocks = x.seeded(chunk);
-      y.fill(ceres::kImpossibleValue);  // by this Ceres knows a residual that was not written
+      y.fill(From == Start::zero ? 0 : ceres::kImpossibleValue);
       if (!functor(blocks.data(), y.data())) return Verdict::failed;
       y.for_each([&](Index row, const D& residual) CONSTGRAD_INLINE_LAMBDA {
         residuals[row] = residual.a;
