@@ -10,6 +10,8 @@
 
 // First, so that a refusal is not buried under a long chain of includes.
 #include <constgrad/core/refusals.hpp>
+// Before any header of Eigen.
+#include <constgrad/eigen/plugins.hpp>
 // The rest.
 #include <constgrad/debug/check_gradient.hpp>
 #include <constgrad/debug/check_numerics.hpp>

@@ -77,6 +77,12 @@ CONSTGRAD_REFUSAL(NotGenericInScalar,
 CONSTGRAD_REFUSAL(UntracedValue,
                   "untraced code takes and returns real scalars, Eigen objects, quaternions, std::array and "
                   "std::vector, or tuples of those. Pass the parts of a complex value separately.");
+CONSTGRAD_REFUSAL(ComplexSolver,
+                  "Eigen's SVD, SparseQR and iterative solvers would lose derivatives of complex Vars or duals. Use "
+                  "cg::svd or a direct solver, or write the problem in real and imaginary parts.");
+CONSTGRAD_REFUSAL(EarlierComplexCall,
+                  "std::pow, std::log or std::log10 gets a complex Var or dual in code that comes before constgrad, "
+                  "and could lose a derivative. Include constgrad first, or call it with no namespace.");
 CONSTGRAD_REFUSAL(NotSquareSystem,
                   "cg::implicit needs one real floating value for the solution, and as many equations as it has "
                   "entries, in its dtype. Join several unknowns or equations with cg::vector.");

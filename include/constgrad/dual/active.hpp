@@ -2,6 +2,7 @@
 #pragma once
 #include <constgrad/dual/operators.hpp>
 #include <constgrad/eigen/active.hpp>
+#include <numeric>
 
 namespace constgrad::detail {
 
@@ -15,6 +16,10 @@ struct active::Traits<Dual<T, N>> {
   CONSTGRAD_HOST_INLINE static Plain value(const S& x) { return duals::plain_value(x); }
 
   CONSTGRAD_HOST_INLINE static bool is_speculating() { return duals::is_speculating(); }
+  static bool is_same(const S& x, const S& y) { return duals::vanishes(x - y); }
+  static S apex(std::span<const S> sources) {
+    return std::accumulate(sources.begin(), sources.end(), S(0), [](const S& x, const S& y) { return hypot(x, y); });
+  }
   static S relu(const S& x) { return constgrad::relu(x); }
 
   static bool is_constant(const S& x) {

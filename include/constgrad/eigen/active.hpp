@@ -1,5 +1,7 @@
 // An active scalar is one that carries derivatives. This is all that the folder knows of it, besides its arithmetic.
 #pragma once
+#include <constgrad/eigen/plugins.hpp>
+// Eigen comes after its plugins.
 #include <Eigen/Core>
 #include <cmath>
 #include <complex>
@@ -24,6 +26,8 @@ template <std::floating_point P> using LinearMap = std::function<DynamicVector<P
 ///   value(x)             x as a Plain. S(value) is a constant
 ///   is_constant(x)       whether x is known to have no derivative of any order
 ///   is_speculating()     whether a NaN in a derivative makes the whole run start again, with this false
+///   is_same(x, y)        whether one is known to have the derivatives of the other
+///   apex(sources)        a zero whose first derivatives in a span of S are 0, and whose higher ones are NaN
 ///   relu(x)              the op of that name
 ///   undefined(sources)   a zero whose derivatives in a span of S are NaN, even under a factor of zero
 ///   varied(map, x)       map * (x - its value), for a shared LinearMap and a DynamicVector<S>
@@ -43,6 +47,8 @@ template <Scalar S> inline constexpr bool is_complex<std::complex<S>> = true;
 template <class E>
 concept Entry = Scalar<E> || is_complex<E>;
 
+template <Entry E> inline constexpr bool is_entry<E> = true;
+
 /// An Eigen object of either.
 template <class M>
 concept OfEntries = Entry<typename M::Scalar>;
@@ -53,7 +59,13 @@ template <Entry E> using Value = std::conditional_t<is_complex<E>, std::complex<
 template <OfEntries M> using PlainMatrixOf = DynamicMatrix<Value<typename M::Scalar>>;
 template <Entry E> inline constexpr int depth = Traits<Real<E>>::depth;
 
-template <Scalar S> bool is_constant(const S& x) { return Traits<S>::is_constant(x); }
+template <Entry E> bool is_constant(const E& x) {
+  if constexpr (is_complex<E>) {
+    return active::is_constant(x.real()) && active::is_constant(x.imag());
+  } else {
+    return Traits<E>::is_constant(x);
+  }
+}
 
 template <Entry E> Value<E> value_of(const E& x) {
   if constexpr (is_complex<E>) {
@@ -72,7 +84,9 @@ template <Entry E> E constant(const Value<E>& x) {
 }
 
 /// Whether nothing is lost by skipping x as a term.
-template <Scalar S> bool is_constant_zero(const S& x) { return active::is_constant(x) && active::value_of(x) == 0; }
+template <Entry E> bool is_constant_zero(const E& x) {
+  return active::is_constant(x) && active::value_of(x) == Value<E>(0);
+}
 
 /// A zero with the derivatives of x. A product of more than `depth` of these has no derivative left.
 template <Entry E> E variation(const E& x) { return x - active::constant<E>(active::value_of(x)); }
@@ -85,15 +99,20 @@ template <Entry E> DynamicMatrix<E> constants(const DynamicMatrix<Value<E>>& x) 
   return x.unaryExpr([](const Value<E>& entry) { return active::constant<E>(entry); });
 }
 
+/// A column of the real parts, and one of the imaginary parts.
+template <Scalar S> DynamicMatrix<S> parts_of(const DynamicMatrix<std::complex<S>>& x) {
+  DynamicMatrix<S> parts(x.size(), 2);
+  for (Index k = 0; k < x.size(); ++k) {
+    parts(k, 0) = x(k).real();
+    parts(k, 1) = x(k).imag();
+  }
+  return parts;
+}
+
 /// A zero whose derivatives in the entries of `sources` are NaN. Add it to a result that has no derivative.
 template <Entry E> E undefined(const DynamicMatrix<E>& sources) {
   if constexpr (is_complex<E>) {
-    DynamicMatrix<Real<E>> parts(sources.size(), 2);
-    for (Index k = 0; k < sources.size(); ++k) {
-      parts(k, 0) = sources(k).real();
-      parts(k, 1) = sources(k).imag();
-    }
-    const Real<E> zero = active::undefined(parts);
+    const Real<E> zero = active::undefined(active::parts_of(sources));
     return {zero, zero};
   } else {
     return Traits<E>::undefined(std::span<const E>(sources.data(), static_cast<std::size_t>(sources.size())));

@@ -9,9 +9,9 @@ namespace constgrad::detail::active {
 
 /// The first pivot with a row under it that is within the rounding error of what was subtracted from it, if any.
 /// `term(k, j)` is what step j subtracted from pivot k.
-template <std::floating_point P> std::optional<Index> first_zero_pivot(const DynamicMatrix<P>& packed, auto term) {
+template <class V> std::optional<Index> first_zero_pivot(const DynamicMatrix<V>& packed, auto term) {
   for (Index k = 0; k < std::min(packed.rows() - 1, packed.cols()); ++k) {
-    P subtracted = 0;
+    typename Eigen::NumTraits<V>::Real subtracted = 0;
     for (Index j = 0; j < k; ++j) subtracted += std::abs(term(k, j));
     if (std::abs(packed(k, k)) <= active::resolution(k, subtracted)) return k;
   }
@@ -19,7 +19,7 @@ template <std::floating_point P> std::optional<Index> first_zero_pivot(const Dyn
 }
 
 /// Base is Eigen's own LU of a Stock<M>.
-template <class Self, class Base, Object M> class Lu : public Base {
+template <class Self, class Base, OfEntries M> class Lu : public Base {
   using S = typename M::Scalar;
 
  public:
@@ -48,7 +48,7 @@ template <class Self, class Base, Object M> class Lu : public Base {
 
   void inspect(DynamicMatrix<S> original) {
     M& lu = this->m_lu;
-    const DynamicMatrix<Plain<S>> values = active::values_of(lu);
+    const DynamicMatrix<Value<S>> values = active::values_of(lu);
     const auto zero = active::first_zero_pivot(values, [&](Index k, Index j) { return values(k, j) * values(j, k); });
     if (zero) {
       const Index rows = lu.rows() - *zero, cols = lu.cols() - *zero;
@@ -62,7 +62,7 @@ template <class Self, class Base, Object M> class Lu : public Base {
   std::optional<DynamicMatrix<S>> original_;  ///< kept where the pivots do not give the determinant's derivatives
 };
 
-template <class Self, class Base, Object M> class FullLu : public Lu<Self, Base, M> {
+template <class Self, class Base, OfEntries M> class FullLu : public Lu<Self, Base, M> {
  public:
   using Lu<Self, Base, M>::Lu;
 
@@ -133,7 +133,7 @@ class LDLT<M, Triangle> : public LDLT<constgrad::detail::active::Stock<M>, Trian
     return *this;
   }
 
-  template <class W> LDLT& rankUpdate(const MatrixBase<W>& w, const S& weight = 1) {
+  template <class W> LDLT& rankUpdate(const MatrixBase<W>& w, const typename M::RealScalar& weight = 1) {
     Inherited::rankUpdate(w, weight);
     inspect();
     return *this;

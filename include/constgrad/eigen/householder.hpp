@@ -4,46 +4,48 @@
 
 namespace constgrad::detail::active {
 
-/// 1 - tau v v^T, with v = (1, essential), which takes a vector to (beta, 0, ...).
-template <Scalar S> struct Reflection {
-  DynamicVector<S> essential;
-  S tau, beta;
+/// 1 - tau v v^H, with v = (1, essential), which takes a vector to (beta, 0, ...).
+template <Entry E> struct Reflection {
+  DynamicVector<E> essential;
+  E tau;
+  Real<E> beta;
 };
 
 /// It is the limit of Eigen's reflections as a tail goes to zero. If all of x is within rounding of zero, beside
 /// entries of size `scale`, there is no limit, and the derivatives are NaN.
-template <Scalar S> Reflection<S> reflection_of(const DynamicVector<S>& x, Plain<S> scale) {
+template <Entry E> Reflection<E> reflection_of(const DynamicVector<E>& x, Plain<E> scale) {
+  using S = Real<E>;
   using std::sqrt;
   const Index n = x.size();
-  const S head = x(0);
-  Reflection<S> h{DynamicVector<S>::Zero(n - 1), S(0), head};
-  if (n == 1) return h;
+  const E head = x(0);
+  Reflection<E> h{DynamicVector<E>::Zero(n - 1), E(S(0)), Eigen::numext::real(head)};
+  if (n == 1 && !is_complex<E>) return h;
 
   const S squares = x.squaredNorm();
-  const bool vanishes = active::value_of(squares) <= std::numeric_limits<Plain<S>>::min();
+  const bool vanishes = active::value_of(squares) <= std::numeric_limits<Plain<E>>::min();
   if (vanishes) {
     // Still a reflection, since Eigen would not apply one whose tau is zero.
     h.tau = S(2);
-    h.beta = -head;
+    h.beta = -h.beta;
   } else {
     const S length = sqrt(squares);
-    h.beta = active::value_of(head) < 0 ? length : -length;
-    h.tau = (h.beta - head) / h.beta;
-    const S pivot = head - h.beta;
+    h.beta = active::value_of(h.beta) < 0 ? length : -length;
+    h.tau = Eigen::numext::conj(E((h.beta - head) / h.beta));
+    const E pivot = head - h.beta;
     for (Index k = 1; k < n; ++k) h.essential(k - 1) = x(k) / pivot;
   }
 
   if (vanishes || std::abs(active::value_of(h.beta)) <= active::resolution(n, scale)) {
-    const S unknown = active::undefined<S>(x);
+    const E unknown = active::undefined<E>(x);
     active::add_to_each(h.essential, unknown);
     h.tau += unknown;
-    h.beta += unknown;
+    h.beta += Eigen::numext::real(unknown);
   }
   return h;
 }
 
 /// The norm of the column that x is a segment of, or 0. In a QR factorisation, reflections have not changed it.
-template <Object X> Plain<typename X::Scalar> enclosing_norm(const X& x) {
+template <OfEntries X> Plain<typename X::Scalar> enclosing_norm(const X& x) {
   if constexpr (requires {
                   x.startRow();
                   requires std::remove_cvref_t<decltype(x.nestedExpression())>::ColsAtCompileTime == 1;

@@ -1,6 +1,7 @@
 // Iterative solvers. They stop once the values have converged, which for a zero right side, an exact guess or an exact
 // preconditioner is before any derivative has. So a converged solution takes its derivatives from the system instead.
 #pragma once
+#include <constgrad/core/refusals.hpp>
 #include <constgrad/eigen/active.hpp>
 
 namespace Eigen {
@@ -59,7 +60,7 @@ template <std::floating_point P> std::shared_ptr<const LinearMap<P>> inverse_map
 }
 
 template <class Solver>
-concept IterativeSolver = Object<Solver> && std::is_base_of_v<Eigen::IterativeSolverBase<Solver>, Solver>;
+concept IterativeSolver = OfEntries<Solver> && std::is_base_of_v<Eigen::IterativeSolverBase<Solver>, Solver>;
 
 template <class Solver> inline constexpr bool is_least_squares = false;
 template <class M, class Preconditioner>
@@ -82,7 +83,11 @@ template <class Solver> class ImplicitSolver {
     const DynamicMatrix<S> right = b;
     DynamicMatrix<S> solution = x;
     solver_._solve_with_guess_impl(right, solution);
-    differentiate(right, solution);
+    if constexpr (is_complex<S>) {
+      ComplexSolver<S>::say();
+    } else {
+      differentiate(right, solution);
+    }
     if constexpr (std::is_same_v<typename X::StorageKind, Eigen::Dense>) {
       x = solution;
     } else {

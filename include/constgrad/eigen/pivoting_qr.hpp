@@ -7,7 +7,7 @@
 namespace constgrad::detail::active {
 
 /// Base is Eigen's own factorisation of a Stock<M>.
-template <class Self, class Base, Object M> class PivotingQr : public Base {
+template <class Self, class Base, OfEntries M> class PivotingQr : public Base {
   using S = typename M::Scalar;
 
  public:

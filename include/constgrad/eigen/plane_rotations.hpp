@@ -4,71 +4,86 @@
 
 namespace Eigen {
 
-template <constgrad::detail::active::Scalar S> class JacobiRotation<S> {
-  using P = constgrad::detail::active::Plain<S>;
+template <constgrad::detail::active::Entry E> class JacobiRotation<E> {
+  using S = constgrad::detail::active::Real<E>;
+  using P = constgrad::detail::active::Plain<E>;
+  using V = constgrad::detail::active::Value<E>;
 
  public:
   using RealScalar = S;
 
   JacobiRotation() = default;
-  JacobiRotation(const S& cosine, const S& sine) : cosine_(cosine), sine_(sine) {}
+  JacobiRotation(const E& cosine, const E& sine) : cosine_(cosine), sine_(sine) {}
 
-  S& c() { return cosine_; }
-  S& s() { return sine_; }
-  S s() const { return sine_; }
+  E& c() { return cosine_; }
+  E& s() { return sine_; }
+  E s() const { return sine_; }
 
   /// Eigen does not apply a rotation that equals the identity. So one with derivatives reads as an ulp short of it.
-  S c() const {
+  E c() const {
     namespace active = constgrad::detail::active;
-    const bool skipped = active::value_of(cosine_) == 1 && active::value_of(sine_) == 0;
+    const bool skipped = active::value_of(cosine_) == V(1) && active::value_of(sine_) == V(0);
     if (!skipped || (active::is_constant(cosine_) && active::is_constant(sine_))) return cosine_;
     return cosine_ - S(std::numeric_limits<P>::epsilon() / 2);
   }
 
   JacobiRotation operator*(const JacobiRotation& other) const {
-    return {cosine_ * other.cosine_ - sine_ * other.sine_, cosine_ * other.sine_ + sine_ * other.cosine_};
+    return {cosine_ * other.cosine_ - conjugate(sine_) * other.sine_,
+            conjugate(cosine_) * other.sine_ + sine_ * other.cosine_};
   }
-  JacobiRotation transpose() const { return {cosine_, -sine_}; }
-  JacobiRotation adjoint() const { return transpose(); }
+  JacobiRotation transpose() const { return {cosine_, -conjugate(sine_)}; }
+  JacobiRotation adjoint() const { return {conjugate(cosine_), -sine_}; }
 
-  /// The rotation whose transpose takes (p, q) to (r, 0).
-  void makeGivens(const S& p, const S& q, S* r = nullptr) {
+  /// The rotation whose adjoint takes (p, q) to (r, 0). As in Eigen, a complex one has a real cosine.
+  void makeGivens(const E& p, const E& q, E* r = nullptr) {
     namespace active = constgrad::detail::active;
-    const active::DynamicMatrix<S> both = Matrix<S, 2, 1>(p, q);
-    S length = active::scaled_norm(both);
-    if (active::value_of(length) == 0) {
+    const active::DynamicMatrix<E> both = Matrix<E, 2, 1>(p, q);
+    E length = active::scaled_norm(both);
+    if (active::value_of(length) == V(0)) {
       length = active::undefined(both);
       *this = {S(1) + length, length};
     } else {
+      if constexpr (active::is_complex<E>) length *= phase_of(p);
       *this = {p / length, -q / length};
     }
     if (r != nullptr) *r = length;
   }
 
-  /// The smaller rotation that diagonalises {{x, y}, {y, z}}. Returns whether y is other than zero.
-  bool makeJacobi(const S& x, const S& y, const S& z) {
+  /// The smaller rotation that diagonalises {{x, y}, {conj(y), z}}. Returns whether y is other than zero.
+  bool makeJacobi(const S& x, const E& y, const S& z) {
     namespace active = constgrad::detail::active;
     using std::sqrt;
-    const S gap = x - z, twice = y + y;
+    const S gap = x - z;
+    const E twice = y + y;
     const bool needed = std::abs(active::value_of(twice)) >= std::numeric_limits<P>::min();
     if (!needed && active::value_of(gap) == 0) {
-      const S unknown = active::is_constant(y) ? S(0) : active::undefined<S>(Matrix<S, 2, 1>(gap, y));
+      const E unknown = active::is_constant(y) ? E(S(0)) : active::undefined<E>(Matrix<E, 2, 1>(E(gap), y));
       *this = {S(1) + unknown, unknown};
       return false;
     }
-    const S root = active::scaled_norm<S>(Matrix<S, 2, 1>(gap, twice));
-    const S tangent = twice / (active::value_of(gap) > 0 ? gap + root : gap - root);
-    cosine_ = S(1) / sqrt(S(1) + tangent * tangent);
+    const S root = active::scaled_norm<E>(Matrix<E, 2, 1>(E(gap), twice));
+    const E tangent = conjugate(twice) / (active::value_of(gap) > 0 ? gap + root : gap - root);
+    cosine_ = S(1) / sqrt(S(1) + numext::abs2(tangent));
     sine_ = -tangent * cosine_;
     return needed;
   }
 
   template <class Derived> bool makeJacobi(const MatrixBase<Derived>& a, Index p, Index q) {
-    return makeJacobi(a.coeff(p, p), a.coeff(p, q), a.coeff(q, q));
+    return makeJacobi(numext::real(a.coeff(p, p)), a.coeff(p, q), numext::real(a.coeff(q, q)));
   }
 
  private:
-  S cosine_, sine_;
+  static E conjugate(const E& x) { return numext::conj(x); }
+
+  /// p / |p| or its negative, whichever has no negative real part. At zero it has no derivative.
+  static E phase_of(const E& p) {
+    namespace active = constgrad::detail::active;
+    const active::DynamicMatrix<E> alone = Matrix<E, 1, 1>(p);
+    if (active::value_of(p) == V(0)) return S(1) + active::undefined(alone);
+    return (p.real() < 0 ? -p : p) / active::scaled_norm(alone);
+  }
+
+  E cosine_, sine_;
 };
 
 }  // namespace Eigen

@@ -8,19 +8,20 @@
 namespace Eigen::internal {
 
 // sparseView(), pruned() and prune() ask whether an entry is much smaller than a reference, which is 0 by default.
-template <constgrad::detail::active::Scalar S>
-struct scalar_fuzzy_impl<S> : scalar_fuzzy_default_impl<S, false, false> {
-  template <class Reference> static bool isMuchSmallerThan(const S& x, const Reference& reference, const S& precision) {
+template <constgrad::detail::active::Entry E>
+struct scalar_fuzzy_impl<E> : scalar_fuzzy_default_impl<E, NumTraits<E>::IsComplex != 0, false> {
+  template <class Reference>
+  static bool isMuchSmallerThan(const E& x, const Reference& reference, const typename NumTraits<E>::Real& precision) {
     namespace active = constgrad::detail::active;
-    if (active::is_constant_zero(S(reference))) return active::is_constant_zero(x);
-    return std::abs(active::value_of(x)) <= std::abs(active::value_of(S(reference))) * active::value_of(precision);
+    const auto threshold = std::abs(active::value_of(E(reference))) * active::value_of(precision);
+    return threshold == 0 ? active::is_constant_zero(x) : std::abs(active::value_of(x)) <= threshold;
   }
 };
 
 template <class Scalar, class StorageIndex> class AmbiVector;
 
 /// The accumulator for one column of a pruned product: dense entries, and a list of those that were written.
-template <constgrad::detail::active::Scalar S, class StorageIndex> class AmbiVector<S, StorageIndex> {
+template <constgrad::detail::active::Entry S, class StorageIndex> class AmbiVector<S, StorageIndex> {
  public:
   explicit AmbiVector(Index size) : entries_(size), is_written_(static_cast<std::size_t>(size)) {}
 
@@ -44,9 +45,9 @@ template <constgrad::detail::active::Scalar S, class StorageIndex> class AmbiVec
   /// Visits the entries that are kept, in order.
   class Iterator {
    public:
-    explicit Iterator(const AmbiVector& column, const S& threshold = S(0)) : column_(column) {
+    explicit Iterator(const AmbiVector& column, const typename NumTraits<S>::Real& threshold = 0) : column_(column) {
       for (const StorageIndex at : column.written_)
-        if (!scalar_fuzzy_impl<S>::isMuchSmallerThan(column.entries_(at), threshold, S(1))) left_.push_back(at);
+        if (!scalar_fuzzy_impl<S>::isMuchSmallerThan(column.entries_(at), threshold, 1)) left_.push_back(at);
       std::sort(left_.begin(), left_.end(), std::greater<>());
     }
 

@@ -1,5 +1,5 @@
-// Quaternion, for the sake of slerp. Between equal rotations Eigen's is a straight line, which has the wrong second
-// derivatives, and between orthogonal quaternions it takes `abs` of a zero.
+// Quaternion and its maps, for the sake of slerp. Between equal rotations Eigen's is a straight line, which has the
+// wrong second derivatives, and between orthogonal quaternions it takes `abs` of a zero.
 #pragma once
 #include <constgrad/eigen/active.hpp>
 
@@ -29,6 +29,16 @@ template <Scalar S> S arc_weight(const S& t, const S& cosine) {
   }
   return sum;
 }
+
+template <class S> struct Slerp {
+  static Eigen::Vector4<S> between(const Eigen::Vector4<S>& from, const Eigen::Vector4<S>& to, const S& t) {
+    const S product = from.dot(to);
+    const bool negated = active::value_of(product) < 0;
+    const S cosine = negated ? -product : product;
+    const S first = active::arc_weight<S>(S(1) - t, cosine), second = active::arc_weight(t, cosine);
+    return first * from + (negated ? -second : second) * to;
+  }
+};
 
 }  // namespace constgrad::detail::active
 
@@ -74,18 +84,54 @@ class Quaternion<S, Options> : public QuaternionBase<Quaternion<S, Options>> {
   Coefficients coeffsScalarLast() const { return m_coeffs; }
   Coefficients coeffsScalarFirst() const { return {m_coeffs.w(), m_coeffs.x(), m_coeffs.y(), m_coeffs.z()}; }
 
-  template <class Q> Quaternion<S> slerp(const S& t, const QuaternionBase<Q>& other) const {
-    namespace active = constgrad::detail::active;
-    const S product = this->dot(other);
-    const bool negated = active::value_of(product) < 0;
-    const S cosine = negated ? -product : product;
-    const S first = active::arc_weight<S>(S(1) - t, cosine), second = active::arc_weight(t, cosine);
-    return Quaternion<S>(first * m_coeffs + (negated ? -second : second) * other.coeffs());
-  }
+#include <constgrad/eigen/quaternion_plugin.inc>
 
 #ifdef EIGEN_QUATERNION_PLUGIN
 #include EIGEN_QUATERNION_PLUGIN
 #endif
+
+ protected:
+  Coefficients m_coeffs;
+};
+
+template <constgrad::detail::active::Scalar S, int Options>
+class Map<const Quaternion<S>, Options> : public QuaternionBase<Map<const Quaternion<S>, Options>> {
+ public:
+  using Base = QuaternionBase<Map>;
+  using Scalar = S;
+  using Coefficients = typename internal::traits<Map>::Coefficients;
+
+  explicit Map(const S* data) : m_coeffs(data) {}
+  const Coefficients& coeffs() const { return m_coeffs; }
+
+#include <constgrad/eigen/quaternion_plugin.inc>
+
+ protected:
+  const Coefficients m_coeffs;
+};
+
+template <constgrad::detail::active::Scalar S, int Options>
+class Map<Quaternion<S>, Options> : public QuaternionBase<Map<Quaternion<S>, Options>> {
+ public:
+  using Base = QuaternionBase<Map>;
+  using Scalar = S;
+  using Coefficients = typename internal::traits<Map>::Coefficients;
+
+  explicit Map(S* data) : m_coeffs(data) {}
+  Map(const Map&) = default;
+  ~Map() = default;
+
+  using Base::operator=;
+  using Base::operator*=;
+  Map& operator=(const Map& other) {
+    m_coeffs = other.m_coeffs;
+    return *this;
+  }
+
+  Coefficients& coeffs() { return m_coeffs; }
+  const Coefficients& coeffs() const { return m_coeffs; }
+
+#include <constgrad/eigen/quaternion_plugin.inc>
 
  protected:
   Coefficients m_coeffs;

@@ -12,7 +12,13 @@ template <class X> struct WholeOperand {
   using _ExtractType = X;  // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): Eigen 3.4's name
   using ExtractType_ = X;
   using DirectLinearAccessType = typename X::PlainObject;
-  enum { IsComplex = 0, IsTransposed = 0, NeedToConjugate = 0, HasUsableDirectAccess = 0, HasScalarFactor = 0 };
+  enum {
+    IsComplex = is_complex<Scalar>,
+    IsTransposed = 0,
+    NeedToConjugate = 0,
+    HasUsableDirectAccess = 0,
+    HasScalarFactor = 0
+  };
 
   static const X& extract(const X& x) { return x; }
   static Scalar extractScalarFactor(const X& /*x*/) { return Scalar(1); }
@@ -26,17 +32,17 @@ template <class S, class A, class B> using Scaled = Eigen::CwiseBinaryOp<Eigen::
 
 namespace Eigen::internal {
 
-template <constgrad::detail::active::Scalar S, class X, class Shape>
+template <constgrad::detail::active::Entry S, class X, class Shape>
 struct blas_traits<constgrad::detail::active::Scaled<S, constgrad::detail::active::Factor<S, Shape>, X>>
     : constgrad::detail::active::WholeOperand<
           constgrad::detail::active::Scaled<S, constgrad::detail::active::Factor<S, Shape>, X>> {};
 
-template <constgrad::detail::active::Scalar S, class X, class Shape>
+template <constgrad::detail::active::Entry S, class X, class Shape>
 struct blas_traits<constgrad::detail::active::Scaled<S, X, constgrad::detail::active::Factor<S, Shape>>>
     : constgrad::detail::active::WholeOperand<
           constgrad::detail::active::Scaled<S, X, constgrad::detail::active::Factor<S, Shape>>> {};
 
-template <constgrad::detail::active::Scalar S, class A, class B>
+template <constgrad::detail::active::Entry S, class A, class B>
 struct blas_traits<constgrad::detail::active::Scaled<S, constgrad::detail::active::Factor<S, A>,
                                                      constgrad::detail::active::Factor<S, B>>>
     : constgrad::detail::active::WholeOperand<constgrad::detail::active::Scaled<

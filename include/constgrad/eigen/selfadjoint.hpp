@@ -5,17 +5,17 @@
 
 namespace constgrad::detail::active {
 
-template <Scalar S> struct Eigenpairs {
-  DynamicVector<S> values;
+template <Entry S> struct Eigenpairs {
+  DynamicVector<Real<S>> values;
   DynamicMatrix<S> vectors;
 };
 
-/// Refines the plain eigenpairs (w, start) of a. With b = v^T a v, a step turns v by x(i, j) = b(i, j) / (w(j) - w(i)).
+/// Refines the plain eigenpairs (w, start) of a. With b = v^H a v, a step turns v by x(i, j) = b(i, j) / (w(j) - w(i)).
 /// Repeated values have the first derivatives b(k, k), which are right for any symmetric function of them. Their
 /// vectors, and their higher derivatives, are NaN.
-template <Scalar S>
+template <Entry S>
 Eigenpairs<S> refined_eigenpairs(const DynamicMatrix<S>& a, const DynamicVector<Plain<S>>& w,
-                                 const DynamicMatrix<Plain<S>>& start, bool with_vectors) {
+                                 const DynamicMatrix<Value<S>>& start, bool with_vectors) {
   const Index n = a.rows();
   const Clusters clusters(w, active::resolution(n, w.template lpNorm<Eigen::Infinity>()));
   DynamicMatrix<S> v = active::constants<S>(start), b;
@@ -26,48 +26,49 @@ Eigenpairs<S> refined_eigenpairs(const DynamicMatrix<S>& a, const DynamicVector<
     DynamicMatrix<S> x = DynamicMatrix<S>::Zero(n, n);
     for (Index j = 0; j < n; ++j)
       for (Index i = j + 1; i < n; ++i)
-        if (!clusters.together(i, j)) x(i, j) = active::variation(b(i, j)) / S(w(j) - w(i));
+        if (!clusters.together(i, j)) x(i, j) = active::variation(b(i, j)) / Real<S>(w(j) - w(i));
     active::turn(v, x);
   }
 
-  Eigenpairs<S> pairs{DynamicVector<S>(n), std::move(v)};
+  Eigenpairs<S> pairs{DynamicVector<Real<S>>(n), std::move(v)};
   const S unknown = active::undefined(a);
   for (Index k = 0; k < n; ++k) {
-    pairs.values(k) = S(w(k)) + active::variation(b(k, k));
+    pairs.values(k) = Real<S>(w(k)) + active::variation<Real<S>>(Eigen::numext::real(b(k, k)));
     if (!clusters.is_repeated(k)) continue;
     active::add_to_each(pairs.vectors.col(k), unknown);
-    if (depth<S> > 1) pairs.values(k) += unknown;
+    if (depth<S> > 1) pairs.values(k) += Eigen::numext::real(unknown);
   }
   return pairs;
 }
 
 /// a^(1/2), or its inverse, from the plain eigenpairs (w, start). It is smooth at repeated values, but not at zero.
 /// In that basis, a step on y y = a divides by the sums of the roots.
-template <Scalar S>
+template <Entry S>
 DynamicMatrix<S> symmetric_root(const DynamicMatrix<S>& a, const DynamicVector<Plain<S>>& w,
-                                const DynamicMatrix<Plain<S>>& start, bool inverse) {
+                                const DynamicMatrix<Value<S>>& start, bool inverse) {
   const Index n = a.rows();
   const DynamicVector<Plain<S>> roots = w.cwiseSqrt(), diagonal = inverse ? roots.cwiseInverse().eval() : roots;
-  DynamicMatrix<S> result = active::constants<S>(diagonal.asDiagonal());
+  DynamicMatrix<S> result = active::constants<S>(diagonal.template cast<Value<S>>().asDiagonal());
   const DynamicMatrix<S> v = active::constants<S>(start);
   if (n > 0 && !(w(0) > active::resolution(n, w(n - 1)))) {
     active::add_to_each(result, active::undefined(a));
   } else {
     const DynamicMatrix<S> b = active::adjoint_times(v, active::times(a, v));
-    DynamicMatrix<S> y = active::constants<S>(roots.asDiagonal());
+    DynamicMatrix<S> y = active::constants<S>(roots.template cast<Value<S>>().asDiagonal());
     for (int order = 1; order <= depth<S>; ++order) {
       const DynamicMatrix<S> square = active::times(y, y);
       for (Index j = 0; j < n; ++j)
-        for (Index i = 0; i < n; ++i) y(i, j) += active::variation(S(b(i, j) - square(i, j))) / S(roots(i) + roots(j));
+        for (Index i = 0; i < n; ++i)
+          y(i, j) += active::variation(S(b(i, j) - square(i, j))) / Real<S>(roots(i) + roots(j));
     }
     if (!inverse) result = y;
     for (int order = 1; inverse && order <= depth<S>; ++order) {
       const DynamicMatrix<S> identity = active::times(y, result);
       for (Index j = 0; j < n; ++j)
-        for (Index i = 0; i < n; ++i) result(i, j) -= active::variation(identity(i, j)) / S(roots(i));
+        for (Index i = 0; i < n; ++i) result(i, j) -= active::variation(identity(i, j)) / Real<S>(roots(i));
     }
   }
-  return active::times(active::times(v, result), v.transpose());
+  return active::times(active::times(v, result), v.adjoint());
 }
 
 }  // namespace constgrad::detail::active
@@ -77,11 +78,11 @@ namespace Eigen {
 template <class M> class SelfAdjointEigenSolver;
 template <class M> class Tridiagonalization;
 
-template <constgrad::detail::active::Object M> class SelfAdjointEigenSolver<M> {
+template <constgrad::detail::active::OfEntries M> class SelfAdjointEigenSolver<M> {
  public:
   using MatrixType = M;
   using Scalar = typename M::Scalar;
-  using RealScalar = Scalar;
+  using RealScalar = typename M::RealScalar;
   using Index = Eigen::Index;
   enum {
     Size = M::RowsAtCompileTime,
@@ -90,13 +91,13 @@ template <constgrad::detail::active::Object M> class SelfAdjointEigenSolver<M> {
     MaxColsAtCompileTime = M::MaxColsAtCompileTime
   };
   using EigenvectorsType = Matrix<Scalar, Size, Size, ColMajor, MaxColsAtCompileTime, MaxColsAtCompileTime>;
-  using RealVectorType = typename internal::plain_col_type<M, Scalar>::type;
-  using VectorType = RealVectorType;
+  using RealVectorType = typename internal::plain_col_type<M, RealScalar>::type;
+  using VectorType = typename internal::plain_col_type<M, Scalar>::type;
   using TridiagonalizationType = Tridiagonalization<M>;
   using SubDiagonalType = typename TridiagonalizationType::SubDiagonalType;
 
  private:
-  using P = constgrad::detail::active::Plain<Scalar>;
+  using P = constgrad::detail::active::Value<Scalar>;
   using PlainMatrix = Matrix<P, Size, Size, ColMajor, MaxColsAtCompileTime, MaxColsAtCompileTime>;
   using PlainSolver = SelfAdjointEigenSolver<PlainMatrix>;
 
@@ -119,22 +120,14 @@ template <constgrad::detail::active::Object M> class SelfAdjointEigenSolver<M> {
   SelfAdjointEigenSolver& computeDirect(const M& a, int options = ComputeEigenvectors) {
     namespace active = constgrad::detail::active;
     compute(a, options);
-    PlainSolver direct;
-    direct.computeDirect(active::values_of(matrix_));
-    for (Index k = 0; k < a.cols(); ++k) {
-      m_eivalues(k) = Scalar(direct.eigenvalues()(k)) + active::variation(m_eivalues(k));
-      const Scalar sign(direct.eigenvectors().col(k).dot(plain_.eigenvectors().col(k)) < 0 ? -1 : 1);
-      for (Index i = 0; i < a.cols(); ++i)
-        m_eivec(i, k) = Scalar(direct.eigenvectors()(i, k)) + sign * active::variation(m_eivec(i, k));
-    }
-    own_vectors_ = active::values_of(m_eivec);
+    if constexpr (!active::is_complex<Scalar>) take_direct_values();
     return *this;
   }
 
   SelfAdjointEigenSolver& computeFromTridiagonal(const RealVectorType& diagonal, const SubDiagonalType& subdiagonal,
                                                  int options = ComputeEigenvectors) {
     namespace active = constgrad::detail::active;
-    matrix_ = diagonal.asDiagonal();
+    matrix_ = diagonal.template cast<Scalar>().asDiagonal();
     for (Index k = 0; k + 1 < diagonal.size(); ++k) {
       matrix_(k + 1, k) = subdiagonal(k);
       matrix_(k, k + 1) = subdiagonal(k);
@@ -163,8 +156,23 @@ template <constgrad::detail::active::Object M> class SelfAdjointEigenSolver<M> {
  private:
   template <class In> void read_lower_triangle(const In& a) {
     matrix_ = a;
-    for (Index j = 0; j < matrix_.cols(); ++j)
-      for (Index i = 0; i < j; ++i) matrix_(i, j) = matrix_(j, i);
+    for (Index j = 0; j < matrix_.cols(); ++j) {
+      matrix_(j, j) = RealScalar(numext::real(matrix_(j, j)));
+      for (Index i = 0; i < j; ++i) matrix_(i, j) = numext::conj(matrix_(j, i));
+    }
+  }
+
+  void take_direct_values() {
+    namespace active = constgrad::detail::active;
+    PlainSolver direct;
+    direct.computeDirect(active::values_of(matrix_));
+    for (Index k = 0; k < matrix_.cols(); ++k) {
+      m_eivalues(k) = Scalar(direct.eigenvalues()(k)) + active::variation(m_eivalues(k));
+      const Scalar sign(direct.eigenvectors().col(k).dot(plain_.eigenvectors().col(k)) < 0 ? -1 : 1);
+      for (Index i = 0; i < matrix_.cols(); ++i)
+        m_eivec(i, k) = Scalar(direct.eigenvectors()(i, k)) + sign * active::variation(m_eivec(i, k));
+    }
+    own_vectors_ = active::values_of(m_eivec);
   }
 
   SelfAdjointEigenSolver& refine(int options) {
@@ -174,7 +182,7 @@ template <constgrad::detail::active::Object M> class SelfAdjointEigenSolver<M> {
         active::refined_eigenpairs<Scalar>(matrix_, plain_.eigenvalues(), plain_.eigenvectors(), with_vectors_);
     if (!active::succeeded(info())) {
       const Scalar unknown = active::undefined(matrix_);
-      active::add_to_each(pairs.values, unknown);
+      active::add_to_each(pairs.values, numext::real(unknown));
       active::add_to_each(pairs.vectors, unknown);
     }
     m_eivalues = pairs.values;
@@ -190,7 +198,7 @@ template <constgrad::detail::active::Object M> class SelfAdjointEigenSolver<M> {
     // The vectors are those of a generalised problem.
     RealVectorType roots = m_eivalues.cwiseSqrt();
     if (inverse) roots = roots.cwiseInverse();
-    return active::times<Scalar>(m_eivec * roots.asDiagonal(), m_eivec.transpose());
+    return active::times<Scalar>(m_eivec * roots.asDiagonal(), m_eivec.adjoint());
   }
 
   PlainSolver plain_;

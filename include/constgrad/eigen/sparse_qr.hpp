@@ -1,6 +1,7 @@
 // SparseQR. Eigen skips the reflection of a column whose stored tail is zero, and one that leaves a vector as it is.
 #pragma once
 #include <algorithm>
+#include <constgrad/core/refusals.hpp>
 #include <constgrad/eigen/householder.hpp>
 #include <vector>
 
@@ -93,6 +94,14 @@ class SparseQR<M, Ordering> : public SparseQR<M, constgrad::detail::active::Stoc
     this->m_hcoeffs(col) = h.tau;
     return h.beta;
   }
+};
+
+template <class M, class Ordering>
+  requires(constgrad::detail::active::is_complex<typename M::Scalar> &&
+           !constgrad::detail::active::is_stock_ordering<Ordering>)
+class SparseQR<M, Ordering> : public SparseQR<M, constgrad::detail::active::StockOrdering<Ordering>> {
+ public:
+  explicit SparseQR(const auto&... /*matrix*/) { constgrad::detail::ComplexSolver<typename M::Scalar>::say(); }
 };
 
 /// Q or its transpose, times a dense operand.

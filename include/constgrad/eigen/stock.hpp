@@ -14,7 +14,13 @@ template <class M> struct Stock : M {
   // Eigen's solvers spell out types such as Diagonal<const Stock>. With M's own members, those would refer to a copy.
   using Nested = const Stock&;
   Stock& const_cast_derived() const { return const_cast<Stock&>(*this); }
-  template <bool> const Stock& conjugateIf() const { return *this; }
+  template <bool Conjugate> decltype(auto) conjugateIf() const {
+    if constexpr (Conjugate && is_complex<typename M::Scalar>) {
+      return M::conjugate();
+    } else {
+      return *this;
+    }
+  }
   using M::diagonal;
   Eigen::Diagonal<const Stock> diagonal() const { return Eigen::Diagonal<const Stock>(*this); }
 };
@@ -24,7 +30,7 @@ template <class M> inline constexpr bool is_stock<Stock<M>> = true;
 
 /// A matrix whose solvers are replaced.
 template <class M>
-concept Mended = Object<M> && !is_stock<M>;
+concept Mended = OfEntries<M> && !is_stock<M>;
 
 }  // namespace constgrad::detail::active
 

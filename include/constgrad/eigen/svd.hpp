@@ -1,5 +1,6 @@
 // JacobiSVD and BDCSVD. Their iterations skip what is already diagonal, so they run on the plain values alone.
 #pragma once
+#include <constgrad/core/refusals.hpp>
 #include <constgrad/eigen/singular_vectors.hpp>
 
 namespace constgrad::detail::active {
@@ -123,6 +124,19 @@ template <class Self, Object M, class Solver, int Options> class Svd : public Ei
 }  // namespace constgrad::detail::active
 
 namespace Eigen {
+namespace internal {
+
+// Both iterations call this on a complex matrix.
+template <class M, int Options, bool IsComplex> struct svd_precondition_2x2_block_to_be_real;
+template <constgrad::detail::active::OfEntries M, int Options>
+struct svd_precondition_2x2_block_to_be_real<M, Options, true> {
+  static bool run(const auto&... /*state*/) {
+    constgrad::detail::ComplexSolver<typename M::Scalar>::say();
+    return false;
+  }
+};
+
+}  // namespace internal
 
 template <constgrad::detail::active::Object M, int Options>
 class JacobiSVD<M, Options>

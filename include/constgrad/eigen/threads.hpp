@@ -33,7 +33,7 @@ struct gemm_functor<S, Size, Gemm, Lhs, Rhs, Dest, Blocking> {
 template <class Lhs, class Rhs, class Res, class Alpha, int LhsOrder, bool ColumnWise>
 struct sparse_time_dense_product_impl;
 
-template <class Lhs, class Rhs, constgrad::detail::active::Object Res>
+template <class Lhs, class Rhs, constgrad::detail::active::OfEntries Res>
 struct sparse_time_dense_product_impl<Lhs, Rhs, Res, typename Res::Scalar, RowMajor, true> {
   static void run(const Lhs& lhs, const Rhs& rhs, Res& res, const typename Res::Scalar& alpha) {
     using Rows = evaluator<std::remove_cvref_t<Lhs>>;
@@ -48,7 +48,7 @@ struct sparse_time_dense_product_impl<Lhs, Rhs, Res, typename Res::Scalar, RowMa
   }
 };
 
-template <class Lhs, class Rhs, constgrad::detail::active::Object Res>
+template <class Lhs, class Rhs, constgrad::detail::active::OfEntries Res>
 struct sparse_time_dense_product_impl<Lhs, Rhs, Res, typename Res::Scalar, RowMajor, false> {
   static void run(const Lhs& lhs, const Rhs& rhs, Res& res, const typename Res::Scalar& alpha) {
     using Rows = evaluator<std::remove_cvref_t<Lhs>>;

@@ -19,7 +19,7 @@ template <int Side, int Mode, class Triangle, OfEntries X> void substitute(const
 }
 
 /// For a sparse triangle that is stored by columns. With `keep_sparse`, a constant zero makes no fill.
-template <int Mode, class Triangle, Object X> void substitute_by_columns(const Triangle& a, X& x, bool keep_sparse) {
+template <int Mode, class Triangle, OfEntries X> void substitute_by_columns(const Triangle& a, X& x, bool keep_sparse) {
   using S = typename X::Scalar;
   constexpr bool forward = (Mode & Eigen::Lower) != 0;
   for (Index col = 0; col < x.cols(); ++col) {
@@ -28,7 +28,7 @@ template <int Mode, class Triangle, Object X> void substitute_by_columns(const T
       S& entry = x.coeffRef(i, col);
       if (keep_sparse && active::is_constant_zero(entry)) continue;
       if constexpr ((Mode & Eigen::UnitDiag) == 0) {
-        S diagonal = 0;
+        S diagonal(0);
         for (Eigen::InnerIterator<Triangle> it(a, i); it; ++it)
           if (it.index() == i) diagonal = it.value();
         entry /= diagonal;
@@ -49,17 +49,17 @@ struct triangular_solver_selector<Lhs, Rhs, Side, Mode, NoUnrolling, 1> {
 };
 
 template <class Lhs, class Rhs, int Mode, int UpLo, int StorageOrder> struct sparse_solve_triangular_selector;
-template <class Lhs, constgrad::detail::active::Object Rhs, int Mode>
+template <class Lhs, constgrad::detail::active::OfEntries Rhs, int Mode>
 struct sparse_solve_triangular_selector<Lhs, Rhs, Mode, Lower, ColMajor> {
   static void run(const Lhs& lhs, Rhs& rhs) { constgrad::detail::active::substitute_by_columns<Mode>(lhs, rhs, false); }
 };
-template <class Lhs, constgrad::detail::active::Object Rhs, int Mode>
+template <class Lhs, constgrad::detail::active::OfEntries Rhs, int Mode>
 struct sparse_solve_triangular_selector<Lhs, Rhs, Mode, Upper, ColMajor>
     : sparse_solve_triangular_selector<Lhs, Rhs, Mode, Lower, ColMajor> {};
 
 // The right side is sparse too.
 template <class Lhs, class Rhs, int Mode, int UpLo, int StorageOrder> struct sparse_solve_triangular_sparse_selector;
-template <class Lhs, constgrad::detail::active::Object Rhs, int Mode, int UpLo>
+template <class Lhs, constgrad::detail::active::OfEntries Rhs, int Mode, int UpLo>
 struct sparse_solve_triangular_sparse_selector<Lhs, Rhs, Mode, UpLo, ColMajor> {
   static void run(const Lhs& lhs, Rhs& rhs) {
     namespace active = constgrad::detail::active;

@@ -2,6 +2,9 @@
 #pragma once
 #include <constgrad/core/hide_macros.hpp>
 
+// Before any header of Eigen.
+#include <constgrad/eigen/plugins.hpp>
+// The rest.
 #include <constgrad/ops/linalg/all.hpp>
 #include <constgrad/solvers/ceres/autodiff.hpp>
 #include <constgrad/solvers/ceres/names.hpp>

@@ -60,6 +60,26 @@ struct active::Traits<Var<T>> {
     return VarAccess::make(zero, record(sources, 1, pullback));
   }
 
+  static bool is_same(const Var<T>& x, const Var<T>& y) {
+    const Link &first = VarAccess::link(x), &second = VarAccess::link(y);
+    if constexpr (nested)
+      if (!Traits<T>::is_same(x.value(), y.value())) return false;
+    return first.recording == second.recording && first.slot == second.slot;
+  }
+
+  static Var<T> apex(std::span<const Var<T>> sources) {
+    T zero(0), slope(0);
+    if constexpr (nested) {
+      const Vector<T> inner = values(sources);
+      zero = Traits<T>::apex({inner.data(), sources.size()});
+      slope = Traits<T>::undefined({inner.data(), sources.size()});
+    }
+    const auto pullback = [slope, count = std::ssize(sources)](const Vector<T>& seed) -> Vector<T> {
+      return Vector<T>::Constant(count, T(seed(0) * slope));
+    };
+    return VarAccess::make(zero, record(sources, 1, pullback));
+  }
+
   static DynamicVector<Var<T>> varied(const std::shared_ptr<const LinearMap<Plain>>& map,
                                       const DynamicVector<Var<T>>& x) {
     const std::span sources(x.data(), static_cast<std::size_t>(x.size()));
