@@ -1,4 +1,4 @@
-// Products of Vars that are large enough for Eigen to share out among threads. CMake builds this file with OpenMP.
+// Work on Vars that would be shared out among threads. CMake builds this file with OpenMP.
 #undef EIGEN_DONT_PARALLELIZE
 #include <Eigen/SparseCore>
 #include <constgrad/constgrad.hpp>
@@ -26,3 +26,17 @@ TEST_CASE("eigen: so is a large product with a sparse matrix that is stored by r
   const ByRows by_rows = a * ByRows(x);
   CHECK(tape.gradient(by_columns.sum() + by_rows.sum(), x) == Eigen::MatrixXd::Constant(150, 2, 640));
 }
+
+#ifdef _OPENMP
+TEST_CASE("untraced: an OpenMP loop runs in the tape's thread, and later ones in as many as they ask for") {
+  const auto squares = cg::untraced([]<class T>(const std::vector<T>& x) {
+    std::vector<T> y(x.size());
+#pragma omp parallel for num_threads(2)
+    for (std::size_t i = 0; i < x.size(); ++i) y[i] = x[i] * x[i];
+    return std::accumulate(y.begin(), y.end(), T(0));
+  });
+  const int levels = omp_get_max_active_levels();
+  CHECK(cg::grad(squares)(std::vector<double>(100, 1.0)) == std::vector<double>(100, 2.0));
+  CHECK(omp_get_max_active_levels() == levels);
+}
+#endif

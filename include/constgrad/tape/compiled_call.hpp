@@ -2,7 +2,8 @@
 // derives. Both run on the Vars' values. If those are Vars themselves, that records them on the outer tape.
 #pragma once
 #include <constgrad/compile/on_leaves.hpp>
-#include <constgrad/tape/entries.hpp>
+#include <constgrad/core/unroll.hpp>
+#include <constgrad/tape/stored_jacobian.hpp>
 #include <constgrad/transforms/grad.hpp>
 
 namespace constgrad::detail {
@@ -109,6 +110,8 @@ template <class Fn, Options O, class... Out, int Depth, class... X> struct Recor
       if constexpr (!std::is_void_v<Diagnostic>) {
         refuse<Diagnostic>();
         return Results{};
+      } else if constexpr (!(Scalar<Out> && ...) && requires { typename Direct::Kernel; }) {
+        return Direct::template call<Results, Depth>(x...);
       } else if constexpr (is_narrow()) {
         return with_partials(Inputs{}, Count<input_count>{}, x...);
       } else {
@@ -118,6 +121,8 @@ template <class Fn, Options O, class... Out, int Depth, class... X> struct Recor
   }
 
  private:
+  using Direct = OnScalarVars<Fn, HandlesFor<Fn, X>...>;
+
   static constexpr bool is_narrow() {
     if constexpr (!O.checked && sizeof...(Out) == 1 && (Narrow<Out> && ...) &&
                   ((!OnTape<X> || Narrow<Peeled<X>>) && ...))
@@ -204,6 +209,21 @@ template <class Fn, Options O, class... Out, int Depth, class... X> struct Recor
     std::tuple<ExtentsOf<Nth<R, Out...>>...> extents_;
   };
 
+  template <int... K, int... R>
+  static std::unique_ptr<TapeNode> node_for(Ints<K...> /*inputs*/, Ints<R...> /*outputs*/, const auto& values,
+                                            const X&... x) {
+    if constexpr ((is_closure<X> || ...)) {
+      using Pulled = Types<BaseOf<Nth<K, X...>>...>;
+      const auto pullback = [&](const auto&... seed) {
+        return record<typename L::template FlatVjp<false>, O, Pulled>(seed..., peel(x)...);
+      };
+      using WithRows = JacobianNode<Types<Wrapped<Nth<R, Out...>, Depth - 1>...>, Types<Peeled<Nth<K, X...>>...>>;
+      return std::make_unique<WithRows>(pullback, extents_of(nth<K>(x...))..., extents_of(std::get<R>(values))...);
+    } else {
+      return std::make_unique<Pullback<Ints<K...>, Ints<R...>>>(values, x...);
+    }
+  }
+
   template <int K, class T> static auto wrap(T& value, [[maybe_unused]] Link first) {
     if constexpr (is_output<K>) {
       constexpr auto rank = static_cast<Slot>(Outputs::before(K));
@@ -221,8 +241,7 @@ template <class Fn, Options O, class... Out, int Depth, class... X> struct Recor
     auto values = record<Fn, O, Types<Out...>>(peel(x)...);
     Link first = Recording::unrecorded(links, input_count);
     if (recording != nullptr)
-      first =
-          recording->record(std::make_unique<Pullback<Inputs, Res>>(values, x...), links, input_count, Outputs::count);
+      first = recording->record(node_for(Inputs{}, Res{}, values, x...), links, input_count, Outputs::count);
     return Results{wrap<Each>(std::get<Each>(values), first)...};
   }
 };

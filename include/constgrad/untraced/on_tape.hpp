@@ -3,6 +3,7 @@
 #include <constgrad/tape/eigen.hpp>
 #include <constgrad/tape/gradient_tape.hpp>
 #include <constgrad/untraced/kernel.hpp>
+#include <constgrad/untraced/one_thread.hpp>
 #include <vector>
 
 namespace constgrad::detail::untraced {
@@ -25,6 +26,7 @@ template <class K, class Active, class T> struct TapedRun {
         return in.get(input, k);
       }
     };
+    [[maybe_unused]] const OneThread serial;
     K::template run<Scalar>(Reader{[&](auto input) { return in.extents(input); }, get}, out);
   }
 

@@ -1,6 +1,7 @@
 // Code that is generic in its scalar, as a function that every transform takes.
 #pragma once
 #include <constgrad/transforms/bind.hpp>
+#include <constgrad/untraced/on_vars.hpp>
 #include <constgrad/untraced/rules.hpp>
 
 namespace constgrad {
@@ -56,6 +57,19 @@ template <class F> struct Calling : BuiltIn {
 }  // namespace untraced
 
 template <class F> inline constexpr bool ends_untraced<untraced::Calling<F>> = true;
+template <class F> inline constexpr bool is_closure<untraced::Closure<F>> = true;
+
+namespace untraced {
+template <class F, class... In, int... K>
+auto call_without_address(Types<In...>, Ints<K...>) -> UserCall<F, Nth<K, In...>...>;
+}  // namespace untraced
+
+template <class F, class... In>
+  requires(!Stateless<F>)
+struct OnScalarVars<untraced::Calling<F>, In...>
+    : untraced::OnVars<decltype(untraced::call_without_address<F>(Types<In...>{}, Count<sizeof...(In) - 1>{}))> {};
+template <class F, class... Trees, class... In>
+struct OnScalarVars<OnLeaves<untraced::Calling<F>, Trees...>, In...> : OnScalarVars<untraced::Calling<F>, Trees...> {};
 
 }  // namespace detail
 
