@@ -86,8 +86,7 @@ TEST_CASE("dual: a Hessian at a kink is true or finite, and its gradient keeps t
   CHECK(near(hessian, Eigen::Matrix3d{{0.25, -0.5, 0}, {-0.5, 1, 0}, {0, 0, 2}}));
 }
 
-TEST_CASE("dual: it needs no more alignment than malloc gives") {
-  STATIC_REQUIRE(alignof(cg::Dual<double, 32>) <= alignof(std::max_align_t));
+TEST_CASE("dual: it is aligned under Eigen::DontAlign too") {
   using D = cg::Dual<double, 9>;
   std::vector<Eigen::Matrix<D, Eigen::Dynamic, 1, Eigen::DontAlign>> copies(16);
   D total;

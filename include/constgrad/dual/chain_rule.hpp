@@ -40,7 +40,7 @@ template <class O, IsDual D, class... X> CONSTGRAD_HOST_INLINE void mend([[maybe
       z.v.assign_values(duals::with_steep_factor(z, D(x)...).v);
   } else if constexpr (std::is_same_v<O, op::Pow> && std::is_same_v<Nth<sizeof...(X) - 1, X...>, D>) {
     // A negative base has no slope in its exponent. The op's convention is 0, and a Jet's is NaN.
-    if (duals::plain_value(nth<0>(x...)) < 0 && kinks.follows_jets()) z = z + duals::nan_where_moving(nth<1>(x...));
+    if (duals::plain_value(nth<0>(x...)) < 0 && kinks::follows_jets()) z = z + duals::nan_where_moving(nth<1>(x...));
   }
 }
 

@@ -19,26 +19,29 @@ enum class KinkRule : unsigned char {
   averaging_jets,  ///< the same, but fmax and fmin give halves at a tie
 };
 
-/// What this thread's duals do at a kink. It is read nowhere else.
-struct alignas(4) Kinks {
-  bool follows_jets() const { return rule >= KinkRule::jets; }
+/// What this thread's duals do at a kink. They read it nowhere else. The variables are apart, since a load of several
+/// at once would wait for the store of each.
+namespace kinks {
+inline constinit thread_local KinkRule rule = KinkRule::sides;
+/// Whether both levels of a nested dual carry the same directions.
+inline constinit thread_local bool is_symmetric = false;
+/// How many times a nested dual has taken a piece.
+inline constinit thread_local unsigned sides_taken = 0;
 
-  KinkRule rule = KinkRule::sides;
-  bool is_symmetric = false;  ///< whether both levels of a nested dual carry the same directions
-  bool took_side = false;
-};
-inline constinit thread_local Kinks kinks;
+inline bool follows_jets() { return rule >= KinkRule::jets; }
+}  // namespace kinks
 
-/// Sets a rule for as long as it exists.
-class KinkScope {
+/// Gives a variable a value, for as long as it exists.
+template <class T> class Setting {
  public:
-  CONSTGRAD_HOST_INLINE explicit KinkScope(KinkRule rule) : outer_(std::exchange(kinks, {rule})) {}
-  KinkScope(const KinkScope&) = delete;
-  KinkScope& operator=(const KinkScope&) = delete;
-  CONSTGRAD_HOST_INLINE ~KinkScope() { kinks = outer_; }
+  CONSTGRAD_HOST_INLINE Setting(T& variable, T value) : variable_(variable), outer_(std::exchange(variable, value)) {}
+  Setting(const Setting&) = delete;
+  Setting& operator=(const Setting&) = delete;
+  CONSTGRAD_HOST_INLINE ~Setting() { variable_ = outer_; }
 
  private:
-  Kinks outer_;
+  T& variable_;
+  T outer_;
 };
 
 /// `gap` is zero on the kink. `piece` is the op where that is above zero, or below. A Jet takes the piece `jet_side`.
@@ -98,17 +101,17 @@ template <class X> PlainUnder<X> leading_slope(const X& x) {
 template <IsDual D> PlainUnder<D> leading_derivative(const D& x) {
   PlainUnder<D> slope = duals::leading_slope(x);
   if constexpr (dual_depth<D> == 2)
-    for (int k = 0; k < D::DIMENSION && slope == 0 && kinks.is_symmetric; ++k) slope = duals::leading_slope(x.v[k]);
+    for (int k = 0; k < D::DIMENSION && slope == 0 && kinks::is_symmetric; ++k) slope = duals::leading_slope(x.v[k]);
   return slope;
 }
 
 /// O on nested duals at its kink, where the conventions gave z.
 template <class O, IsDual D, class... X> CONSTGRAD_COLD D on_one_side(D z, X... x) {
-  if (kinks.rule == KinkRule::conventions) return z;
+  if (kinks::rule == KinkRule::conventions) return z;
   const D gap(Kink<O>::gap(x...));
   const auto slope = duals::leading_derivative(gap);
   if (slope == 0 || simd::isnan(slope)) return z + duals::nan_where_moving(gap);
-  kinks.took_side = true;
+  ++kinks::sides_taken;
   return Kink<O>::template piece<D>(slope > 0, x...);
 }
 
@@ -117,7 +120,7 @@ template <class O, IsDual D, class... X> CONSTGRAD_HOST_INLINE void mend_kink(D&
   if (Kink<O>::gap(duals::plain_value(x)...) != 0) [[likely]]
     return;
   if constexpr (dual_depth<D> == 1) {
-    if (kinks.follows_jets()) z = Kink<O>::template piece<D>(Kink<O>::jet_side(duals::plain_value(x)...), x...);
+    if (kinks::follows_jets()) z = Kink<O>::template piece<D>(Kink<O>::jet_side(duals::plain_value(x)...), x...);
   } else if (is_speculating()) {
     z = z + duals::nan_where_moving(D(Kink<O>::gap(x...)));
   } else {

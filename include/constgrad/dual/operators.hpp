@@ -78,8 +78,8 @@ template <class T, int N> CONSTGRAD_HOST_INLINE Dual<T, N> max(const Dual<T, N>&
 template <bool TakesFirst, class A, class B>
 CONSTGRAD_HOST_INLINE Deepest<A, B> with_tie_of_jets(const auto& function, const A& a, const B& b) {
   using D = Deepest<A, B>;
-  if (a == b && kinks.follows_jets()) [[unlikely]]
-    return kinks.rule == KinkRule::averaging_jets ? D((a + b) / 2) : D(nth<TakesFirst ? 0 : 1>(a, b));
+  if (a == b && kinks::follows_jets()) [[unlikely]]
+    return kinks::rule == KinkRule::averaging_jets ? D((a + b) / 2) : D(nth<TakesFirst ? 0 : 1>(a, b));
   return duals::call_named(function, a, b);
 }
 template <class A, class B>

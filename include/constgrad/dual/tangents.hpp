@@ -28,12 +28,15 @@ template <class T> constexpr int pack_width(int count) {
   return width == 1 ? 1 : std::max(width, 16 / static_cast<int>(sizeof(T)));
 }
 
-/// `Stored` asks for no more alignment than malloc gives, which is all that Eigen::DontAlign has. A reference to one
-/// would lose that attribute, so it is only read and written by value.
+/// What Eigen's allocations can be relied on for. A macro may lower it to malloc's.
+inline constexpr std::size_t heap_alignment = std::max<std::size_t>(EIGEN_MAX_ALIGN_BYTES, alignof(std::max_align_t));
+
+/// `Stored` asks for no more than that. A reference to one would lose the attribute, so it is only used by value.
 template <class T, int Width> struct VectorOf {
   // GCC ignores a dependent vector_size on an alias declaration.
   typedef T type __attribute__((vector_size(sizeof(T) * Width)));
-  typedef T Stored __attribute__((vector_size(sizeof(T) * Width), aligned(alignof(std::max_align_t))));
+  typedef T Stored
+      __attribute__((vector_size(sizeof(T) * Width), aligned(std::min(sizeof(T) * Width, heap_alignment))));
 };
 template <class T> struct VectorOf<T, 1> {
   using type = T;
@@ -235,7 +238,7 @@ template <class T, int N> class Tangents {
   /// Without guards the bits stay constants, and too few directions are masked. That can only make a NaN.
   CONSTGRAD_HOST_INLINE static bool is_dropped(const auto& term) { return term.factor.masks() && !is_speculating(); }
 
-  template <class... Terms> CONSTGRAD_COLD static Tangents guarded_sum(const Terms&... terms) {
+  template <class... Terms> CONSTGRAD_COLD static Tangents guarded_sum(const Terms&... terms) noexcept {
     Tangents sum;
     [[maybe_unused]] const auto add = [&](const auto& term) {
       if (term.factor.masks()) return;

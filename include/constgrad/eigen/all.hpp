@@ -1,5 +1,6 @@
 // Eigen's algorithms for active scalars. Each works whether Eigen's module is included before this or after.
 #pragma once
+#include <constgrad/eigen/alignment.hpp>
 #include <constgrad/eigen/angle_axis.hpp>
 #include <constgrad/eigen/complex.hpp>
 #include <constgrad/eigen/determinant.hpp>

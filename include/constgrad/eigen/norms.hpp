@@ -30,7 +30,7 @@ template <Entry E> [[gnu::noinline]] Real<E> scaled_norm(const DynamicMatrix<E>&
   }
 }
 
-template <OfEntries M> CONSTGRAD_HOST_INLINE Real<typename M::Scalar> plain_norm(const M& x) {
+template <OfEntries M> Real<typename M::Scalar> plain_norm(const M& x) {
   using S = Real<typename M::Scalar>;
   using std::sqrt;
   const S squares = x.squaredNorm();
@@ -77,7 +77,7 @@ template <constgrad::detail::active::Scalar S> struct hypot_impl<S> {
 };
 
 template <constgrad::detail::active::Scalar S> struct sqrt_impl<S> {
-  CONSTGRAD_HOST_INLINE static S run(const S& x) {
+  static S run(const S& x) {
     namespace active = constgrad::detail::active;
     using std::sqrt;
     if (!active::Traits<S>::is_speculating() && active::value_of(x) == 0) [[unlikely]]

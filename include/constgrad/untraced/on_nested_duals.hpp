@@ -25,7 +25,7 @@ struct AllDirections<AllDirections<K, Active, InnerAsked>, Active, Asked>
     do {
       Chunk columns;
       do {
-        duals::kinks.is_symmetric = rows.start() == columns.start();
+        const duals::Setting symmetry(duals::kinks::is_symmetric, rows.start() == columns.start());
         const ColumnReader inner{in, directions, columns};
         K::template run<Dual<Dual<T, width>, width>>(
             RowReader{inner, directions, rows}, HessianWriter<Chunk, Out>{{out, again}, directions, rows, columns});

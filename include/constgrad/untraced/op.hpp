@@ -81,12 +81,12 @@ template <class K> struct OnValues {
   }
 
   /// Nested duals take one side of a kink. If they did, the first derivatives come from a run with the conventions.
-  template <class... X> static void run_nested(X&... values) {
-    const duals::KinkScope scope(duals::KinkRule::sides);
+  template <class... X> CONSTGRAD_HOST_INLINE static void run_nested(X&... values) {
+    [[maybe_unused]] const unsigned sides = duals::kinks::sides_taken;
     duals::run_speculatively<OnValues>(&values...);
     constexpr bool has_slopes = []<int... R>(Ints<R...>) { return ((K::order(R) == 1) || ...); }(Count<results>{});
     if constexpr (has_slopes)
-      if (duals::kinks.took_side) restore_conventions(values...);
+      if (duals::kinks::sides_taken != sides) restore_conventions(values...);
   }
 
  private:
@@ -104,7 +104,7 @@ template <class K> struct OnValues {
     };
     std::vector<typename K::Plain> kept;
     for_each_curvature([&](const auto& entry) { kept.push_back(entry); });
-    const duals::KinkScope scope(duals::KinkRule::conventions);
+    const duals::Setting rule(duals::kinks::rule, duals::KinkRule::conventions);
     duals::run_guarded<OnValues>(&values...);
     auto next = kept.begin();
     for_each_curvature([&](auto& entry) { entry = *next++; });

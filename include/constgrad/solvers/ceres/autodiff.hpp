@@ -44,7 +44,7 @@ template <int Width, duals::Start From = duals::Start::impossible, class Functor
 bool evaluate_in_chunks(const Functor& functor, std::span<const int> sizes, int residual_count,
                         const double* const* parameters, double* residuals, double* const* jacobians) {
   using Calls = duals::FunctorCalls<duals::RunTimeBlocks<Width>, ceres::DYNAMIC, From>;
-  return Calls::evaluate(functor, residuals, residual_count, parameters, jacobians, sizes);
+  return duals::run_speculatively<Calls>(functor, residuals, residual_count, parameters, jacobians, sizes);
 }
 
 /// Evaluates a functor of blocks of fixed sizes. Each dual type costs an instantiation of it, so narrow ones serve the
@@ -63,7 +63,7 @@ CONSTGRAD_HOST_INLINE bool evaluate_blocks(Functor& functor, int residual_count,
       return evaluate_in_chunks<narrow>(call, sizes, residual_count, parameters, residuals, jacobians);
   if constexpr (total <= cost::most_whole_parameters) {
     using Calls = duals::FunctorCalls<duals::FixedBlocks<Size...>, Residuals, duals::Start::impossible>;
-    return Calls::evaluate(call, residuals, residual_count, parameters, jacobians);
+    return duals::run_speculatively<Calls>(call, residuals, residual_count, parameters, jacobians);
   } else {
     return evaluate_in_chunks<wide>(call, sizes, residual_count, parameters, residuals, jacobians);
   }

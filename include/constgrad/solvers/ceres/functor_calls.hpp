@@ -163,14 +163,10 @@ inline constexpr KinkRule kinks_of_jets =
 
 /// The kernel for `run_speculatively`: one call of the functor for each chunk. `layout` makes the Blocks.
 template <class Blocks, int ResidualCount, Start From> struct FunctorCalls {
-  CONSTGRAD_HOST_INLINE static bool evaluate(auto... arguments) {
-    const KinkScope scope(kinks_of_jets);
-    return duals::run_speculatively<FunctorCalls>(arguments...);
-  }
-
   template <class Functor>
   CONSTGRAD_FLAT_STEP static Verdict run(Functor functor, double* residuals, int residual_count, auto... layout) {
     using D = typename Blocks::D;
+    const Setting rule(kinks::rule, kinks_of_jets);
     Blocks x(layout...);
     Residuals<D, ResidualCount> y(residual_count);
     NanProbe<D> probe;
