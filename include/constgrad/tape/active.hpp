@@ -1,6 +1,7 @@
 // A scalar Var as an active scalar, which is what the replacements for Eigen's algorithms work on.
 #pragma once
 #include <constgrad/eigen/active.hpp>
+#include <constgrad/ops/activation.hpp>
 #include <constgrad/tape/operators.hpp>
 
 namespace constgrad::detail {
@@ -37,6 +38,9 @@ struct active::Traits<Var<T>> {
 
   static Plain value(const Var<T>& x) { return detail::base(x); }
 
+  static constexpr bool is_speculating() { return false; }
+  static Var<T> relu(const Var<T>& x) { return constgrad::relu(x); }
+
   static bool is_constant(const Var<T>& x) {
     if (VarAccess::link(x).recording != 0) return false;
     if constexpr (nested) return Traits<T>::is_constant(x.value());
@@ -52,6 +56,26 @@ struct active::Traits<Var<T>> {
     // On a nested tape the NaN is a Var, whose own derivatives must be NaN too.
     const auto pullback = [zero, count = std::ssize(sources)](const Vector<T>& seed) -> Vector<T> {
       return Vector<T>::Constant(count, T((seed(0) + zero) * T(std::numeric_limits<Plain>::quiet_NaN())));
+    };
+    return VarAccess::make(zero, record(sources, 1, pullback));
+  }
+
+  static bool is_same(const Var<T>& x, const Var<T>& y) {
+    const Link &first = VarAccess::link(x), &second = VarAccess::link(y);
+    if constexpr (nested)
+      if (!Traits<T>::is_same(x.value(), y.value())) return false;
+    return first.recording == second.recording && first.slot == second.slot;
+  }
+
+  static Var<T> apex(std::span<const Var<T>> sources) {
+    T zero(0), slope(0);
+    if constexpr (nested) {
+      const Vector<T> inner = values(sources);
+      zero = Traits<T>::apex({inner.data(), sources.size()});
+      slope = Traits<T>::undefined({inner.data(), sources.size()});
+    }
+    const auto pullback = [slope, count = std::ssize(sources)](const Vector<T>& seed) -> Vector<T> {
+      return Vector<T>::Constant(count, T(seed(0) * slope));
     };
     return VarAccess::make(zero, record(sources, 1, pullback));
   }
