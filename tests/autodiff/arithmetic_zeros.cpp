@@ -28,7 +28,8 @@ TEST_CASE("arithmetic zeros: in a straight line, in both modes") {
 TEST_CASE("arithmetic zeros: through the ops that move entries") {
   const auto f = [](auto theta, auto at, auto n) {
     const auto logs = cg::log(theta).eval();
-    return cg::sum(mixture(cg::gather(logs, at), n)) + mixture(logs[3], n[0]) + cg::sum(cg::cumsum(logs.tail(2)).head(1));
+    return cg::sum(mixture(cg::gather(logs, at), n)) + mixture(logs[3], n[0]) +
+           cg::sum(cg::cumsum(logs.tail(2)).head(1));
   };
   const ArrayXd theta{{0, 0, 0, 0, 2, 0}}, n{{0, 1}};
   CHECK(near(cg::grad(f)(theta, std::vector{0, 1}, n), ArrayXd{{test::nan, 0, 0, test::nan, 0.5, 0}}, test::equal_nan));
@@ -44,8 +45,8 @@ TEST_CASE("arithmetic zeros: through batches, loops and branches") {
   };
   const auto branch = [](auto theta, auto n) {
     return cg::cond(
-        n[1] == 0, [](auto logs) { return cg::logaddexp(logs[0], -2.0); }, [](auto logs) { return cg::zeros_like(logs[0]); },
-        cg::log(theta));
+        n[1] == 0, [](auto logs) { return cg::logaddexp(logs[0], -2.0); },
+        [](auto logs) { return cg::zeros_like(logs[0]); }, cg::log(theta));
   };
   const auto check = [](auto f) {
     const ArrayXd theta = ArrayXd::Zero(2);

@@ -12,7 +12,8 @@ constexpr auto softplus = [](auto z) { return cg::max(z, 0) + cg::log1p(cg::exp(
 
 /// The second derivative at 0, in each pair of modes.
 template <class F> Eigen::Array4d curvatures(F f) {
-  return {cg::grad(cg::grad(f))(0.0), cg::hvp(f)(1.0, 0.0), cg::jacrev(cg::jacfwd(f))(0.0), cg::jacfwd(cg::jacfwd(f))(0.0)};
+  return {cg::grad(cg::grad(f))(0.0), cg::hvp(f)(1.0, 0.0), cg::jacrev(cg::jacfwd(f))(0.0),
+          cg::jacfwd(cg::jacfwd(f))(0.0)};
 }
 
 }  // namespace

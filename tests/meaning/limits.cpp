@@ -36,8 +36,8 @@ TEST_CASE("limits: those of half and bfloat16 follow from their formats") {
 
 TEST_CASE("limits: an entry's, an array's and a complex number's are found too") {
   const auto f = [](auto v, auto z) {
-    return std::tuple{std::numeric_limits<std::remove_cvref_t<decltype(v[0])>>::epsilon(), Eigen::NumTraits<decltype(v)>::epsilon(),
-                      Eigen::NumTraits<decltype(z)>::epsilon(),
+    return std::tuple{std::numeric_limits<std::remove_cvref_t<decltype(v[0])>>::epsilon(),
+                      Eigen::NumTraits<decltype(v)>::epsilon(), Eigen::NumTraits<decltype(z)>::epsilon(),
                       isnan(std::numeric_limits<std::remove_cvref_t<decltype(v[0])>>::quiet_NaN())};
   };
   CHECK(near_relative(cg::compile(f)(Eigen::Array2f(1, 2), test::Complex(1)),

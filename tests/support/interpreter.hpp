@@ -37,13 +37,14 @@ template <class O, class... In> std::pair<const OpInfo*, ScalarOp> scalar_op() {
 inline const ScalarOp& lookup(const OpInfo* info) {
   using D = double;
   static const std::unordered_map<const OpInfo*, ScalarOp> table{
-      scalar_op<op::Add, D, D>(),      scalar_op<op::Sub, D, D>(),        scalar_op<op::Mul, D, D>(),
-      scalar_op<op::Div, D, D>(),      scalar_op<op::Neg, D>(),           scalar_op<op::Square, D>(),
-      scalar_op<op::Sin, D>(),         scalar_op<op::Cos, D>(),           scalar_op<op::Exp, D>(),
-      scalar_op<op::Tanh, D>(),        scalar_op<TanhSlope, D, D>(),      scalar_op<op::Where, bool, D, D>(),
-      scalar_op<op::Less, D, D>(),     scalar_op<op::LogicalNot, bool>(), scalar_op<op::MulNoNan, D, D>(),
-      scalar_op<op::Identity, D>(),    scalar_op<op::StopGradient, D>(),  scalar_op<DivGuarded, D, D>(),
-      scalar_op<MulEitherZero, D, D>(), scalar_op<MulMasked, D, D, D>(), scalar_op<MaskOfSeed, D>(), scalar_op<MaskOfSum, D, D>(), scalar_op<op::NotEqual, D, D>(), scalar_op<op::LogicalOr, bool, bool>()};
+      scalar_op<op::Add, D, D>(),       scalar_op<op::Sub, D, D>(),        scalar_op<op::Mul, D, D>(),
+      scalar_op<op::Div, D, D>(),       scalar_op<op::Neg, D>(),           scalar_op<op::Square, D>(),
+      scalar_op<op::Sin, D>(),          scalar_op<op::Cos, D>(),           scalar_op<op::Exp, D>(),
+      scalar_op<op::Tanh, D>(),         scalar_op<TanhSlope, D, D>(),      scalar_op<op::Where, bool, D, D>(),
+      scalar_op<op::Less, D, D>(),      scalar_op<op::LogicalNot, bool>(), scalar_op<op::MulNoNan, D, D>(),
+      scalar_op<op::Identity, D>(),     scalar_op<op::StopGradient, D>(),  scalar_op<DivGuarded, D, D>(),
+      scalar_op<MulEitherZero, D, D>(), scalar_op<MulMasked, D, D, D>(),   scalar_op<MaskOfSeed, D>(),
+      scalar_op<MaskOfSum, D, D>(),     scalar_op<op::NotEqual, D, D>(),   scalar_op<op::LogicalOr, bool, bool>()};
   const auto found = table.find(info);
   if (found == table.end()) throw std::logic_error("the interpreter lacks " + std::string(info->name));
   return found->second;
@@ -53,7 +54,11 @@ inline const ScalarOp& lookup(const OpInfo* info) {
 class RunTimeActivity {
  public:
   RunTimeActivity(const Program& program, Mode mode)
-      : program_(program), rule_index_(program.size, absent), varied_(program.size), active_(program.size), tracks_(program.size) {
+      : program_(program),
+        rule_index_(program.size, absent),
+        varied_(program.size),
+        active_(program.size),
+        tracks_(program.size) {
     for (int id = 0; id < program.size; ++id) {
       const OpInfo* const info = program.nodes[id].op;
       if (info->computes_values && lookup(info).rule != nullptr) rule_index_[id] = rules_.insert(lookup(info).rule);
@@ -67,7 +72,9 @@ class RunTimeActivity {
     find_tracked(program, mode, active_.data, {}, tracks_.data);
   }
 
-  ActiveProgram result() const { return {program_, program_, rule_index_.data, active_.data, rules_.data, tracks_.data}; }
+  ActiveProgram result() const {
+    return {program_, program_, rule_index_.data, active_.data, rules_.data, tracks_.data};
+  }
 
  private:
   Program program_;

@@ -58,18 +58,21 @@ template <Mode M, StaticProgram P, class Arguments, class Outputs, class Outer =
     return nodes;
   }();
   static constexpr const bool* tracks = tracked.data();
-  static constexpr bool takes_sides = Outer::takes_sides || passes_through(P::program, coarse.active, &OpInfo::holds_kink_product);
+  static constexpr bool takes_sides =
+      Outer::takes_sides || passes_through(P::program, coarse.active, &OpInfo::holds_kink_product);
 
   // The rules.
 
-  static constexpr NodeClasses<size> signatures = classes_by_signature(P::program, ops, coarse.varied, coarse.active, tracks);
+  static constexpr NodeClasses<size> signatures =
+      classes_by_signature(P::program, ops, coarse.varied, coarse.active, tracks);
 
   template <class O, int Id, int... R, int... K> static auto asked(Ints<R...> /*results*/, Ints<K...> /*inputs*/) {
     if constexpr (O::selective) {
       using Ends = std::conditional_t<M == Mode::reverse, Ints<tracks[P::program.input(Id, K)]...>,
                                       Ints<tracks[P::program.result(Id, R)]...>>;
-      return Activity<Ints<coarse.varied[P::program.input(Id, K)]...>, Ints<coarse.active[P::program.result(Id, R)]...>,
-                      std::conditional_t<O::runs_bodies, OuterSweep<Ends, takes_sides, M == Mode::forward>, OuterSweep<>>>{};
+      return Activity<
+          Ints<coarse.varied[P::program.input(Id, K)]...>, Ints<coarse.active[P::program.result(Id, R)]...>,
+          std::conditional_t<O::runs_bodies, OuterSweep<Ends, takes_sides, M == Mode::forward>, OuterSweep<>>>{};
     } else {
       return Empty{};
     }
@@ -102,8 +105,13 @@ template <Mode M, StaticProgram P, class Arguments, class Outputs, class Outer =
 
   template <int... S> static constexpr ActiveProgram assemble(Ints<S...> /*signatures*/) {
     if constexpr (passes_through(P::program, coarse.active, &OpInfo::holds_norm_slope)) {
-      return {StrictSlopes<P, Strict::function>::program, P::program, signatures.class_of, exact.active,
-              strict_rules<S...>, tracks, takes_sides};
+      return {StrictSlopes<P, Strict::function>::program,
+              P::program,
+              signatures.class_of,
+              exact.active,
+              strict_rules<S...>,
+              tracks,
+              takes_sides};
     } else {
       return {P::program, P::program, signatures.class_of, exact.active, rules, tracks, takes_sides};
     }

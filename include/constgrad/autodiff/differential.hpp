@@ -1,9 +1,9 @@
 // A tangent or a cotangent, and what is known of its zeros.
 //
-// A zero that a mask made, or that a seed had, stays zero through an infinite or NaN partial. A zero that arithmetic made
-// is a limit, and its product with an infinity is NaN. The two need telling apart only on the way to a *steep* op, whose
-// slope can be infinite where its operands are finite. On that way a differential has a mask beside it, and elsewhere
-// its guards just test for zero. Speculation drops either sort of guard from the first attempt.
+// A zero that a mask made, or that a seed had, stays zero through an infinite or NaN partial. A zero that arithmetic
+// made is a limit, and its product with an infinity is NaN. The two need telling apart only on the way to a *steep* op,
+// whose slope can be infinite where its operands are finite. On that way a differential has a mask beside it, and
+// elsewhere its guards just test for zero. Speculation drops either sort of guard from the first attempt.
 //
 //   t0 = log(x)                     dt1 = where(c, 1, 0)          mask = where(c, 1, 0)
 //   t1 = exp(t0)                    dt0 = MulMasked(t1, dt1, mask)
@@ -32,7 +32,9 @@ constexpr int mask_of(Builder& builder, Differential given) {
   return builder.literal(builder.is(given.id, 0) ? 0 : 1, builder.dtype(given.id));
 }
 
-constexpr bool masks_nothing(const Builder& builder, int mask) { return builder.is_literal(mask) && !builder.is(mask, 0); }
+constexpr bool masks_nothing(const Builder& builder, int mask) {
+  return builder.is_literal(mask) && !builder.is(mask, 0);
+}
 
 constexpr Differential with_mask(const Builder& builder, int id, int mask) {
   return masks_nothing(builder, mask) ? Differential{id} : Differential{id, true, mask};
@@ -82,7 +84,8 @@ constexpr int marked(Builder& builder, int id, int mask) {
   // A sum starts from +0.
   bool are_alike = node.op->moves_entries && node.op->role != Role::sum && node.op->results == 1 && node.arity > 1 &&
                    same(node.op, builder.nodes[mask].op);
-  are_alike = are_alike && (node.op->category != Category::opaque || node.op->role == Role::gather || node.op->updates_operands);
+  are_alike = are_alike &&
+              (node.op->category != Category::opaque || node.op->role == Role::gather || node.op->updates_operands);
   for (int k = 0; are_alike && k < node.arity; ++k)
     are_alike = is_floating(builder.dtype(builder.input(id, k))) || builder.input(id, k) == builder.input(mask, k);
   if (!are_alike) return builder.emit<MarkMask>(id, mask);

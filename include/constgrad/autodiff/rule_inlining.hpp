@@ -112,7 +112,8 @@ class InlinedRule {
 
     if (role == Role::mul || (role == Role::mul_no_nan && !is_first)) {
       if (!tracks_masks_) return builder_.emit<op::MulNoNan>(other, differential);
-      return is_guarded ? builder_.emit<MulMasked>(other, differential, mask) : builder_.emit<op::Mul>(other, differential);
+      return is_guarded ? builder_.emit<MulMasked>(other, differential, mask)
+                        : builder_.emit<op::Mul>(other, differential);
     }
     if (role == Role::mul_no_nan && is_guarded) return builder_.emit<MulEitherZero>(differential, other);
     if (role != Role::div || !is_first || !is_guarded) return builder_.copy(body_, at, new_id_.data);

@@ -31,7 +31,7 @@ constexpr bool same_type(const Program& program, int a, int b) {
 /// Whether two nodes of one op can share a rule. An elementwise rule is traced on scalars, and serves every shape. A
 /// selective rule also depends on what is asked of it.
 constexpr bool same_signature(const Program& program, int a, int b, const bool* varied, const bool* active,
- const bool* tracks) {
+                              const bool* tracks) {
   const Node& node = program.nodes[a];
   if (node.arity != program.nodes[b].arity) return false;
   if (node.op->category == Category::elementwise) {

@@ -262,8 +262,9 @@ class Sweep {
     const bool rises = (node.op->kink == Kink::rising) != is_turned;
     const bool is_chosen = (rises != (node.op->role == Role::min)) == (slope.output == 0);
     const int other_side = slope.kind == RuleOutput::masking ? 0 : -1;
-    const int one_sided = builder_.emit<op::Where>(builder_.elementwise(op_info<op::Equal>, dtype_of<bool>, compared, 2),
-                                                   builder_.literal(is_chosen ? 1 : other_side, dtype), factor);
+    const int one_sided =
+        builder_.emit<op::Where>(builder_.elementwise(op_info<op::Equal>, dtype_of<bool>, compared, 2),
+                                 builder_.literal(is_chosen ? 1 : other_side, dtype), factor);
     Differential result = product(id, slope, source_.takes_sides ? one_sided : factor, given);
     int operands[] = {result.id, given.id, one_sided, primal_[id]};
     result.id = mode == Mode::reverse ? builder_.elementwise(op_info<KinkProduct>, dtype, operands, 3)

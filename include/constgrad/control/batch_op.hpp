@@ -97,7 +97,8 @@ constexpr List<int> record_batch_jvp(Builder& builder, int count, const List<int
   constexpr int sequences = Derivative::signature().sequences.size;
   const BodySignature signature = Derivative::signature();
   const List<int> operands = signature.operands(builder, primals, seeds);
-  return signature.sorted_derivatives(builder,
+  return signature.sorted_derivatives(
+      builder,
       record_batch<DerivativeBody<Mode::forward, Derivative>, sequences, Derivative::summed>(builder, count, operands));
 }
 
@@ -110,14 +111,14 @@ constexpr List<int> record_batch_vjp(Builder& builder, int count, const List<int
     using Passes = TwoPasses<Body, 0, Sequences, Derivative>;
     const List<int> stacks =
         record_batch<BuiltProgram<typename Passes::template Forward<void>>, Sequences, 0>(builder, count, primals);
-    return signature.sorted_derivatives(builder,
-        record_batch<typename Passes::Backward, Passes::counts.sequences, Derivative::summed>(
-            builder, count, Passes::backward_operands(builder, operands, stacks)));
+    return signature.sorted_derivatives(
+        builder, record_batch<typename Passes::Backward, Passes::counts.sequences, Derivative::summed>(
+                     builder, count, Passes::backward_operands(builder, operands, stacks)));
   } else {
     constexpr int sequences = Derivative::signature().sequences.size;
-    return signature.sorted_derivatives(builder,
-        record_batch<DerivativeBody<Mode::reverse, Derivative>, sequences, Derivative::summed>(builder, count,
-                                                                                               operands));
+    return signature.sorted_derivatives(
+        builder, record_batch<DerivativeBody<Mode::reverse, Derivative>, sequences, Derivative::summed>(builder, count,
+                                                                                                        operands));
   }
 }
 

@@ -143,7 +143,8 @@ constexpr bool has_steep_op(const Program& program) {
 template <StaticProgram... Body> struct OpOfBodies : BodyOp {
   static constexpr bool steep = (has_steep_op(Body::program) || ...);
   static constexpr bool holds_norm_slope = ((nodes_flagged(Body::program, &OpInfo::holds_norm_slope).size > 0) || ...);
-  static constexpr bool holds_kink_product = ((nodes_flagged(Body::program, &OpInfo::holds_kink_product).size > 0) || ...);
+  static constexpr bool holds_kink_product =
+      ((nodes_flagged(Body::program, &OpInfo::holds_kink_product).size > 0) || ...);
 };
 
 template <StaticProgram Body, class Sinks, class Sources>

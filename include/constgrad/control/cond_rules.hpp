@@ -121,9 +121,12 @@ template <StaticProgram Then, StaticProgram Else, class Asked> class CondRules {
       for (const int position : positions(false)) operands.push(whole[position]);
       for (const int position : positions(true)) operands.append(builder.extents(whole[position]));
       operands.append(forward.slice(output_count, forward.size));
-      return signature.sorted_derivatives(builder, record_cond<BuiltProgram<Backward<true>>, BuiltProgram<Backward<false>>>(builder, predicate, operands));
+      return signature.sorted_derivatives(
+          builder,
+          record_cond<BuiltProgram<Backward<true>>, BuiltProgram<Backward<false>>>(builder, predicate, operands));
     } else {
-      return signature.sorted_derivatives(builder, record_cond<Pullback<Then>, Pullback<Else>>(builder, predicate, whole));
+      return signature.sorted_derivatives(builder,
+                                          record_cond<Pullback<Then>, Pullback<Else>>(builder, predicate, whole));
     }
   }
 
@@ -131,9 +134,9 @@ template <StaticProgram Then, StaticProgram Else, class Asked> class CondRules {
     using OfThen = Derivative<Mode::forward, Then>;
     using OfElse = Derivative<Mode::forward, Else>;
     const BodySignature signature = OfThen::signature();
-    return signature.sorted_derivatives(builder,
-        record_cond<DerivativeBody<Mode::forward, OfThen>, DerivativeBody<Mode::forward, OfElse>>(
-            builder, predicate, signature.operands(builder, primals, seeds)));
+    return signature.sorted_derivatives(
+        builder, record_cond<DerivativeBody<Mode::forward, OfThen>, DerivativeBody<Mode::forward, OfElse>>(
+                     builder, predicate, signature.operands(builder, primals, seeds)));
   }
 };
 

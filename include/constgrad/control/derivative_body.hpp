@@ -55,7 +55,8 @@ template <StaticProgram Body, int Carries, class Asked, StaticProgram Twin = Bod
   static constexpr Tracked tracked = [] {
     Tracked found;
     using Ends = Flags<typename Asked::TrackedEnds>;
-    for (int k = 0; k < argument_count && !Asked::is_forward; ++k) found.arguments[k] = k + 1 < Ends::size && Ends::values[k + 1];
+    for (int k = 0; k < argument_count && !Asked::is_forward; ++k)
+      found.arguments[k] = k + 1 < Ends::size && Ends::values[k + 1];
     for (int k = 0; k < output_count && Asked::is_forward; ++k) found.outputs[k] = Ends::values[k];
     const auto follow = [&]<class P>(std::type_identity<P>) {
       const Program& body = P::program;
@@ -81,10 +82,12 @@ template <StaticProgram Body, int Carries, class Asked, StaticProgram Twin = Bod
     return found;
   }();
   static constexpr bool is_tracked_end(int k) { return Asked::is_forward ? tracked.outputs[k] : tracked.arguments[k]; }
-  using Outer = OuterSweep<FlagsFrom<(Asked::is_forward ? output_count : argument_count), &is_tracked_end>, Asked::takes_sides>;
+  using Outer =
+      OuterSweep<FlagsFrom<(Asked::is_forward ? output_count : argument_count), &is_tracked_end>, Asked::takes_sides>;
 
   template <Mode M>
-  using Analysis = ActivityAnalysis<M, std::conditional_t<M == Mode::reverse, Merged<Body>, Body>, Arguments, Analysed, Outer>;
+  using Analysis =
+      ActivityAnalysis<M, std::conditional_t<M == Mode::reverse, Merged<Body>, Body>, Arguments, Analysed, Outer>;
   template <Mode M> using Diagnostic = typename Analysis<M>::template Diagnostic<>;
 
   /// The positions from `first` up to `last` of the varied arguments, or of the wanted outputs, and of their masks.
@@ -150,7 +153,8 @@ struct BodySignature {
 
   /// The derivatives among the op's results, in the order of what they are the derivatives of.
   constexpr List<int> sorted_derivatives(Builder& builder, const List<int>& results) const {
-    List<int> sorted(static_cast<int>(std::count_if(derivatives.begin(), derivatives.end(), [](int k) { return !names_mask(k); })));
+    List<int> sorted(
+        static_cast<int>(std::count_if(derivatives.begin(), derivatives.end(), [](int k) { return !names_mask(k); })));
     for (int i = 0, rank = 0; i < derivatives.size; ++i) {
       const int result = results[primal_outputs + i];
       if (names_mask(derivatives[i])) {
@@ -197,7 +201,8 @@ constexpr void make_derivative_body(Builder& builder, Mode mode, const ActivePro
     }
     Differential& given = port.kind == Port::running_total ? totals[k] : seeds[k];
     given.may_be_masked = true;
-    (names_mask(port.k) ? given.mask : given.id) = port.kind == Port::cotangent ? next.like_output(k) : next.like_argument(k);
+    (names_mask(port.k) ? given.mask : given.id) =
+        port.kind == Port::cotangent ? next.like_output(k) : next.like_argument(k);
   }
 
   Sweep sweep(builder, source, primals.data);

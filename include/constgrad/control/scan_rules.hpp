@@ -151,7 +151,8 @@ template <StaticProgram Body, int Carries, int Sequences, bool Backward, class A
     const BodySignature signature = Pullback::signature();
     const List<int> operands =
         Passes::backward_operands(builder, signature.operands(builder, primals, cotangents), stacks);
-    return signature.sorted_derivatives(builder,
+    return signature.sorted_derivatives(
+        builder,
         record_scan<typename Passes::Backward, carries, Passes::counts.sequences, !Backward>(builder, count, operands));
   }
 
@@ -161,7 +162,8 @@ template <StaticProgram Body, int Carries, int Sequences, bool Backward, class A
     constexpr int carries = Derivative::signature().carries.size, sequences = Derivative::signature().sequences.size;
     const BodySignature signature = Derivative::signature();
     const List<int> operands = signature.operands(builder, primals, tangents);
-    return signature.sorted_derivatives(builder,
+    return signature.sorted_derivatives(
+        builder,
         record_scan<DerivativeBody<Mode::forward, Derivative>, carries, sequences, Backward>(builder, count, operands));
   }
 };

@@ -102,7 +102,8 @@ class SweepSegments {
     const auto read_derivative = [&](int id) {
       const int stored = builder.argument_like(FramePlace{id, true}.position(), program_, id);
       const bool is_seed = is_reverse_ ? last_active_use_[id] < last : program_.role(id) == Role::argument;
-      derivatives[id] = source_.tracks_masks[id] && !is_seed ? from_marked(builder, stored) : Differential{stored, true};
+      derivatives[id] =
+          source_.tracks_masks[id] && !is_seed ? from_marked(builder, stored) : Differential{stored, true};
     };
     // A cotangent is in the frame once a seed or a later segment has put it there.
     const auto has_cotangent = [&](int id) { return is_result_[id] || last_active_use_[id] >= last; };

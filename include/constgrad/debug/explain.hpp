@@ -1,9 +1,9 @@
 // The optimised Program as formulas that a person can read.
 #pragma once
-#include <constgrad/ops/internal/masks.hpp>
 #include <constgrad/debug/expression.hpp>
 #include <constgrad/debug/listing.hpp>
 #include <constgrad/ops/all.hpp>
+#include <constgrad/ops/internal/masks.hpp>
 #include <string>
 #include <vector>
 

@@ -35,7 +35,9 @@ struct Banks<L, DTypes, N, Ints<D...>> : BankIfUsed<L, DTypes, N, D>::type... {
 };
 
 template <class C> struct Unguarded {
-  template <class T, class... Rest> CONSTGRAD_INLINE static constexpr T eval(T a, Rest... rest) { return C::Op::unguarded(a, rest...); }
+  template <class T, class... Rest> CONSTGRAD_INLINE static constexpr T eval(T a, Rest... rest) {
+    return C::Op::unguarded(a, rest...);
+  }
 };
 
 /// The compute steps of one op and one Signature. If Relaxed, the op runs without its guard.

@@ -1,11 +1,11 @@
 // The op protocol, and how a Program names an op by an address.
 #pragma once
-#include <initializer_list>
 #include <concepts>
 #include <constgrad/core/config.hpp>
 #include <constgrad/core/extents.hpp>
 #include <constgrad/core/list.hpp>
 #include <constgrad/ir/strides.hpp>
+#include <initializer_list>
 #include <string_view>
 
 namespace constgrad {
@@ -231,10 +231,10 @@ struct OpInfo {
   const char* family;  ///< the same for every Call of one op
   const Index* attributes;
   int attribute_count;
-  bool (*view)(const ViewContext&);          ///< false if the operand must be made row-major first
-  bool (*holds)(Index a, Index b, Index c);  ///< of a check
-  int (*square)(Builder&, int node);         ///< the node's square as a smooth expression, or `absent`
-  int (*smoothed)(Magnitudes&, int product);    ///< of a magnitude: a smooth form of a product that may hold it twice
+  bool (*view)(const ViewContext&);           ///< false if the operand must be made row-major first
+  bool (*holds)(Index a, Index b, Index c);   ///< of a check
+  int (*square)(Builder&, int node);          ///< the node's square as a smooth expression, or `absent`
+  int (*smoothed)(Magnitudes&, int product);  ///< of a magnitude: a smooth form of a product that may hold it twice
   List<int> (*unrolled)(Builder&, const List<EntryMatrix>& operands);
 };
 
@@ -281,9 +281,9 @@ constexpr bool moves_entries(Category category, Role role) {
 
 constexpr bool has_bounded_slope(Category category, Role role) {
   if (category == Category::terminal || category == Category::check || category == Category::reduction) return true;
-  for (const Role bounded : {Role::identity, Role::cast, Role::add, Role::sub, Role::mul, Role::neg, Role::square,
-                             Role::mul_no_nan, Role::mul_either_zero, Role::where, Role::norm_pullback, Role::matmul,
-                             Role::norm, Role::report})
+  for (const Role bounded :
+       {Role::identity, Role::cast, Role::add, Role::sub, Role::mul, Role::neg, Role::square, Role::mul_no_nan,
+        Role::mul_either_zero, Role::where, Role::norm_pullback, Role::matmul, Role::norm, Role::report})
     if (role == bounded) return true;
   return moves_entries(category, role);
 }

@@ -5,11 +5,11 @@
 
 /// Declares the op Name and its function, whose kernel is the function of that name in the SIMD layer.
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names
-#define CONSTGRAD_SIMD_FUNCTION(Name, function, is_steep)                                                                      \
+#define CONSTGRAD_SIMD_FUNCTION(Name, function, is_steep)                                                            \
   namespace op {                                                                                                     \
   struct Name : detail::AnalyticOp {                                                                                 \
     static constexpr std::string_view name = #Name;                                                                  \
-    static constexpr bool floating = true, steep = is_steep;  \
+    static constexpr bool floating = true, steep = is_steep;                                                         \
     template <detail::Inexact T> CONSTGRAD_INLINE static constexpr T eval(T x) { return detail::simd::function(x); } \
   };                                                                                                                 \
   }                                                                                                                  \

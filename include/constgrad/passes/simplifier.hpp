@@ -35,7 +35,9 @@ class Simplifier {
                                                                                : unsimplified(op, dtype, operands, 4);
       case Role::kink_product:
       case Role::norm_pullback:
-        return op->attribute_count == 0 || op->attributes[0] == zero_at_origin ? operands[0] : unsimplified(op, dtype, operands, arity);
+        return op->attribute_count == 0 || op->attributes[0] == zero_at_origin
+                   ? operands[0]
+                   : unsimplified(op, dtype, operands, arity);
       case Role::extent_arithmetic: return builder_.extent_arithmetic(op->attributes[0], operands[0], operands[1]);
       case Role::mul_either_zero:
         if (is_modest(operands[0])) return mul_no_nan(operands[1], operands[0]);

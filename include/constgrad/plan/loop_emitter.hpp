@@ -190,8 +190,8 @@ class LoopEmitter {
   /// Whether the body is three steps: the literal 0, its copy, and the store of that.
   constexpr bool only_zeroes(const Loop& loop, int first_value) const {
     const Step& first = draft_.bodies.data[first_step_];
-    return loop.steps == 3 && first.kind == Step::literal && first.value == 0 && __builtin_copysignl(1, first.value) > 0 && schedule_.is_fill(first_value) &&
-           draft_.has_buffer(first_value);
+    return loop.steps == 3 && first.kind == Step::literal && first.value == 0 &&
+           __builtin_copysignl(1, first.value) > 0 && schedule_.is_fill(first_value) && draft_.has_buffer(first_value);
   }
 
   Placement& placement_;

@@ -1,5 +1,5 @@
-// The reverse sweep over a Recording. Its cotangents are marked: a zero that no unmasked path has reached is -0, and any
-// other is +0. See MarkMask.
+// The reverse sweep over a Recording. Its cotangents are marked: a zero that no unmasked path has reached is -0, and
+// any other is +0. See MarkMask.
 #pragma once
 #include <bit>
 #include <constgrad/core/dtype.hpp>
@@ -32,7 +32,9 @@ template <class T> T with_zeros(T x, float zero) {
     return VarAccess::make(with_zeros(x.value(), zero), VarAccess::link(x));
   } else {
     using Entry = BaseElement<T>;
-    const auto mark = [signed_zero = entry_cast<Entry>(zero)](Entry entry) { return entry == Entry(0) ? signed_zero : entry; };
+    const auto mark = [signed_zero = entry_cast<Entry>(zero)](Entry entry) {
+      return entry == Entry(0) ? signed_zero : entry;
+    };
     if constexpr (Scalar<T>) {
       return mark(x);
     } else {

@@ -33,7 +33,8 @@ class LazyPositions {
   std::optional<EntryPositions> found_;
 };
 
-/// The scalar Vars that a whole holds as references to its entries. Copies of those are plain, so only an address tells.
+/// The scalar Vars that a whole holds as references to its entries. Copies of those are plain, so only an address
+/// tells.
 class EntryReferences {
  public:
   /// What a Link's `part_note` is in one of them, and in its copies.
@@ -99,7 +100,8 @@ template <class S> class VarAliases {
     if (writes_ == nullptr) writes_ = std::make_shared<Writes>();
     part.writes_ = writes_;
     part.seen_ = writes_->size();
-    part.place_ = std::make_shared<LazyPositions>([find = std::move(find), outer = place_] { return in_whole(find(), outer); });
+    part.place_ =
+        std::make_shared<LazyPositions>([find = std::move(find), outer = place_] { return in_whole(find(), outer); });
   }
 
   /// Notes a write to these positions of this Var, or to all of it.
@@ -130,9 +132,7 @@ template <class S> class VarAliases {
   using Writes = std::vector<std::optional<EntryPositions>>;
 
   struct Entry {
-    explicit Entry(EntryReferences::Write write) {
-      EntryReferences::add(&value, std::move(write));
-    }
+    explicit Entry(EntryReferences::Write write) { EntryReferences::add(&value, std::move(write)); }
     Entry(const Entry&) = delete;
     Entry& operator=(const Entry&) = delete;
     ~Entry() { EntryReferences::remove(&value); }
@@ -157,7 +157,8 @@ template <class S> class VarAliases {
     const S outdated = VarAccess::relinked(filled<S>({}, std::numeric_limits<float>::quiet_NaN()),
                                            {Link::outdated, 1, EntryReferences::note});
     for (auto& [position, held] : *entries_)
-      if (positions == nullptr || std::ranges::binary_search(written, position)) VarAccess::overwrite(held.value, outdated);
+      if (positions == nullptr || std::ranges::binary_search(written, position))
+        VarAccess::overwrite(held.value, outdated);
   }
 
   std::shared_ptr<Writes> writes_;        ///< to the outermost whole or to any of its parts, while it has some

@@ -133,7 +133,8 @@ template <class Fn, Options O, class... Out, int Depth, class... X> struct Recor
   }
 
  private:
-  using OnValues = std::conditional_t<(Depth > 1) && may_have_kink(L::P::program) && !is_under_inner_tape<Fn>, UnderInnerTape<Fn>, Fn>;
+  using OnValues = std::conditional_t<(Depth > 1) && may_have_kink(L::P::program) && !is_under_inner_tape<Fn>,
+                                      UnderInnerTape<Fn>, Fn>;
   using Direct = OnScalarVars<Fn, HandlesFor<Fn, X>...>;
 
   static constexpr bool is_narrow() {

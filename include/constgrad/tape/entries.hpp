@@ -82,7 +82,8 @@ template <class T> class SplitNode final : public TapeNode {
     using S = ScalarOf<T>;
     std::vector<S> cotangents;
     cotangents.reserve(outputs);
-    for (Slot k = 0; k < outputs; ++k) cotangents.push_back(adjoints.take<S>(first + k, [] { return filled<S>({}, masked_zero); }));
+    for (Slot k = 0; k < outputs; ++k)
+      cotangents.push_back(adjoints.take<S>(first + k, [] { return filled<S>({}, masked_zero); }));
     adjoints.add<T>(inputs[0], from_scalars<BaseOf<T>>(extents_, cotangents));
   }
 

@@ -3,10 +3,10 @@
 // A part is an ordinary Var. The member that returned it leaves a note in its thread of where it came from, and the
 // part has the note's number. The right side of an assignment is evaluated first, so the note is still there.
 #pragma once
-#include <numeric>
 #include <constgrad/tape/aliases.hpp>
 #include <constgrad/tape/dispatch.hpp>
 #include <new>
+#include <numeric>
 
 namespace constgrad::detail {
 
@@ -74,19 +74,21 @@ template <class V> EntryPositions positions_of_part(const ExtentsOf<V>& extents,
 
 /// All the entries of `whole`, with the given ones at these positions.
 template <class V>
-std::vector<ScalarOf<V>> with_entries(const V& whole, const EntryPositions& positions, const std::vector<ScalarOf<V>>& given) {
+std::vector<ScalarOf<V>> with_entries(const V& whole, const EntryPositions& positions,
+                                      const std::vector<ScalarOf<V>>& given) {
   std::vector<ScalarOf<V>> all = scalars_of(whole);
   for (std::size_t k = 0; k < positions.size(); ++k) all[positions[k]] = given[k];
   return all;
 }
 
-template <class V> void assign_entries(V& whole, const EntryPositions& positions, const std::vector<ScalarOf<V>>& given) {
+template <class V>
+void assign_entries(V& whole, const EntryPositions& positions, const std::vector<ScalarOf<V>>& given) {
   VarAccess::overwrite(whole, from_scalars<BaseOf<V>>(extents_of(whole), with_entries(whole, positions, given)));
   if constexpr (!ScalarVar<V>) VarAccess::aliases(whole).note_write(&positions);
 }
 
-/// `pick(whole)`, such that an assignment to it changes `whole`, or what a temporary `whole` is a part of. IsView unless
-/// the pick refers to a list of indices, which may not last.
+/// `pick(whole)`, such that an assignment to it changes `whole`, or what a temporary `whole` is a part of. IsView
+/// unless the pick refers to a list of indices, which may not last.
 template <bool IsView, class Whole, class Pick> auto writable_part(Whole&& whole, const Pick& pick) {
   using V = std::remove_cvref_t<Whole>;
   auto part = pick(std::as_const(whole));

@@ -117,7 +117,8 @@ class Recording {
   [[gnu::noinline]] static Recording& with_id(std::uint64_t id) {
     Recording* const found = find([&](const Recording& recording) { return recording.id_ == id; });
     if (id == Link::outdated)
-      raise_misuse("this reference to an entry of a Var was taken before a write to that Var. Take it again, or copy it");
+      raise_misuse(
+          "this reference to an entry of a Var was taken before a write to that Var. Take it again, or copy it");
     if (found == nullptr)
       raise_misuse(
           "this Var belongs to a tape that was reset or destroyed, or to another thread's tape. Keep its value(), and "

@@ -205,7 +205,8 @@ template <int Depth> class Reversal {
       for_each_scalar(source, [&](const auto& entry) { all.push_back(cotangent_of(entry)); });
       return arranged<BaseOf<X>>(extents_of(source), std::move(all));
     } else {
-      return with_zeros(adjoints.take<T>(source_slot(source), [&] { return filled<T>(recorded_extents(source), 0); }), 0);
+      return with_zeros(adjoints.take<T>(source_slot(source), [&] { return filled<T>(recorded_extents(source), 0); }),
+                        0);
     }
   }
 

@@ -75,13 +75,14 @@ template <VarValue T> class Var : public ShapedMembers<Var<T>> {
   // The members that give a part. On a Var that is not const, an assignment to that part takes effect.
   // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and parts of templates
 #define CONSTGRAD_PICKING(...) [](const Var& whole, const auto&... at) { return whole.reader().__VA_ARGS__(at...); }
-#define CONSTGRAD_PART_AS(name, call, ...)                                                                      \
-  template <__VA_ARGS__ TapeIndex... I> auto name(const I&... index) const& { return reader().call(index...); } \
-  template <__VA_ARGS__ TapeIndex... I> auto name(const I&... index)& {                                         \
-    return writable_part<are_noted_by_value<I...>>(*this, at_indices(CONSTGRAD_PICKING(call), noted(index)...));                          \
-  }                                                                                                             \
-  template <__VA_ARGS__ TapeIndex... I> auto name(const I&... index)&& {                                        \
-    return writable_part<are_noted_by_value<I...>>(std::move(*this), at_indices(CONSTGRAD_PICKING(call), noted(index)...));               \
+#define CONSTGRAD_PART_AS(name, call, ...)                                                                       \
+  template <__VA_ARGS__ TapeIndex... I> auto name(const I&... index) const& { return reader().call(index...); }  \
+  template <__VA_ARGS__ TapeIndex... I> auto name(const I&... index)& {                                          \
+    return writable_part<are_noted_by_value<I...>>(*this, at_indices(CONSTGRAD_PICKING(call), noted(index)...)); \
+  }                                                                                                              \
+  template <__VA_ARGS__ TapeIndex... I> auto name(const I&... index)&& {                                         \
+    return writable_part<are_noted_by_value<I...>>(std::move(*this),                                             \
+                                                   at_indices(CONSTGRAD_PICKING(call), noted(index)...));        \
   }
 #define CONSTGRAD_PART(name) CONSTGRAD_PART_AS(name, name)
 #define CONSTGRAD_WITH_SIZES(name) template name<First, N...>

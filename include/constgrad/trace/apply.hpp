@@ -1,8 +1,8 @@
 // Applying an op to handles: its dtype and shape are settled in the types, and a node is recorded.
 #pragma once
-#include <constgrad/trace/kinks.hpp>
 #include <array>
 #include <constgrad/core/name.hpp>
+#include <constgrad/trace/kinks.hpp>
 #include <constgrad/trace/shape_inference.hpp>
 #include <tuple>
 

@@ -32,7 +32,8 @@ template <class Ends = Ints<>, bool TakesSides = false, bool IsForward = false> 
   static constexpr bool takes_sides = TakesSides, is_forward = IsForward;
 };
 
-/// What a `selective` op's rule is asked for. The ends of Outer are inputs in reverse mode, and results in forward mode.
+/// What a `selective` op's rule is asked for. The ends of Outer are inputs in reverse mode, and results in forward
+/// mode.
 template <class Inputs, class Results, class Outer = OuterSweep<>> struct Activity;
 template <int... In, int... Out, class Outer> struct Activity<Ints<In...>, Ints<Out...>, Outer> : Outer {
   /// Which depend on the differentiated arguments.

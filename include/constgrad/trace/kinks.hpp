@@ -5,9 +5,9 @@
 //
 //   max(z, 0) + log1p(exp(-abs(z)))
 //
-// So a second derivative takes one side of each kink, while values and first derivatives keep the convention. The kinks of
-// one quantity must all take the same side, whichever way each is spelled. That side is fixed when the op is traced, as
-// the one on which the quantity without its signs is positive.
+// So a second derivative takes one side of each kink, while values and first derivatives keep the convention. The kinks
+// of one quantity must all take the same side, whichever way each is spelled. That side is fixed when the op is traced,
+// as the one on which the quantity without its signs is positive.
 #pragma once
 #include <constgrad/ir/builder.hpp>
 

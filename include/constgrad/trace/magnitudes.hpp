@@ -53,7 +53,8 @@ class Magnitudes {
     for (; seen_ < builder_.nodes.size; ++seen_) {
       const Node& node = builder_.nodes.data[seen_];
       if (!node.op->is_magnitude && magnitude_ == absent) continue;
-      bool found = node.op->is_magnitude && (node.op->role != Role::sqrt || is_sum_of_squares(builder_, builder_.input(seen_, 0)));
+      bool found = node.op->is_magnitude &&
+                   (node.op->role != Role::sqrt || is_sum_of_squares(builder_, builder_.input(seen_, 0)));
       if (found) magnitude_ = seen_;
       for (int k = 0; node.op->passes_magnitude && k < node.arity; ++k) {
         const int operand = builder_.links.data[node.first_input + k];

@@ -1,8 +1,8 @@
 // What a handle holds.
 #pragma once
-#include <constgrad/trace/magnitudes.hpp>
 #include <constgrad/ir/builder.hpp>
 #include <constgrad/trace/aliases.hpp>
+#include <constgrad/trace/magnitudes.hpp>
 
 namespace constgrad::detail {
 

@@ -1,5 +1,5 @@
-// The ops that carry a mask beside a differential. A mask has the differential's dtype, so that every op which moves the
-// entries of the one can move those of the other. It is 0 at the masked entries, and positive elsewhere.
+// The ops that carry a mask beside a differential. A mask has the differential's dtype, so that every op which moves
+// the entries of the one can move those of the other. It is 0 at the masked entries, and positive elsewhere.
 // autodiff/differential.hpp says where one is kept.
 #pragma once
 #include <constgrad/ops/select.hpp>
@@ -109,7 +109,9 @@ template <> struct Gradient<detail::MulMasked> {
   }
 };
 template <> struct Gradient<detail::MarkMask> {
-  template <class Z> static constexpr auto partials(Z /*z*/, auto /*x*/, auto /*mask*/) { return std::tuple{Z(1), zero}; }
+  template <class Z> static constexpr auto partials(Z /*z*/, auto /*x*/, auto /*mask*/) {
+    return std::tuple{Z(1), zero};
+  }
 };
 template <> struct Gradient<detail::WithMask> : Gradient<detail::MarkMask> {};
 template <> struct Gradient<detail::KinkProduct> {
@@ -118,7 +120,8 @@ template <> struct Gradient<detail::KinkProduct> {
   }
 };
 template <> struct Gradient<detail::KinkTangent> {
-  static constexpr auto partials(auto /*side*/, auto /*z*/, auto /*product*/, auto /*tangent*/, auto slope, auto /*value*/) {
+  static constexpr auto partials(auto /*side*/, auto /*z*/, auto /*product*/, auto /*tangent*/, auto slope,
+                                 auto /*value*/) {
     return std::tuple{zero, detail::masking(slope), zero, zero};
   }
 };
