@@ -19,9 +19,9 @@ template <class T> class FunctionNode final : public TapeNode {
 
   void pull(Adjoints& adjoints) const override {
     Cotangents seeds(Index{outputs});
-    for (Slot k = 0; k < outputs; ++k) seeds(Index{k}) = adjoints.take<T>(first + k, [] { return T(0); });
+    for (Slot k = 0; k < outputs; ++k) seeds(Index{k}) = adjoints.take<T>(first + k, [] { return T(masked_zero); });
     const Cotangents pulled = pullback_(seeds);
-    for (Index k = 0; const Slot input : inputs) adjoints.add<T>(input, pulled(k++));
+    for (Index k = 0; const Slot input : inputs) adjoints.add<T>(input, with_zeros(pulled(k++), 0));
   }
 
   Paths runs_for() const override { return Paths::unmasked; }

@@ -2,7 +2,7 @@
 // sweep, so the code cannot be run again then, as a compiled pullback is.
 #pragma once
 #include <constgrad/core/unroll.hpp>
-#include <constgrad/ops/select.hpp>
+#include <constgrad/ops/internal/masks.hpp>
 #include <constgrad/tape/entries.hpp>
 
 namespace constgrad::detail {
@@ -27,9 +27,9 @@ template <class... Seed, class... Pulled> class JacobianNode<Types<Seed...>, Typ
     for_each_of(Outputs{}, [&]<int R>(Position<R>) {
       using Output = Nth<R, Seed...>;
       const auto& extents = std::get<R>(output_extents_);
-      std::tuple<Seed...> seeds{filled<Seed>(results, 0)...};
+      std::tuple<Seed...> seeds{filled<Seed>(results, masked_zero)...};
       for (Index entry = 0; entry < product_of(extents); ++entry) {
-        std::vector<BaseElement<Output>> unit(static_cast<std::size_t>(product_of(extents)));
+        std::vector unit(static_cast<std::size_t>(product_of(extents)), entry_cast<BaseElement<Output>>(masked_zero));
         unit.data()[entry] = entry_cast<BaseElement<Output>>(1.0F);
         std::get<R>(seeds) = Output(from_scalars<BaseOf<Output>>(extents, unit));
         const auto scalars = [](const auto&... each) { return Row{scalars_of(each)...}; };
@@ -39,12 +39,13 @@ template <class... Seed, class... Pulled> class JacobianNode<Types<Seed...>, Typ
   }
 
   void pull(Adjoints& adjoints) const override {
-    Row sums = std::apply([](const auto&... extents) { return Row{scalars_of(filled<Pulled>(extents, 0))...}; },
-                          input_extents_);
+    Row sums =
+        std::apply([](const auto&... extents) { return Row{scalars_of(filled<Pulled>(extents, masked_zero))...}; },
+                   input_extents_);
     auto row = rows_.begin();
     for_each_of(Outputs{}, [&]<int R>(Position<R>) {
       using Output = Nth<R, Seed...>;
-      const auto zeros = [&] { return filled<Output>(std::get<R>(output_extents_), 0); };
+      const auto zeros = [&] { return filled<Output>(std::get<R>(output_extents_), masked_zero); };
       for (const auto& seed : scalars_of(adjoints.take<Output>(first + R, zeros))) {
         for_each_of(Inputs{}, [&]<int K>(Position<K>) { add_scaled(std::get<K>(sums), std::get<K>(*row), seed); });
         ++row;
@@ -60,8 +61,12 @@ template <class... Seed, class... Pulled> class JacobianNode<Types<Seed...>, Typ
   using Outputs = Count<sizeof...(Seed)>;
   using Row = std::tuple<std::vector<ScalarOf<Pulled>>...>;
 
+  /// All three are marked, and so is the result.
   struct AddProduct : BuiltIn {
-    constexpr auto operator()(auto sum, auto slope, auto seed) const { return add(sum, mul_no_nan(slope, seed)); }
+    constexpr auto operator()(auto sum, auto slope, auto seed) const {
+      const auto mask = Op<MaskOfMarked>{}(slope)*Op<MaskOfMarked>{}(seed);
+      return add(sum, Op<MarkMask>{}(where(mask == 0, 0, slope * seed), mask));
+    }
   };
 
   template <class S> static void add_scaled(std::vector<S>& sums, const std::vector<S>& slopes, const auto& seed) {

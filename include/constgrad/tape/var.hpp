@@ -165,7 +165,8 @@ template <VarValue T> class Var : public ShapedMembers<Var<T>> {
 
   Held<T> value_;
   Link link_;
-  [[no_unique_address]] std::conditional_t<is_whole, VarAliases<ScalarOf<Var>>, Empty> aliases_;
+  [[no_unique_address]] std::conditional_t<is_whole, VarAliases<Wrapped<BaseElement<T>, depth_of<T> + 1>>, Empty>
+      aliases_;
 };
 
 template <PlainValue X> Var(X) -> Var<typename Storage<X>::Plain>;

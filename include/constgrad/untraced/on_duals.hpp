@@ -6,7 +6,7 @@
 
 namespace constgrad::detail::untraced {
 
-/// The tangents of the Asked outputs. Those of the Active inputs follow K's inputs.
+/// The tangents of the Asked outputs. Those of the Active inputs follow K's inputs, and are marked: see MarkMask.
 template <class K, class Active, class Asked> struct OneDirection;
 
 template <class K, int... A, int... R> struct OneDirection<K, Ints<A...>, Ints<R...>> {
@@ -33,8 +33,16 @@ template <class K, int... A, int... R> struct OneDirection<K, Ints<A...>, Ints<R
       } else {
         Dual<T, 1> x(in.get(input, entry));
         constexpr int place = place_in<I>(Ints<A...>{});
-        if constexpr (place != absent) x.v[0] = in.get(Position<K::Inputs::size + place>{}, entry);
+        if constexpr (place != absent) seed(x, in.get(Position<K::Inputs::size + place>{}, entry));
         return x;
+      }
+    }
+
+    CONSTGRAD_HOST_INLINE static void seed(Dual<T, 1>& x, const T& tangent) {
+      if (!duals::is_speculating() && std::signbit(duals::plain_value(tangent))) {
+        x.v[0] = tangent;
+      } else {
+        x.v.set_unmasked(0, tangent);
       }
     }
 

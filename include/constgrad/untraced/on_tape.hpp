@@ -35,7 +35,7 @@ template <class K, class Active, class T> struct TapedRun {
   std::vector<Scalar> sources;
 };
 
-/// The cotangents of the Active inputs. Those of the Asked outputs follow K's inputs.
+/// The cotangents of the Active inputs. Those of the Asked outputs follow K's inputs, and are marked: see MarkMask.
 template <class K, class Active, class Asked> struct OneCotangent;
 
 template <class K, int... A, int... R> struct OneCotangent<K, Ints<A...>, Ints<R...>> {
@@ -56,8 +56,11 @@ template <class K, int... A, int... R> struct OneCotangent<K, Ints<A...>, Ints<R
     const auto set = [&]<int Row>(Position<Row>, Index entry, const auto& y) {
       constexpr int place = place_in<Row>(Ints<R...>{});
       if constexpr (place != absent) {
-        targets.push_back(y);
-        seeds.push_back(in.get(Position<K::Inputs::size + place>{}, entry));
+        const T seed = in.get(Position<K::Inputs::size + place>{}, entry);
+        // Every zero of a tape's seed is a mask, so any other zero goes in as a factor.
+        const bool is_limit = detail::base(seed) == 0 && !std::signbit(detail::base(seed));
+        targets.push_back(is_limit ? typename Run::Scalar(y) * seed : typename Run::Scalar(y));
+        seeds.push_back(is_limit ? T(1) : seed);
       }
     };
     Run taped(in, Writer{announce, set});

@@ -2,7 +2,7 @@
 #pragma once
 #include <constgrad/dual/kinks.hpp>
 #include <constgrad/ir/builder.hpp>
-#include <constgrad/untraced/kernel.hpp>
+#include <constgrad/untraced/probe.hpp>
 #include <vector>
 
 namespace constgrad::detail::untraced {
@@ -89,6 +89,14 @@ template <class K> struct OnValues {
       if (duals::kinks::sides_taken != sides) restore_conventions(values...);
   }
 
+  template <class... X> static void fill_with_ones(X&... values) {
+    for_each_of(Count<results>{}, [&]<int R>(Position<R>) {
+      auto& result = nth<R>(values...);
+      const Index size = product_of(untraced::extents_of_value(result));
+      for (Index k = 0; k < size; ++k) untraced::entry_of_value(result, k) = typename OutputOf<K, R>::Element(1);
+    });
+  }
+
  private:
   static constexpr int results = K::Outputs::size;
 
@@ -125,6 +133,8 @@ template <class K> struct KernelOp : OpaqueOp {
   }();
 
   template <Index Sweeps, class... X> static void eval(Attributes<Sweeps> /*attributes*/, X&... values) {
+    if constexpr (zero_count_at<K> != absent)
+      if (nth<results + zero_count_at<K>>(values...) == 0) return OnValues<K>::fill_with_ones(values...);
     if constexpr (K::carrier != Carrier::duals) {
       OnValues<K>::compute(values...);
     } else if constexpr (K::dual_levels == 1) {

@@ -9,6 +9,7 @@
 // That is for the user's function. A kernel that has a carrier keeps it.
 #pragma once
 #include <constgrad/control/edges.hpp>
+#include <constgrad/ops/internal/masks.hpp>
 #include <constgrad/untraced/on_nested_duals.hpp>
 #include <constgrad/untraced/on_tape.hpp>
 #include <constgrad/untraced/op.hpp>
@@ -39,7 +40,7 @@ constexpr int plus(Builder& builder, int total, int more) {
 }
 
 /// The product of the block of `result` and `operand` with a cotangent of the one, or with a tangent of the other.
-/// A zero of that differential beats an infinite slope.
+/// A masked zero of that differential beats an infinite slope.
 constexpr int product_with_block(Builder& builder, Mode mode, int block, int result, int operand, int differential) {
   const bool is_reverse = mode == Mode::reverse;
   const List<int> wanted = builder.extents(is_reverse ? operand : result);
@@ -53,6 +54,9 @@ constexpr int product_with_block(Builder& builder, Mode mode, int block, int res
                                                builder.with_shape<op::Broadcast>(line, matrix));
   return builder.with_shape<op::Reshape>(builder.with_shape<op::Sum>(terms, is_reverse ? row : column), wanted);
 }
+
+/// How a differential passes through a kernel.
+enum class Route { back_through_blocks, on_through_blocks, back_on_tape, on_by_duals, on_by_tape };
 
 /// The derivatives of K's Asked outputs z in its Active inputs x. A differential has a node for each of those.
 template <class K, class Active, class Asked> struct Derivatives {
@@ -70,6 +74,45 @@ template <class K, class Active, class Asked> struct Derivatives {
         extents.push({builder.extent_arithmetic(ExtentArithmetic::mul, entry_count(builder, result),
                                                 entry_count(builder, operand))});
     return record<Whole>(builder, x, extents).slice(z.size, extents.size);
+  }
+
+  /// The differentials that the `given` ones lead to, with their masks.
+  template <Route Way>
+  static constexpr List<int> along(Builder& builder, const List<int>& x, const List<int>& z, const List<int>& given) {
+    List<int> masks;
+    for (const int each : given) masks.push(builder.emit<MaskOf>(each));
+    List<int> found = unprobed<Way>(builder, x, z, given, masks);
+
+    int zeros = absent;
+    for (const int each : found) {
+      const int is_zero =
+          builder.emit<op::Sub>(builder.literal(1, builder.dtype(each)), builder.emit<MaskOfSeed>(each));
+      zeros = plus(builder, zeros, builder.rank(each) == 0 ? is_zero : builder.with_shape<op::Sum>(is_zero, {}));
+    }
+    const List<int> probed =
+        Derivatives<Probe<K>, Active, Asked>::template unprobed<Way>(builder, joined(x, {zeros}), z, masks, masks);
+    for (int k = 0; k < found.size; ++k)
+      found[k] = builder.emit<WithMask>(found[k], builder.emit<MaskOfSeed>(probed[k]));
+    return found;
+  }
+
+  template <Route Way>
+  static constexpr List<int> unprobed(Builder& builder, const List<int>& x, const List<int>& z, const List<int>& given,
+                                      const List<int>& masks) {
+    if constexpr (Way == Route::back_through_blocks || Way == Route::on_through_blocks) {
+      return through_blocks < Way == Route::back_through_blocks ? Mode::reverse
+                                                                : Mode::forward > (builder, x, z, given);
+    } else {
+      List<int> marked;
+      for (int k = 0; k < given.size; ++k) marked.push(builder.emit<MarkMask>(given[k], masks[k]));
+      if constexpr (Way == Route::back_on_tape) {
+        return pulled_on_tape(builder, x, marked);
+      } else if constexpr (Way == Route::on_by_duals) {
+        return pushed_on_duals(builder, x, z, marked);
+      } else {
+        return pushed_on_tape(builder, x, z, marked);
+      }
+    }
   }
 
   template <Mode M>
@@ -159,12 +202,10 @@ template <class K> struct Gradient<detail::untraced::KernelOp<K>> {
       InsertionPoint point(g, z, x...);
       const List<int> operands = leaf_nodes(point, x...);
       const List<int> cotangents = detail::untraced::chosen_from(leaf_nodes(point, g), typename Ports::Asked{});
-      List<int> pulled;
-      if constexpr (Sweeps == for_one_sweep && D::reverses_on_tape) {
-        pulled = D::pulled_on_tape(point.trace(), operands, cotangents);
-      } else {
-        pulled = D::template through_blocks<Mode::reverse>(point.trace(), operands, leaf_nodes(point, z), cotangents);
-      }
+      using detail::untraced::Route;
+      constexpr Route way =
+          Sweeps == for_one_sweep && D::reverses_on_tape ? Route::back_on_tape : Route::back_through_blocks;
+      const List<int> pulled = D::template along<way>(point.trace(), operands, leaf_nodes(point, z), cotangents);
       return rule_result<typename Ports::InputFlags, X...>(point, pulled);
     }
   }
@@ -182,15 +223,16 @@ template <class K> struct Gradient<detail::untraced::KernelOp<K>> {
       InsertionPoint point(t, z, x...);
       const List<int> operands = leaf_nodes(point, x...), results = leaf_nodes(point, z);
       const List<int> tangents = detail::untraced::chosen_from(leaf_nodes(point, t), typename Ports::Active{});
+      using detail::untraced::Route;
       List<int> pushed;
       if constexpr (Sweeps == for_many_sweeps) {
-        pushed = D::template through_blocks<Mode::forward>(point.trace(), operands, results, tangents);
+        pushed = D::template along<Route::on_through_blocks>(point.trace(), operands, results, tangents);
       } else if constexpr (K::carrier != detail::untraced::Carrier::tape) {
-        pushed = D::pushed_on_duals(point.trace(), operands, results, tangents);
+        pushed = D::template along<Route::on_by_duals>(point.trace(), operands, results, tangents);
       } else if constexpr (Mirror::exists) {
-        pushed = Mirror::type::pulled_on_tape(point.trace(), operands, tangents);
+        pushed = Mirror::type::template along<Route::back_on_tape>(point.trace(), operands, results, tangents);
       } else {
-        pushed = D::pushed_on_tape(point.trace(), operands, results, tangents);
+        pushed = D::template along<Route::on_by_tape>(point.trace(), operands, results, tangents);
       }
       return [&]<class... R>(Types<R...>) {
         return rule_result<typename Ports::OutputFlags, R...>(point, pushed);
