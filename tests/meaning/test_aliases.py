@@ -43,6 +43,8 @@ KEPT = [
     "const auto e = 2 * m.col(0); m.col(1) += e; return e.sum() + m.sum();",
     "[](auto&& e) { e *= 3; e += 1; }(m(0, 1)); return m.sum();",
     "auto& e = m.col(1)[2]; m(0, 0) = 4; e = e * e; return m.sum() + e;",
+    "auto c = m.col(0); c[1] = 3; c[2] += c[1]; return c.sum();",
+    "return m(1) + (m.transpose() * m).sum();",
     "std::swap(m(0, 1), m(2, 2)); return m(0, 1) - 2 * m(2, 2);",
     "auto&& same = m.matrix(); same(0, 0) = 9; same *= 2; return m.sum();",
 ]

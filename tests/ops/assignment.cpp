@@ -59,7 +59,7 @@ TEST_CASE("assignment: lists of indices, where the last of a repeated one wins")
 TEST_CASE("assignment: the right side is read first, and earlier reads keep their values") {
   constexpr auto shifted = [](auto x) {
     auto v = cg::exp(x);
-    const auto first = v.head(3);
+    const auto first = v.head(3).eval();
     const auto before = v;
     v.tail(v.size() - 1) = v.head(v.size() - 1);
     v[1] = before[3];

@@ -1,6 +1,7 @@
 // The nodes of a Program under construction. They are hash-consed: adding a node that exists returns the old one, so
 // common subexpressions never arise, and equal ids mean equal values.
 #pragma once
+#include <algorithm>
 #include <constgrad/ir/stored_program.hpp>
 #include <cstdint>
 
@@ -86,11 +87,27 @@ class NodeTable {
     return id;
   }
 
+  /// Notes that one index counts the entries of the node `id`, and finds where that matrix has its order from.
+  constexpr void note_linear_index(int id) {
+    List<int> sources{id};
+    for (int next = 0; next < sources.size; ++next) {
+      const Node& node = nodes[sources[next]];
+      if (node.rank != 2) continue;
+      has_linear_index = has_linear_index || node.op->role == Role::argument;
+      indexes_transpose = indexes_transpose || node.op->role == Role::transpose;
+      for (int k = 0; k < node.arity; ++k)
+        if (const int operand = links[node.first_input + k];
+            std::find(sources.begin(), sources.end(), operand) == sources.end())
+          sources.push(operand);
+    }
+  }
+
   List<Node> nodes;
   List<int> links, outputs;
   bool in_gradient = false;              ///< new nodes are a derivative rule's. See GradientScope
   const OpInfo* current_rule = nullptr;  ///< the op whose rule that is, to name it in errors at run time
-  bool has_linear_index = false;
+  bool has_linear_index = false;         ///< into a matrix that comes from an argument
+  bool indexes_transpose = false;
 
  private:
   /// Knuth's multiplicative hash.

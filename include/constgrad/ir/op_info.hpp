@@ -75,6 +75,7 @@ enum class Role {
   // On whole values.
   broadcast,
   reshape,
+  transpose,
   sum,
   add_to_slice,
   set_slice,

@@ -184,12 +184,13 @@ template <Handle X> constexpr void note_transpose([[maybe_unused]] const X& x) {
 }
 
 /// `x(…)`. As in Eigen, one integer counts the entries of a matrix in their order of storage. A handle does not know
-/// that order, so the function is refused if any of its matrices could be stored by rows.
+/// that order, so the function is refused if that matrix could be stored by rows.
 struct CallIndexing {
   template <class X, class... I> constexpr auto operator()(const X& x, const I&... index) const {
     if constexpr (sizeof...(I) == 1 && (OneIndex<I> && ...) && rank_of<X> == 2 && kind_of<X> != Kind::tensor &&
                   !is_row<X>) {
-      InsertionPoint(x, index...).trace().has_linear_index = true;
+      InsertionPoint point(x, index...);
+      point.trace().note_linear_index(node_at<ElementOf<X>>(point, x));
       return entry(x, index...);
     } else {
       return Subscript{}(x, index...);

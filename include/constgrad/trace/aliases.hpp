@@ -61,13 +61,15 @@ class Aliases {
   /// Logs a write through a view, which `is_lost` unless it also reaches the whole. Returns the view's new name, so
   /// that it alone, and not its copies, counts as having seen the write.
   constexpr int write_view(int view, const Region& region, bool is_lost) {
+    // A write that reaches a view in its turn was logged as that one's, which this one then descends from.
+    const int outer = is_lost ? 0 : writes_[writes_.size - 1].writer;
     Alias writer = alias(view);
-    writer.parent = view;
+    writer.parent = outer != 0 ? outer : view;
     const int name = add(writer);
     if (is_lost) {
       log({writer.whole, name, region, true});
       ++lost_;
-    } else {
+    } else if (outer == 0) {
       writes_[writes_.size - 1].writer = name;
     }
     return name;

@@ -46,7 +46,7 @@ struct Trace : Builder {
   /// Its own, or else one of the constants that it keeps.
   constexpr TraceFault first_fault() {
     for (const Trace* const constants : kept_) report(constants->fault);
-    if (has_linear_index && has_transpose) report(TraceFault::linear_index);
+    if (indexes_transpose && has_transpose) report(TraceFault::linear_index);
     return fault;
   }
 
