@@ -35,6 +35,19 @@ TEST_CASE("kinks: those of one quantity take one side, however each is spelled")
   CHECK(near(cg::hessian(both)(Eigen::Vector2d(0, 0)), Eigen::Matrix2d::Identity()));
 }
 
+TEST_CASE("kinks: so do those of copysign and of the reductions") {
+  CHECK(near(curvatures([](auto z) { return cg::cos(cg::copysign(z, -1.0)); }), Eigen::Array4d::Constant(-1)));
+
+  constexpr auto range = [](auto x) { return cg::square(x.maxCoeff() - x.minCoeff()); };
+  const Eigen::Vector2d tie(3, 3);
+  const Eigen::Matrix2d right{{2, -2}, {-2, 2}};
+  CHECK(near(cg::hessian(range)(tie), right));
+  CHECK(near(cg::jacfwd(cg::jacfwd(range))(tie), right));
+  CHECK(near(cg::jacrev(cg::jacfwd(range))(Eigen::VectorXd(tie)), right));
+  CHECK(near(cg::jacrev(cg::grad(range))(Eigen::VectorXd(tie)), right));
+  CHECK(near(cg::grad([](auto x) { return x.maxCoeff(); })(tie), Eigen::Vector2d(0.5, 0.5)));
+}
+
 TEST_CASE("kinks: in a batch, in a loop, and on nested tapes") {
   const auto batch = [](auto w, auto x) { return cg::sum(cg::vmap(softplus)(w * x)); };
   const auto loop = [](auto w, auto x) {

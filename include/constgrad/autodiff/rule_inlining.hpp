@@ -10,7 +10,7 @@ class InlinedRule {
  public:
   /// Inlines what these `outputs` need. The rule's first arguments are the nodes of the `given` differentials.
   constexpr InlinedRule(Builder& builder, const Rule& rule, const List<int>& outputs, const List<int>& arguments,
-                        const List<Differential>& given, bool tracks_masks)
+                        const List<Differential>& given, bool tracks_masks, bool takes_sides)
       : builder_(builder),
         body_(rule.program),
         new_id_(body_.size),
@@ -28,6 +28,8 @@ class InlinedRule {
       if (follows_differentials) follow(at, given);
       if (is_differential_.data[at] && node.op->role != Role::argument) {
         at = copy_differential(at);
+      } else if (node.op->role == Role::kink_slope) {
+        new_id_.data[at] = new_id_.data[body_.input(at, takes_sides ? 1 : 0)];
       } else if (node.op->role == Role::mask_of || node.op->role == Role::with_mask) {
         new_id_.data[at] = stand_in(at);
       } else {
@@ -133,6 +135,7 @@ class InlinedRule {
       return builder_.literal(builder_.is(new_id_[operand(k)], 0) ? 0 : 1, node.dtype);
     };
     if (node.op->role == Role::with_mask) return new_id_[operand(1)];
+    if (node.op->role == Role::kink_product) return masks_[operand(0)];
     if (node.op->role == Role::where) return builder_.emit<op::Where>(new_id_[operand(0)], of_choice(1), of_choice(2));
     if (node.op->role == Role::mul_no_nan && !is_differential_[operand(1)])
       return mask_by(builder_, new_id_[operand(1)], masks_[operand(0)]);

@@ -256,15 +256,20 @@ class Sweep {
     const Node& node = program_.nodes[id];
     const int first = primal_[program_.input(id, 0)];
     const DType dtype = builder_.dtype(factor);
-    int compared[] = {first, node.arity == 2 ? primal_[program_.input(id, 1)] : builder_.literal(0, node.dtype)};
+    const bool compares = compares_operands(*node.op);
+    int compared[] = {first, compares ? primal_[program_.input(id, 1)] : builder_.literal(0, node.dtype)};
     // On a tape an op is alone, and a constant operand is no literal, so only its activity can show the side.
-    const bool is_turned = node.arity == 2 && program_.size == 3 && !source_.active[program_.input(id, 0)];
+    const bool is_turned = compares && program_.size == 3 && !source_.active[program_.input(id, 0)];
     const bool rises = (node.op->kink == Kink::rising) != is_turned;
     const bool is_chosen = (rises != (node.op->role == Role::min)) == (slope.output == 0);
     const int other_side = slope.kind == RuleOutput::masking ? 0 : -1;
-    const int one_sided =
-        builder_.emit<op::Where>(builder_.elementwise(op_info<op::Equal>, dtype_of<bool>, compared, 2),
-                                 builder_.literal(is_chosen ? 1 : other_side, dtype), factor);
+    int at_kink = builder_.literal(is_chosen ? 1 : other_side, dtype);
+    if (node.arity == 2 && !compares) {
+      int operands[] = {builder_.literal(1, dtype), primal_[program_.input(id, 1)]};
+      at_kink = builder_.emit<op::Mul>(at_kink, builder_.elementwise(node.op, dtype, operands, 2));  // copysign
+    }
+    const int one_sided = builder_.emit<op::Where>(
+        builder_.elementwise(op_info<op::Equal>, dtype_of<bool>, compared, 2), at_kink, factor);
     Differential result = product(id, slope, source_.takes_sides ? one_sided : factor, given);
     int operands[] = {result.id, given.id, one_sided, primal_[id]};
     result.id = mode == Mode::reverse ? builder_.elementwise(op_info<KinkProduct>, dtype, operands, 3)
@@ -307,7 +312,8 @@ class Sweep {
     List<int> output_of_target(targets.size, absent);
     for (int k = 0; k < targets.size; ++k)
       if (source_.active[targets.data[k]]) output_of_target.data[k] = rule.output_for(k).output;
-    const InlinedRule inlined(builder_, rule, output_of_target, arguments, given, tracks_masks(id));
+    const InlinedRule inlined(builder_, rule, output_of_target, arguments, given, tracks_masks(id),
+                              source_.takes_sides);
 
     for (int k = 0; k < targets.size; ++k) {
       if (output_of_target.data[k] == absent) continue;

@@ -65,6 +65,7 @@ enum class Role {
   mask_of,
   with_mask,
   kink_product,
+  kink_slope,
   div_guarded,
   where,
   min,
@@ -106,7 +107,8 @@ enum class Needs {
   anything,
 };
 
-/// Whether the op is abs, relu, min or max, and which side of its kink a second derivative takes. See trace/kinks.hpp.
+/// Whether the op is abs, copysign, relu, min or max, and which side of its kink a second derivative takes. See
+/// trace/kinks.hpp.
 enum class Kink { none, rising, falling };
 
 /// The defaults of the protocol.

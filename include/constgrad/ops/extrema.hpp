@@ -1,5 +1,6 @@
 // The smallest and largest entries over axes, where they are, and the reductions of logic.
 #pragma once
+#include <constgrad/ops/internal/masks.hpp>
 #include <constgrad/ops/ranges.hpp>
 #include <constgrad/ops/rounding.hpp>
 #include <constgrad/ops/sum.hpp>
@@ -10,6 +11,7 @@ namespace op {
 struct ReduceMin : detail::ReductionOp {
   static constexpr std::string_view name = "ReduceMin";
   static constexpr bool masks = true;
+  static constexpr detail::Kink kink = detail::Kink::rising;
   template <class T, class L = std::numeric_limits<T>> CONSTGRAD_DEVICE static constexpr T identity() {
     return L::has_infinity && !detail::finite_math ? L::infinity() : L::max();
   }
@@ -19,6 +21,7 @@ struct ReduceMin : detail::ReductionOp {
 struct ReduceMax : detail::ReductionOp {
   static constexpr std::string_view name = "ReduceMax";
   static constexpr bool masks = true;
+  static constexpr detail::Kink kink = detail::Kink::rising;
   template <class T, class L = std::numeric_limits<T>> CONSTGRAD_DEVICE static constexpr T identity() {
     return L::has_infinity && !detail::finite_math ? static_cast<T>(-L::infinity()) : L::lowest();
   }
@@ -81,6 +84,36 @@ template <class O> struct ArgExtremeOver {
 /// 1 where the mask is true and 0 elsewhere, in the dtype T.
 template <class T> constexpr auto indicator(const auto& mask) { return where(mask, Expr<T, ScalarShape>(1), 0); }
 
+/// Ties share a first derivative. A second one takes the side on which earlier entries are larger: see trace/kinks.hpp.
+template <class O> class ExtremeGradient {
+ public:
+  static constexpr auto vjp(auto g, auto z, auto x, auto /*shape*/) {
+    const auto [shares, side] = slopes(z, x);
+    return traced<KinkProduct>(mul_no_nan(g, traced<KinkSlope>(shares, side)), g, side);
+  }
+
+  static constexpr auto jvp(auto t, auto z, auto x, auto /*shape*/) {
+    const auto [shares, side] = slopes(z, x);
+    const auto tangent = std::get<0>(t);
+    const auto terms = mul_no_nan(tangent, traced<KinkSlope>(shares, side));
+    return apply_shaped<op::Sum>(traced<KinkTangent, zero_at_origin>(terms, tangent, side, x), shape_of(z));
+  }
+
+ private:
+  /// No entry equals a NaN, so then every slope is 0 * inf.
+  template <class X> static constexpr auto slopes(const auto& z, const X& x) {
+    const auto is_tied = equal(x, z);
+    const auto ties = indicator<ElementOf<X>>(is_tied);
+    const auto count = apply_shaped<op::Sum>(ties, shape_of(z));
+    const auto shares = ties * (1 / count);
+
+    constexpr int direction = std::is_same_v<O, op::ReduceMax> ? -1 : 1;
+    const auto place = mul(ArgExtremeOver<O>::template flat<Axes<>, 0>(x, Integer<X>()), direction);
+    const auto chosen = apply_shaped<op::ReduceMax>(where(is_tied, place, -size_limit), shape_of(z));
+    return std::pair{shares, where(count > 1, indicator<ElementOf<X>>(equal(place, chosen)), shares)};
+  }
+};
+
 }  // namespace detail
 
 template <Index... Axes, Value X> constexpr auto reduce_min(const X& x) {
@@ -106,13 +139,7 @@ template <Index... Axes, Value X> constexpr auto count_nonzero(const X& x) {
   return detail::dispatch<detail::Reducing<detail::CountOver, Axes...>>(x);
 }
 
-// Ties share the cotangent. No entry equals a NaN, so then every share is 0 * inf.
-template <> struct Gradient<op::ReduceMax> {
-  template <class X> static constexpr auto vjp(auto g, auto z, X x, auto /*shape*/) {
-    const auto ties = detail::indicator<detail::ElementOf<X>>(equal(x, z));
-    return mul_no_nan(g, ties * (1 / detail::apply_shaped<op::Sum>(ties, detail::shape_of(z))));
-  }
-};
-template <> struct Gradient<op::ReduceMin> : Gradient<op::ReduceMax> {};
+template <> struct Gradient<op::ReduceMax> : detail::ExtremeGradient<op::ReduceMax> {};
+template <> struct Gradient<op::ReduceMin> : detail::ExtremeGradient<op::ReduceMin> {};
 
 }  // namespace constgrad

@@ -8,7 +8,7 @@ namespace op {
 /// Attributes: axis i of the result is axis `permutation[i]` of the operand.
 struct Transpose : detail::OpOf<detail::Category::view> {
   static constexpr std::string_view name = "Transpose";
-  static constexpr Role role = Role::transpose;
+  static constexpr detail::Role role = detail::Role::transpose;
   static constexpr bool attributed = true;
 
   template <Index... P> static constexpr Shape shape(Attributes<P...> /*permutation*/, const Shape& x) {

@@ -47,7 +47,7 @@ struct Fmod : ElementwiseOp {
 
 struct CopySign : ElementwiseOp {
   static constexpr std::string_view name = "CopySign";
-  static constexpr bool steep = false;
+  static constexpr detail::Kink kink = detail::Kink::rising;
   static constexpr bool packed = true, floating = true;
   template <detail::Real T> CONSTGRAD_INLINE static constexpr T eval(T x, T y) { return detail::simd::copysign(x, y); }
 };

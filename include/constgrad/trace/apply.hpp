@@ -51,7 +51,7 @@ template <class C> constexpr int record_elementwise(Trace& trace, DType dtype, i
   if constexpr (role == Role::mul || role == Role::square || role == Role::pow) {
     return trace.magnitudes.smoothed(trace.elementwise(info_of<C>, dtype, inputs, arity));
   } else if constexpr (C::Op::kink != Kink::none) {
-    return trace.elementwise(on_its_side<typename C::Op>(trace, inputs, arity), dtype, inputs, arity);
+    return trace.elementwise(on_its_side<typename C::Op>(trace, inputs), dtype, inputs, arity);
   } else {
     return trace.elementwise(info_of<C>, dtype, inputs, arity);
   }

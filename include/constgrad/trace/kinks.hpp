@@ -1,4 +1,4 @@
-// Second derivatives at a kink of abs, relu, min or max.
+// Second derivatives at a kink of abs, copysign, relu, min or max.
 //
 // There a first derivative follows a convention, such as the slope 0 for abs. A second derivative multiplies by that
 // slope twice, so it would lose the curvature of a smooth function that is spelled with kinks:
@@ -20,6 +20,9 @@ namespace detail {
 template <class O> struct Falling : O {
   static constexpr Kink kink = Kink::falling;
 };
+
+/// Whether the op's kink is at a tie. Any other is where its first operand is 0.
+constexpr bool compares_operands(const OpInfo& op) { return op.role == Role::min || op.role == Role::max; }
 
 /// Any body counts as having one.
 constexpr bool may_have_kink(const Program& program) {
@@ -56,10 +59,10 @@ constexpr bool difference_falls(const Builder& builder, int a, int b, int depth)
 }
 
 /// The op O with a kink, on the side for these operands.
-template <class O> constexpr const OpInfo* on_its_side(const Builder& builder, const int* operands, int arity) {
+template <class O> constexpr const OpInfo* on_its_side(const Builder& builder, const int* operands) {
   constexpr int depth = 6;
-  const bool is_falling =
-      arity == 1 ? falls(builder, operands[0], depth) : difference_falls(builder, operands[0], operands[1], depth);
+  const bool is_falling = compares_operands(*op_info<O>) ? difference_falls(builder, operands[0], operands[1], depth)
+                                                         : falls(builder, operands[0], depth);
   return is_falling && family(builder.dtype(operands[0])) == Family::real ? op_info<Falling<O>> : op_info<O>;
 }
 

@@ -72,6 +72,13 @@ struct WithMask : MaskOp {
   template <Inexact T> CONSTGRAD_INLINE static constexpr T eval(T x, T /*mask*/) { return x; }
 };
 
+/// In a rule: a kink's slope by convention, and that on one side. The sweep that inlines the rule picks one.
+struct KinkSlope : MaskOp {
+  static constexpr std::string_view name = "KinkSlope";
+  static constexpr Role role = Role::kink_slope;
+  template <Inexact T> CONSTGRAD_INLINE static constexpr T eval(T convention, T /*side*/) { return convention; }
+};
+
 /// Operands: a differential times the slope of a kink, which it returns, that differential, and the slope on one side
 /// of the kink. A derivative of the product takes that side. See trace/kinks.hpp.
 struct KinkProduct : MaskOp {
@@ -99,6 +106,7 @@ struct KinkTangent : KinkProduct {
 template <> struct Gradient<detail::MaskOfSeed> : NotDifferentiable {};
 template <> struct Gradient<detail::MaskOfSum> : NotDifferentiable {};
 template <> struct Gradient<detail::MaskOfMarked> : NotDifferentiable {};
+template <> struct Gradient<detail::KinkSlope> : NotDifferentiable {};
 template <> struct Gradient<detail::MaskOf> : NotDifferentiable {};
 
 // The mask also masks the partial's own derivative, so it holds at every order.
