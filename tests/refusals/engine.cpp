@@ -88,5 +88,13 @@ void mistakes() {
   cg::Workspace workspace;
   const boost::hana::basic_tuple<> nothing;
   cg::detail::run_plan<HugePlan, cg::detail::unthreaded>(workspace, nothing, nothing);
+#elif CASE == 25  // "a handle is a copy" ".eval()"
+  (void)cg::value_and_grad([](auto q) {
+    auto axis = q.vec();
+    axis *= -1;
+    return q.x();
+  })(Eigen::Quaterniond::Identity());
+#elif CASE == 26  // "order of storage"
+  (void)cg::grad([](auto m) { return m(1); })(Eigen::Matrix<double, 2, 2, Eigen::RowMajor>{});
 #endif
 }

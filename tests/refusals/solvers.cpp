@@ -24,5 +24,11 @@ int main() {
   cg::cvode_system<3>([](auto t, auto y) { return cg::vector(t, y[0]); });
 #elif CASE == 6  // "no gradient registered" "Polygamma"
   cg::ipopt_problem<2>([](auto x) { return x[0]; }, [](auto x) { return cg::polygamma(x[0], x[1]); })->start[0] = 1;
+#elif CASE == 7  // "a handle is a copy"
+  delete cg::ceres_cost<2>([](auto x) {
+    auto first = x.head(1);
+    first *= 3;
+    return x;
+  }).release();
 #endif
 }

@@ -125,3 +125,13 @@ TEST_CASE("the incomplete functions have their curvature at the ends") {
   CHECK(
       near(std::tuple(of_beta(2.0, 3.0, 0.0), of_beta(2.0, 3.0, 1.0), of_beta(3.0, 2.0, 1.0)), std::array{12, 0, -12}));
 }
+
+TEST_CASE("edges: a zero that arithmetic made does not hide a slope") {
+  // The slopes are 1 and 0.9994, and the chain rule meets 0 times infinity.
+  const auto probability = [](auto rate, auto n) { return cg::exp(stats::poisson_lpmf(n, rate)); };
+  CHECK(std::isnan(cg::grad(probability)(0.0, 1)));
+
+  cg::GradientTape tape;
+  const auto k = tape.watch(900.0);
+  CHECK(std::isnan(tape.gradient(cg::log(cg::bessel_i(0.0, k)), k)));
+}

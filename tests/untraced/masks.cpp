@@ -49,3 +49,9 @@ TEST_CASE("untraced masks: in a stored Jacobian") {
   CHECK(near(tape.gradient(each(cg::log(x))[1], x), Vector2d(0, 1)));
   CHECK(std::isnan(tape.gradient(cg::sum(each(cg::log(x))), x)[0]));
 }
+
+TEST_CASE("untraced masks: the square of a norm has no false Hessian at the origin") {
+  constexpr auto spring = cg::untraced([](const auto& x) { return 0.5 * x.norm() * x.norm(); });
+  const double curvature = cg::hessian(spring)(Eigen::VectorXd{{0, 0}})(0, 0);
+  CHECK((curvature == 1 || std::isnan(curvature)));
+}
