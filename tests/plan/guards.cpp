@@ -8,7 +8,7 @@ using test::near;
 namespace {
 
 constexpr auto f = [](auto x) {
-  const auto root = cg::where(x[0] > 0, cg::sqrt(x[0]), 0), mixed = root * x[1] * x[2];
+  const auto root = cg::where(x[0] > 0, cg::cbrt(x[0] * cg::sqrt(x[0])), 0), mixed = root * x[1] * x[2];
   return cg::vector(mixed * x[1], cg::sin(mixed) * x[2], root * cg::cos(mixed) + x[1] * x[2]);
 };
 

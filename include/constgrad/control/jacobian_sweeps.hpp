@@ -177,8 +177,8 @@ template <class S, Mode M> struct JacobianSweeps {
       for (int& operand : operands) operand = widened(builder, operand);
       operands.append(WithoutUntraced<Body>::split().record_in_line(builder, operands));
     }
-    using Step = std::conditional_t<hoists, BuiltProgram<WithoutUntraced<Body>>, Body>;
-    return record_scan<Step, 1, 0, false>(builder, count, operands).slice(1, 1 + target_count);
+    using Rest = std::conditional_t<hoists, BuiltProgram<WithoutUntraced<Body>>, Body>;
+    return record_scan<Rest, 1, 0, false>(builder, count, operands).slice(1, 1 + target_count);
   }
 
   /// For each target, its derivatives stacked on axis 0, which runs over the entries of the source.

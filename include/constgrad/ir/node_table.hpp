@@ -89,16 +89,20 @@ class NodeTable {
 
   /// Notes that one index counts the entries of the node `id`, and finds where that matrix has its order from.
   constexpr void note_linear_index(int id) {
-    List<int> sources{id};
+    List<int> sources{2 * id};  // each a node, and in the lowest bit whether an odd number of transposes follow it
     for (int next = 0; next < sources.size; ++next) {
-      const Node& node = nodes[sources[next]];
+      const Node& node = nodes[sources[next] / 2];
       if (node.rank != 2) continue;
+      const int is_turned = sources[next] % 2 ^ (node.op->role == Role::transpose ? 1 : 0);
+      bool has_matrix = false;
+      for (int k = 0; k < (node.op->updates_operands ? 1 : node.arity); ++k) {
+        const int operand = links[node.first_input + k];
+        if (nodes[operand].rank != 2 || nodes[operand].op->role == Role::shape_of) continue;
+        has_matrix = true;
+        if (std::count(sources.begin(), sources.end(), 2 * operand + is_turned) == 0) sources.push(2 * operand + is_turned);
+      }
       has_linear_index = has_linear_index || node.op->role == Role::argument;
-      indexes_transpose = indexes_transpose || node.op->role == Role::transpose;
-      for (int k = 0; k < node.arity; ++k)
-        if (const int operand = links[node.first_input + k];
-            std::find(sources.begin(), sources.end(), operand) == sources.end())
-          sources.push(operand);
+      indexes_transpose = indexes_transpose || (!has_matrix && is_turned != 0);
     }
   }
 
