@@ -101,7 +101,7 @@ constexpr bool passes_through(const Program& program, const bool* active, bool O
 /// Whether the slope of the node can be infinite where its operands are finite. Without `varied`, any operand may be.
 constexpr bool is_steep(const Program& program, int id, const bool* varied = nullptr) {
   const Node& node = program.nodes[id];
-  if (!node.op->steep) return false;
+  if (!node.op->steep || (node.op->results == 1 && !is_floating(node.dtype))) return false;
   if (node.op->role != Role::div && node.op->role != Role::pow) return true;
   const int second = program.input(id, 1);
   if (program.role(second) == Role::literal) {

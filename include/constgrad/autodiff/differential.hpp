@@ -28,12 +28,7 @@ constexpr int or_zeros(Builder& builder, Differential given, int like) {
 constexpr int mask_of(Builder& builder, Differential given) {
   if (given.mask != absent) return given.mask;
   if (!given.may_be_masked) return builder.literal(1, builder.dtype(given.id));
-  if (!builder.is_literal(given.id)) return builder.emit<MaskOfSeed>(given.id);
-  return builder.literal(builder.is(given.id, 0) ? 0 : 1, builder.dtype(given.id));
-}
-
-constexpr bool masks_nothing(const Builder& builder, int mask) {
-  return builder.is_literal(mask) && !builder.is(mask, 0);
+  return mask_of_seed(builder, given.id);
 }
 
 constexpr Differential with_mask(const Builder& builder, int id, int mask) {
@@ -49,23 +44,6 @@ constexpr int spread_like(Builder& builder, int mask, int like) {
 /// The whole mask of a differential for the node `like`.
 constexpr int mask_like(Builder& builder, Differential given, int like) {
   return given.id == absent ? builder.zeros_like(like) : spread_like(builder, mask_of(builder, given), like);
-}
-
-constexpr int mask_of_sum(Builder& builder, int a, int b) {
-  const auto includes = [&](int whole, int part) {
-    return whole == part || builder.is(part, 0) || masks_nothing(builder, whole) ||
-           (builder.role(whole) == Role::mask_of_sum &&
-            (builder.input(whole, 0) == part || builder.input(whole, 1) == part));
-  };
-  if (includes(a, b)) return a;
-  if (includes(b, a)) return b;
-  // The passes add a few parts into an array in place only for a true sum.
-  const auto may_be_in_parts = [&](int id) {
-    const OpInfo& op = *builder.nodes[id].op;
-    return builder.rank(id) > 0 && op.category != Category::view &&
-           (op.category != Category::elementwise || op.role == Role::add);
-  };
-  return may_be_in_parts(a) || may_be_in_parts(b) ? builder.emit<op::Add>(a, b) : builder.emit<MaskOfSum>(a, b);
 }
 
 /// The mask, further masked where `weight` is zero or false.

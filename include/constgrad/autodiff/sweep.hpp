@@ -213,6 +213,12 @@ class Sweep {
   constexpr Differential scaled(int id, const Rule& rule, const RuleOutput& slope, Differential given, Mode mode) {
     if (slope.has_two_factors) return scaled_twice(id, rule, slope, given, mode);
     const Node& last = rule.program.nodes[rule.program.outputs[slope.output]];
+    const OpInfo& op = *program_.nodes[id].op;
+    if (op.holds_norm_slope && op.role != Role::kink_product) {
+      given = masked_at_origin(id, given, primal_[program_.input(id, program_.nodes[id].arity == 2 ? 1 : 0)]);
+    } else if (mode == Mode::forward && last.op->holds_norm_slope && last.op->attributes[0] == strict_at_origin) {
+      given = masked_at_origin(id, given, primal_[id]);
+    }
     if (last.op->role == Role::literal && (last.payload == 1 || last.payload == -1))
       return {last.payload == 1 ? given.id : builder_.emit<op::Neg>(given.id), given.may_be_masked, given.mask};
 
@@ -232,6 +238,15 @@ class Sweep {
       result.id = builder_.elementwise(op_info<NormPullback, zero_at_origin>, dtype, operands, 2);
     }
     return result;
+  }
+
+  /// At the origin of a norm its slope is bounded, and NaN only to mark that it has no one value. So any zero beats it.
+  constexpr Differential masked_at_origin(int id, Differential given, int length) {
+    if (!tracks_masks(id)) return {given.id, true};
+    int compared[] = {length, builder_.literal(0, builder_.dtype(length))};
+    const int is_origin = builder_.elementwise(op_info<op::Equal>, dtype_of<bool>, compared, 2);
+    const int elsewhere = mask_of(builder_, given);
+    return {given.id, true, builder_.emit<op::Where>(is_origin, builder_.emit<MaskOfSeed>(given.id), elsewhere)};
   }
 
   /// The differential times `factor`, which is the partial `slope` of the node `id`.

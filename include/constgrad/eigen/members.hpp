@@ -42,6 +42,17 @@ template <class Derived> class MatrixMembers : public Eigen::MatrixBase<Derived>
   RealScalar norm() const { return active::plain_norm(this->derived()); }
   RealScalar hypotNorm() const { return stableNorm(); }
 
+  // These ask about values alone. With a precision of 0, Eigen's would take the answer that eigen/pruning.hpp gives.
+  bool isZero(const RealScalar& precision = Eigen::NumTraits<Scalar>::dummy_precision()) const {
+    return active::values_of(this->derived()).isZero(active::value_of(precision));
+  }
+  bool isIdentity(const RealScalar& precision = Eigen::NumTraits<Scalar>::dummy_precision()) const {
+    return active::values_of(this->derived()).isIdentity(active::value_of(precision));
+  }
+  bool isDiagonal(const RealScalar& precision = Eigen::NumTraits<Scalar>::dummy_precision()) const {
+    return active::values_of(this->derived()).isDiagonal(active::value_of(precision));
+  }
+
   PlainObject normalized() const {
     PlainObject x = this->derived();
     x.normalize();

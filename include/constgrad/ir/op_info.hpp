@@ -284,9 +284,9 @@ constexpr bool moves_entries(Category category, Role role) {
 
 constexpr bool has_bounded_slope(Category category, Role role) {
   if (category == Category::terminal || category == Category::check || category == Category::reduction) return true;
-  for (const Role bounded :
-       {Role::identity, Role::cast, Role::add, Role::sub, Role::mul, Role::neg, Role::square, Role::mul_no_nan,
-        Role::mul_either_zero, Role::where, Role::norm_pullback, Role::matmul, Role::norm, Role::report})
+  for (const Role bounded : {Role::identity, Role::cast, Role::add, Role::sub, Role::mul, Role::neg, Role::square,
+                             Role::mul_no_nan, Role::mul_either_zero, Role::mul_masked, Role::where,
+                             Role::norm_pullback, Role::matmul, Role::norm, Role::report})
     if (role == bounded) return true;
   return moves_entries(category, role);
 }

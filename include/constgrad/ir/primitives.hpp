@@ -139,7 +139,7 @@ struct Cast : ElementwiseOp {
 
 struct Complex : ElementwiseOp {
   static constexpr std::string_view name = "Complex";
-  static constexpr bool floating = true;
+  static constexpr bool floating = true, steep = false;
   template <class T>
     requires(std::same_as<T, float> || std::same_as<T, double>)
   CONSTGRAD_DEVICE static constexpr std::complex<T> eval(T x, T y) {

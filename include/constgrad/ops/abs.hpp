@@ -25,7 +25,7 @@ struct Abs : ElementwiseOp, detail::MagnitudeOp {
 /// -1, 0 or 1, and NaN for NaN.
 struct Sign : ElementwiseOp {
   static constexpr std::string_view name = "Sign";
-  static constexpr bool packed = true;
+  static constexpr bool packed = true, steep = false;
   template <detail::Ordered T> CONSTGRAD_INLINE static constexpr T eval(T x) {
     return detail::simd::select(x > T(0), T(1), detail::simd::select(x < T(0), static_cast<T>(-1), x));
   }

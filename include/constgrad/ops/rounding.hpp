@@ -7,7 +7,7 @@
   namespace op {                                                                              \
   struct Name : ElementwiseOp {                                                               \
     static constexpr std::string_view name = #Name;                                           \
-    static constexpr bool packed = true;                                                      \
+    static constexpr bool packed = true, steep = false;                                       \
     template <Operand T> CONSTGRAD_INLINE static constexpr auto eval(T x) { return formula; } \
   };                                                                                          \
   }                                                                                           \

@@ -1,8 +1,8 @@
 // The peephole rules on elementwise ops, which simplification and scalarisation share.
 // A rule may change rounding, but not which inputs give NaN or infinity. So x * 0 and x / x stay.
 #pragma once
-#include <constgrad/autodiff/differential.hpp>
 #include <constgrad/core/cost_model.hpp>
+#include <constgrad/ops/internal/masks.hpp>
 #include <constgrad/ops/pow.hpp>
 
 namespace constgrad::detail {
@@ -22,7 +22,7 @@ class Simplifier {
       case Role::square: return mul(operands[0], operands[0]);
       case Role::mul_no_nan: return mul_no_nan(operands[0], operands[1]);
       case Role::mul_masked: return mul_masked(operands[0], operands[1], operands[2]);
-      case Role::mask_of_seed: return mask_of_seed(operands[0]);
+      case Role::mask_of_seed: return mask_of_seed(builder_, operands[0]);
       case Role::mask_of_sum: return mask_of_sum(builder_, operands[0], operands[1]);
       case Role::pow:
         return is_small_whole(operands[1]) ? power(operands[0], static_cast<int>(builder_.value(operands[1])))
@@ -111,10 +111,6 @@ class Simplifier {
     if (builder_.role(partial) == Role::neg) return neg(mul_masked(builder_.input(partial, 0), x, mask));
     if (builder_.role(x) == Role::neg) return neg(mul_masked(partial, builder_.input(x, 0), mask));
     return builder_.emit<MulMasked>(partial, x, mask);
-  }
-
-  constexpr int mask_of_seed(int x) {
-    return builder_.role(x) == Role::mask_of_seed ? x : mask_of(builder_, {x, true});
   }
 
   constexpr int unsimplified(const OpInfo* op, DType dtype, int* operands, int arity) {

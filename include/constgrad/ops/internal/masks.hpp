@@ -101,6 +101,32 @@ struct KinkTangent : KinkProduct {
   }
 };
 
+constexpr bool masks_nothing(const Builder& builder, int mask) {
+  return builder.is_literal(mask) && !builder.is(mask, 0);
+}
+
+constexpr int mask_of_sum(Builder& builder, int a, int b) {
+  const auto includes = [&](int whole, int part) {
+    return whole == part || builder.is(part, 0) || masks_nothing(builder, whole) ||
+           (builder.role(whole) == Role::mask_of_sum &&
+            (builder.input(whole, 0) == part || builder.input(whole, 1) == part));
+  };
+  if (includes(a, b)) return a;
+  if (includes(b, a)) return b;
+  // The passes add a few parts into an array in place only for a true sum.
+  const auto may_be_in_parts = [&](int id) {
+    const OpInfo& op = *builder.nodes[id].op;
+    return builder.rank(id) > 0 && op.category != Category::view &&
+           (op.category != Category::elementwise || op.role == Role::add);
+  };
+  return may_be_in_parts(a) || may_be_in_parts(b) ? builder.emit<op::Add>(a, b) : builder.emit<MaskOfSum>(a, b);
+}
+
+constexpr int mask_of_seed(Builder& builder, int x) {
+  if (builder.is_literal(x)) return builder.literal(builder.is(x, 0) ? 0 : 1, builder.dtype(x));
+  return builder.role(x) == Role::mask_of_seed ? x : builder.emit<MaskOfSeed>(x);
+}
+
 }  // namespace detail
 
 template <> struct Gradient<detail::MaskOfSeed> : NotDifferentiable {};
