@@ -276,7 +276,10 @@ class Scalarisation {
       integers.push({static_cast<Index>(to_.value(start))});
     }
     const int x = from_.input(id, 0);
-    return offsets(window_layout(node, fixed_extents(x), fixed_extents(like), integers), small_size(from_, x));
+    // As temporaries, nvcc would at times not destroy these.
+    const ConstantExprs operand = fixed_extents(x), window = fixed_extents(like);
+    const StridedLayout layout = window_layout(node, operand, window, integers);
+    return offsets(layout, small_size(from_, x));
   }
 
   /// For each entry of a reduction's operand, the entry of the result that it goes to.
