@@ -30,6 +30,23 @@ TEST_CASE("threads: nor do vmap and batched products") {
   check_threads(cg::compile([](auto x, auto y) { return cg::matmul(x, y); }), a, b);
 }
 
+TEST_CASE("threads: nor do the blocks of a sum over samples, or of a batch of loops") {
+  const auto fit = [](auto w, auto x, auto at) { return cg::gather<1>((x * w).array().tanh(), at).square().sum(); };
+  check_threads(cg::value_and_grad(fit), MatrixXd::Random(7, 5).eval(), MatrixXd::Random(5001, 7).eval(),
+                std::vector{4, 1});
+
+  static constexpr auto path = [](auto x, auto i, auto table) {
+    return cg::repeat(3, [](auto y, auto k, auto t) { return sin(y * t[k]); }, x, i, table);
+  };
+  constexpr auto slopes = cg::value_and_grad<0, 2>(
+      [](auto x, auto at, auto table) { return cg::vmap<0, 0, cg::shared>(path)(x, at, table).square().sum(); });
+  const ArrayXd x = ArrayXd::Random(5001), table = ArrayXd::Random(100);
+  std::vector<int> at = test::randomised(std::vector<int>(5001), 0, 100);
+  check_threads(slopes, x, at, table);
+  at[4000] = 100;
+  CHECK_THROWS_AS(cg::with<cg::Threads{2}>(slopes)(x, at, table), cg::IndexError);
+}
+
 TEST_CASE("threads: the caller's own threads may share a function, each with its workspace") {
   const auto g = cg::grad([](auto a, auto x) { return (a * x).squaredNorm(); });
   const MatrixXd x = MatrixXd::Identity(40, 40);

@@ -204,6 +204,16 @@ class BlockSplit {
   List<int> sums_, inputs_;
 };
 
+/// How many samples a block has, if the widest temporary has this many entries for each.
+struct CacheBlock {
+  template <bool HasProduct, bool CutsRows> CONSTGRAD_INLINE static Index length(Index entries) {
+    constexpr Index least = HasProduct || CutsRows ? cost::shortest_long_block : cost::block_unit;
+    const Index fitting = cost::block_entries / (entries > 0 ? entries : 1);
+    if (fitting > cost::longest_block) return cost::longest_block;
+    return fitting < least ? least : fitting / cost::block_unit * cost::block_unit;
+  }
+};
+
 /// The pass that blocks P along this extent.
 template <StaticProgram P, int Extent> class Blocking {
   struct Body {
@@ -219,7 +229,7 @@ template <StaticProgram P, int Extent> class Blocking {
   }();
 
   template <int... K> static constexpr const OpInfo* block_loop(Ints<K...> /*inputs*/) {
-    return op_info<BlockLoop<BuiltProgram<Body>, signature.scatters, signature.axes[K]...>>;
+    return op_info<BlockLoop<BuiltProgram<Body>, CacheBlock, signature.scatters, 0, signature.axes[K]...>>;
   }
 
  public:

@@ -168,9 +168,8 @@ template <class Fn, Options O, class... A> struct Invocation {
   template <class Self = Invocation>
   using Source = ProgramOf<Fn, HandlesFor<Fn, std::conditional_t<never<Self>, void, A>>...>;
   template <class Self = Invocation> using Final = Optimised<Source<Self>, O.passes>;
-  /// Threads share the samples between them, and so need them all at once.
   template <class Self = Invocation>
-  using AsRun = typename Blocked<Final<Self>, O.passes.blocking && O.passes.fusion && O.threads == unthreaded>::type;
+  using AsRun = typename Blocked<Final<Self>, O.passes.blocking && O.passes.fusion>::type;
 
   /// Returns nothing, but its type is deduced so that a refusal is raised on the caller's line.
   template <bool Fresh, class Out>

@@ -1,13 +1,15 @@
 // The op that `vmap` records. Its derivatives are batches too.
 #pragma once
 #include <algorithm>
+#include <constgrad/control/lane_blocks.hpp>
 #include <constgrad/control/scan_rules.hpp>
 
 namespace constgrad {
 namespace detail {
 
 /// Operands: the count, the sequences, and the shared values. The first Summed of the body's outputs are added up over
-/// the batch, and the others are stacked. The batching pass replaces it wherever it can, and otherwise it is a loop.
+/// the batch, and the others are stacked. The batching pass replaces it wherever it can, and otherwise it is a plain
+/// loop.
 template <StaticProgram Body, int Sequences, int Summed> struct Batch : OpOfBodies<Body> {
   static constexpr std::string_view name = "Batch";
   static constexpr Role role = Role::batch;
@@ -29,6 +31,21 @@ template <StaticProgram Body, int Sequences, int Summed> struct Batch : OpOfBodi
   /// The same op, with the sums to start from as its first operands after the count.
   template <class Maker = Adding>
   using AsLoop = Scan<typename BodyUnder<BuiltProgram<Maker>, passes_of<Body>>::type, Summed, Sequences, false>;
+  template <Index Width> using Blocks = BatchInLanes<Body, Sequences, Summed, Width>;
+  static constexpr Passes passes = passes_of<Body>;
+
+  /// Records it as that loop, from zeros. Returns the results.
+  template <class Maker = Adding>
+  static constexpr List<int> record_as_loop(Builder& builder, const List<int>& operands) {
+    const List<int> arguments = operands.slice(1, operands.size);
+    List<List<int>> extents = step_extents(builder, Body::program, arguments, 0, Sequences);
+    List<int> given{operands[0]};
+    for (int k = 0; k < Summed; ++k)
+      given.push(builder.filled(0, Body::program.nodes[Body::program.outputs[k]].dtype, extents[k]));
+    for (int k = Summed; k < results; ++k) extents[k] = prepended(operands[0], extents[k]);
+    given.append(arguments);
+    return record_with_body(builder, op_info<AsLoop<Maker>>, Body::program, given, extents);
+  }
 
   template <class... X> CONSTGRAD_DEVICE static void eval(Workspace& workspace, X&... x) {
     loop(workspace, boost::hana::basic_tuple<X*...>{&x...}, Count<Summed>{}, Count<results - Summed>{},

@@ -1,7 +1,7 @@
 // A Jacobian from sweeps: one for each row in reverse mode, or for each column in forward mode. A few small sweeps are
-// unrolled, and any others are the body of a loop.
+// unrolled. Any others are the body of a batch or of a loop.
 #pragma once
-#include <constgrad/control/scan_rules.hpp>
+#include <constgrad/control/batch_op.hpp>
 #include <constgrad/control/untraced_sweeps.hpp>
 #include <constgrad/passes/invariant_split.hpp>
 
@@ -53,6 +53,15 @@ constexpr int sweep_work(const Program& program) {
 }
 
 template <StaticProgram P> inline constexpr int sweep_work_of = sweep_work(P::program);
+
+constexpr bool has_fixed_shape(const Program& program, int id) {
+  for (int axis = 0; axis < program.nodes[id].rank; ++axis)
+    if (program.fixed_extent(id, axis) == dyn) return false;
+  return true;
+}
+
+/// How the sweeps from one source run.
+enum class Sweeping { unrolled, batch, loop };
 
 /// The Jacobian of the Differentiation S, in the mode M. A sweep starts at an entry of a *source* leaf, and gives the
 /// derivatives of all the *target* leaves. In reverse mode the sources are the results, and the targets the arguments.
@@ -152,14 +161,14 @@ template <class S, Mode M> struct JacobianSweeps {
     }
   }
 
-  /// A loop's body: (index, arguments) to (the next index, the targets' derivatives).
-  template <int Source> struct OneSweep {
+  /// From (index, arguments) to the targets' derivatives. In a loop, the next index comes before those.
+  template <int Source, bool InLoop> struct OneSweep {
     static constexpr void make(Builder& builder) {
       const int index = builder.argument(0, dtype_of<Index>);
       const List<int> arguments = BodyArguments{builder, S::P::program, 1}.for_all_arguments();
       Sweep sweep(builder, Analysis::result, arguments.data);
       const List<Differential> derivatives = sweep_from(builder, sweep, arguments, Source, index);
-      builder.outputs.push(builder.emit<op::Add>(index, builder.index(1)));
+      if (InLoop) builder.outputs.push(builder.emit<op::Add>(index, builder.index(1)));
       for (int k = 0; k < target_count; ++k)
         builder.outputs.push(widened(builder, or_zeros(builder, derivatives[k], target_node(k, sweep, arguments))));
     }
@@ -181,13 +190,37 @@ template <class S, Mode M> struct JacobianSweeps {
     return record_scan<Rest, 1, 0, false>(builder, count, operands).slice(1, 1 + target_count);
   }
 
+  /// In a batch, the products of the sweeps with a matrix are one product, and their loops run in lanes. Any other work
+  /// on long arrays fills the lanes by itself. A fixed count stays off the heap, so it is a batch only if one block
+  /// holds it.
+  template <int Source> static constexpr Sweeping sweeping() {
+    constexpr Program program = S::P::program;
+    constexpr int source = reverse ? program.outputs[Source] : program.argument(argument(Source));
+    constexpr bool has_loop = has_inner_bodies<typename S::P> && simd::lanes<float> > 1;
+    constexpr bool is_one_block =
+        sweeps_from(Source) >= cost::fewest_loops_in_lanes && sweeps_from(Source) <= cost::small_buffer_entries;
+    constexpr bool gains =
+        has_fixed_shape(program, source) ? has_loop && is_one_block : has_loop || program.has(Role::matmul);
+    if constexpr (unrolled(Source) > 0) {
+      return Sweeping::unrolled;
+    } else if constexpr (gains && !program.has(Role::untraced)) {
+      return BatchInLanes<BuiltProgram<OneSweep<Source, false>>, 1, 0>::is_possible() ? Sweeping::batch
+                                                                                      : Sweeping::loop;
+    } else {
+      return Sweeping::loop;
+    }
+  }
+
   /// For each target, its derivatives stacked on axis 0, which runs over the entries of the source.
   template <int Source> static constexpr List<int> stacks(Builder& builder, Sweep& sweep, const List<int>& arguments) {
     const int count = entry_count(builder, source_node(Source, sweep, arguments));
-    constexpr int sweeps = unrolled(Source);
-    if constexpr (sweeps == 0) {
-      return loop<BuiltProgram<OneSweep<Source>>>(builder, count, prepended(builder.index(0), arguments));
+    if constexpr (sweeping<Source>() == Sweeping::batch) {
+      const int indices = builder.add(op_info<op::Iota>, dtype_of<Index>, {builder.shape_node({count})}, {count});
+      return record_batch<BuiltProgram<OneSweep<Source, false>>, 1, 0>(builder, count, prepended(indices, arguments));
+    } else if constexpr (sweeping<Source>() == Sweeping::loop) {
+      return loop<BuiltProgram<OneSweep<Source, true>>>(builder, count, prepended(builder.index(0), arguments));
     } else {
+      constexpr int sweeps = unrolled(Source);
       List<int> all;
       for (int k = 0; k < target_count; ++k) {
         const int target = target_node(k, sweep, arguments);

@@ -6,6 +6,8 @@
 //   forward:   y[i + 1] += k * y[i]            forward:   saved[i] = y[i];  y[i + 1] += k * y[i]
 //   backward:  dk += dy[i + 1] * y[i]    ==>   backward:  dk += dy[i + 1] * saved[i]
 //
+// A loop also keeps the few values that are costly, such as an `exp`, or a product with a large matrix.
+//
 // The same goes for a large operand of a branch, a batch or a loop inside such a loop, as it may be that state.
 #pragma once
 #include <constgrad/control/derivative_body.hpp>
@@ -20,7 +22,11 @@ class ResidualSplit {
   /// differ between its runs. With `cuts_constants`, the others are cut too. `is_branch` if it may not run at all.
   constexpr ResidualSplit(const Program& pullback, const List<Port>& ports, int carries, int changing,
                           bool cuts_carries, bool cuts_constants, bool is_branch)
-      : pullback_(pullback), ports_(ports), facts_(pullback.size), bit_(ports.size) {
+      : pullback_(pullback),
+        ports_(ports),
+        facts_(pullback.size),
+        bit_(ports.size),
+        keeps_work_(carries > 0 && cuts_carries) {
     int next_bit = 0;
     for (int position = 0; position < ports.size; ++position) {
       const Port port = ports[position];
@@ -104,6 +110,8 @@ class ResidualSplit {
     bool changes = false;     ///< between the runs of this body
     bool may_change = false;  ///< also between the steps of a loop around this op
     bool is_read = false;     ///< it is a small part or summary of a whole
+    bool follows_product = false;
+    bool is_costly = false;  ///< it is kept, so that the way back need not compute it again
   };
 
   constexpr void classify(int id) {
@@ -117,11 +125,24 @@ class ResidualSplit {
       own.is_seeded = own.is_seeded || operand.is_seeded;
       own.changes = own.changes || operand.changes;
       own.may_change = own.may_change || operand.may_change;
+      own.follows_product = own.follows_product || operand.follows_product;
     }
     const bool is_large_update = updated_use(pullback_, id).user != absent && is_large(pullback_, id);
     own.is_read = own.whole != 0 && !own.is_seeded && node.op->role != Role::argument && !is_large_update &&
                   is_small_beside_whole(id) && can_be_stacked(id);
     if (own.is_read) own.whole = 0;
+    own.follows_product = own.follows_product || node.op->role == Role::matmul;
+    own.is_costly = keeps_work_ && own.changes && !own.is_seeded && is_costly(id) && can_be_stacked(id);
+  }
+
+  /// Whether computing the node again would take much longer than storing it and reading it back.
+  constexpr bool is_costly(int id) const {
+    const Node& node = pullback_.nodes[id];
+    if (!is_floating(node.dtype) || computed(node.dtype) != node.dtype) return false;
+    if (node.op->role == Role::matmul) return long_axes(id) <= 1 && is_large(pullback_, id);
+    const bool is_transcendental = node.op->category == Category::elementwise && node.op->floating &&
+                                   (node.op->role == Role::none || node.op->role == Role::pow);
+    return is_transcendental && (node.rank == 0 || (long_axes(id) <= 1 && facts_[id].follows_product));
   }
 
   /// A window that stays where it is, as a stencil's does, counts as large.
@@ -178,7 +199,9 @@ class ResidualSplit {
     return std::exchange(kept_, reached) == reached;
   }
 
-  constexpr bool is_residual(int id) const { return facts_[id].is_read && (facts_[id].sources & ~kept_) != 0; }
+  constexpr bool is_residual(int id) const {
+    return facts_[id].is_costly || (facts_[id].is_read && (facts_[id].sources & ~kept_) != 0);
+  }
 
   constexpr void need_extents(int id) {
     for (int axis = 0; axis < pullback_.nodes[id].rank; ++axis) needed_[pullback_.extent(id, axis)] = true;
@@ -188,6 +211,7 @@ class ResidualSplit {
   List<Port> ports_;
   List<Facts> facts_;  ///< by node
   List<Set> bit_;      ///< by port
+  bool keeps_work_;
   Set kept_ = 0;
   List<bool> needed_;  ///< by node
 };

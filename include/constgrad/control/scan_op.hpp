@@ -1,4 +1,4 @@
-// The one loop op, behind `scan`, `repeat`, an unbatched `vmap` and run-time Jacobians.
+// The one loop op, behind `scan`, `repeat`, an unbatched `vmap` and a Jacobian's sweeps.
 #pragma once
 #include <constgrad/control/carry_rotation.hpp>
 #include <constgrad/control/derivative_body.hpp>

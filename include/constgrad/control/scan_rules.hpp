@@ -90,7 +90,8 @@ template <StaticProgram Body, int Carries, int Sequences, class Pullback> struct
   static constexpr Counts counts = [] {
     const Layout all = layout();
     const int stacks = all.saved_carries.size + all.residuals;
-    return Counts{stacks, stacks + all.sequences.size, all.saved_carries.size == Carries && all.dropped.size == 0};
+    return Counts{stacks, stacks + all.sequences.size,
+                  all.saved_carries.size == Carries && all.dropped.size == 0 && all.residuals == 0};
   }();
 
   /// O is the loop of the value. If that stacks nothing, this one can take its place.

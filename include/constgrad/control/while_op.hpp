@@ -9,6 +9,7 @@ namespace detail {
 /// Results: the last carries, and the number of steps.
 template <StaticProgram Test, StaticProgram Body> struct While : OpOfBodies<Body> {
   static constexpr std::string_view name = "While";
+  static constexpr Role role = Role::while_loop;
   static constexpr int carries = Body::program.output_count, results = carries + 1;
   template <template <class> class Map> using WithBodies = While<Map<Test>, Map<Body>>;
 
@@ -65,6 +66,9 @@ constexpr List<int> record_while(Builder& builder, List<int> operands) {
       builder.add_results(op_info<While<Test, Marked>>, prepended(builder.index(0), operands), dtypes.data, extents),
       carries);
 }
+
+/// The node of the number of steps, from the last carries.
+constexpr int count_of_while(const List<int>& carries) { return carries[0] + carries.size; }
 
 }  // namespace detail
 

@@ -43,6 +43,23 @@ inline constexpr int most_searched_body_nodes = 2500;
 /// Fewer copies of a loop than this would leave most of a pack's lanes idle.
 inline constexpr int fewest_loops_in_lanes = 3;
 
+// A batch in blocks of lanes.
+
+/// Of all that a block stores, so that the way back finds it in the second-level cache.
+inline constexpr Index lane_block_entries = Index{1} << 15;
+/// A block is a multiple of this many lanes, which is whole packs.
+inline constexpr Index lane_block_unit = 16;
+/// Past this, a step's own overhead is nothing, and its states would leave the first-level cache.
+inline constexpr Index longest_lane_block = 240;
+/// All the lanes of a block wait for the one that takes the most steps.
+inline constexpr Index longest_diverging_block = 48;
+/// With fewer lanes, a product with a shared matrix would not repay its packing.
+inline constexpr Index shortest_product_block = 48;
+/// A loop's value of up to 4 x 4 becomes a vector of lanes for each entry. Each is one more operand to compile.
+inline constexpr int most_split_state_entries = 16;
+/// A side of a branch with more ops than this is skipped if no lane takes it. Asking costs about as much as these.
+inline constexpr int most_nodes_in_untaken_branch = 40;
+
 // Cache blocking.
 
 /// Of a block's widest temporary, so that a few such fit in the second-level cache.
@@ -132,6 +149,9 @@ inline constexpr Index least_work_per_thread = Index{1} << 17;
 /// A loop's pieces do not depend on the number of threads, so that its sums do not. This many keep a large machine
 /// busy.
 inline constexpr Index most_loop_pieces = 64;
+/// Each piece of a loop over blocks has totals of its own. Together they have about this many entries at most, unless
+/// that would leave fewer pieces than the second number.
+inline constexpr Index most_piece_total_entries = Index{1} << 19, fewest_block_pieces = 8;
 /// A row is cut at multiples of this, which fall between packs.
 inline constexpr Index piece_unit = 64;
 /// A batch of matrix products with fewer multiplications stays on one thread.
@@ -151,6 +171,8 @@ inline constexpr Index thin_strip = 512, thin_band_tiles = 32;
 
 /// Past this order, the selects of pivoting cost more than a loop.
 inline constexpr int largest_unrolled_order = 4;
+/// In the lanes of a batch they cost no more than the loop's branches, and this order still fits the budget of work.
+inline constexpr int largest_order_in_lanes = 8;
 /// Up to this order plain loops beat blocked code. A fixed order this small gets a kernel of its own, on the stack.
 inline constexpr Index largest_unblocked_order = 16;
 /// Fewer right sides than this are solved one by one.

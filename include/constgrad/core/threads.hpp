@@ -3,6 +3,9 @@
 #include <atomic>
 #include <constgrad/core/extents.hpp>
 #include <exception>
+#ifdef _OPENMP
+#include <omp.h>
+#endif
 
 namespace constgrad {
 
@@ -19,6 +22,15 @@ inline constexpr int unthreaded = -1;
 
 /// OpenMP ends the program if it cannot start a thread, so an absurd count is refused.
 inline constexpr int most_threads = 4096;
+
+#ifdef _OPENMP
+/// How many threads `run_pieces` starts at most, and which of them is calling.
+inline int largest_team(int threads) { return threads > 0 ? threads : omp_get_max_threads(); }
+inline int place_in_team() { return omp_get_thread_num(); }
+#else
+inline int largest_team(int /*threads*/) { return 1; }
+inline int place_in_team() { return 0; }
+#endif
 
 template <class Run> void share_pieces([[maybe_unused]] int threads, Index pieces, const Run& run) {
 #ifdef _OPENMP

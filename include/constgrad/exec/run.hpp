@@ -125,7 +125,11 @@ template <class P, class Sources, class Sinks, int ThreadCount> class Runner {
   template <int S, int First, int Results, int... K>
   CONSTGRAD_INLINE static constexpr void kernel(F& frame, Ints<K...> /*operands*/) {
     using C = CallAt<steps[S].op>;
-    if constexpr (C::Op::takes_threads && ThreadCount != unthreaded) {
+    constexpr bool is_shared = C::Op::takes_threads && ThreadCount != unthreaded;
+    if constexpr (is_shared && C::Op::uses_workspace) {
+      C::eval(Threads{ThreadCount}, frame.scratch.workspace(),
+              operand<First + K, (K >= Results), C::Op::needs>(frame)...);
+    } else if constexpr (is_shared) {
       C::eval(Threads{ThreadCount}, operand<First + K, (K >= Results), C::Op::needs>(frame)...);
     } else if constexpr (C::Op::uses_workspace) {
       C::eval(frame.scratch.workspace(), operand<First + K, (K >= Results), C::Op::needs>(frame)...);

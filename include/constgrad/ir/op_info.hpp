@@ -73,6 +73,8 @@ enum class Role {
   compare,
   extent_arithmetic,
   norm_pullback,
+  largest_lane,
+  live_lane,
   // On whole values.
   broadcast,
   reshape,
@@ -83,6 +85,7 @@ enum class Role {
   matmul,
   norm,
   gather,
+  search,
   address,
   from_elements,
   uninitialised,
@@ -93,6 +96,7 @@ enum class Role {
   batch,
   forward_loop,
   backward_loop,
+  while_loop,
 };
 
 /// The four operations, and negation.

@@ -16,6 +16,7 @@ namespace op {
 /// Attribute: whether a value goes after the entries that equal it. Operands: the table, and the values.
 struct SearchSorted : OpaqueOp {
   static constexpr std::string_view name = "SearchSorted";
+  static constexpr detail::Role role = detail::Role::search;
   static constexpr detail::Needs needs = detail::Needs::anything;
   static constexpr bool attributed = true;
   template <class T> static constexpr bool accepts = !detail::is_complex_v<T>;

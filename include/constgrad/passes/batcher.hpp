@@ -4,7 +4,6 @@
 #include <constgrad/ir/in_place.hpp>
 #include <constgrad/ir/views.hpp>
 #include <constgrad/ops/internal/elements.hpp>
-#include <constgrad/ops/internal/uninitialised.hpp>
 #include <constgrad/ops/matmul.hpp>
 #include <constgrad/ops/rearrange.hpp>
 #include <constgrad/ops/sum.hpp>
@@ -17,13 +16,7 @@ class Batcher {
  public:
   /// `count` is the node of the batch's length.
   constexpr Batcher(Builder& to, const Program& body, int count, int sequences)
-      : to_(to),
-        body_(body),
-        count_(count),
-        sequences_(sequences),
-        new_id_(body.size, absent),
-        sum_(body.size, absent),
-        batched_(body.size) {
+      : Batcher(to, body, count, List<bool>(sequences, true), List<bool>(body.size)) {
     for (int id = 0; id < body.size; ++id) {
       const Node& node = body.nodes[id];
       batched_[id] = node.op->role == Role::argument && node.position() < sequences;
@@ -50,25 +43,38 @@ class Batcher {
   /// The outputs: the first `summed` added up over the batch, and the others stacked.
   constexpr List<int> run(const int* arguments, int summed) {
     const GradientScope scope(to_, false);
-    for (int id = 0; id < body_.size; ++id) {
-      const Node& node = body_.nodes[id];
-      to_.in_gradient = node.in_gradient;
-      if (node.op->role == Role::extent) {
-        const int batch_axes = node.extent_argument() < sequences_ ? 1 : 0;
-        new_id_[id] = to_.extent(arguments[node.extent_argument()], batch_axes + node.extent_axis());
-      } else if (batched_[id] && node.op->role != Role::argument) {
-        new_id_[id] = batched_node(id);
-      } else {
-        new_id_[id] = to_.inline_node(body_, id, new_id_.data, arguments);
-      }
-    }
+    for (int id = 0; id < body_.size; ++id) visit(id, arguments);
     List<int> outputs;
     for (int k = 0; k < body_.output_count; ++k)
       outputs.push(k < summed ? sum_over_batch(body_.outputs[k]) : with_batch_axis(body_.outputs[k]));
     return outputs;
   }
 
- private:
+ protected:
+  /// `is_sequence` is by position, for the first few arguments. `batched` is by node.
+  constexpr Batcher(Builder& to, const Program& body, int count, const List<bool>& is_sequence,
+                    const List<bool>& batched)
+      : to_(to),
+        body_(body),
+        count_(count),
+        is_sequence_(is_sequence),
+        new_id_(body.size, absent),
+        sum_(body.size, absent),
+        batched_(batched) {}
+
+  constexpr void visit(int id, const int* arguments) {
+    const Node& node = body_.nodes[id];
+    to_.in_gradient = node.in_gradient;
+    if (node.op->role == Role::extent) {
+      const int batch_axes = node.extent_argument() < is_sequence_.size && is_sequence_[node.extent_argument()] ? 1 : 0;
+      new_id_[id] = to_.extent(arguments[node.extent_argument()], batch_axes + node.extent_axis());
+    } else if (batched_[id] && node.op->role != Role::argument) {
+      new_id_[id] = batched_node(id);
+    } else {
+      new_id_[id] = to_.inline_node(body_, id, new_id_.data, arguments);
+    }
+  }
+
   /// The axis of a product's operand that is summed over, or the one that its result keeps.
   enum class ProductAxis { summed, kept };
 
@@ -77,6 +83,7 @@ class Batcher {
   constexpr bool has_batched_form(int id) const {
     const Node& node = body_.nodes[id];
     const Role role = node.op->role;
+    if (role == Role::extent_arithmetic || role == Role::largest_lane || role == Role::live_lane) return false;
     if (node.op->category == Category::elementwise || role == Role::argument || role == Role::matmul ||
         role == Role::norm || role == Role::from_elements)
       return true;
@@ -153,17 +160,10 @@ class Batcher {
 
   /// Each entry is written to its place in every element of the batch.
   constexpr int batched_elements(int id) {
-    const DType dtype = body_.nodes[id].dtype;
-    const List<int> extents = batched_shape(id);
-    const int unique_tag = to_.nodes.size;
-    int all = to_.add(op_info<Uninitialised>, dtype, {to_.shape_node(extents)}, extents, unique_tag);
-    for (int entry = 0; entry + 1 < body_.nodes[id].arity; ++entry) {
-      const int first_element = to_.index(0);
-      List<int> operands{all, with_batch_axis(body_.input(id, entry)), first_element};
-      operands.append(indices_of_entry(to_, body_, id, entry));
-      all = to_.add(op_info<AddToSlice<Call<op::Slice, keeps_only_first_axis>, true>>, dtype, operands, extents);
-    }
-    return all;
+    List<int> columns;
+    for (int entry = 0; entry + 1 < body_.nodes[id].arity; ++entry)
+      columns.push(with_batch_axis(body_.input(id, entry)));
+    return from_columns(to_, columns, batched_shape(id));
   }
 
   // Products. A batch of vectors is a matrix, so a product with a shared matrix becomes one GEMM.
@@ -237,6 +237,7 @@ class Batcher {
     const Node& node = body_.nodes[id];
     if (!batched_[id] || !node.op->computes_values || !is_large(body_, id)) return false;
     const Role role = node.op->role;
+    if (!has_batched_form(id)) return false;
     if (node.op->category == Category::update) return true;
     if (!is_large_matrix(id)) return false;
     const auto is_shared = [&](int k) { return !batched_[body_.input(id, k)]; };
@@ -312,7 +313,8 @@ class Batcher {
 
   Builder& to_;
   Program body_;
-  int count_, sequences_;
+  int count_;
+  List<bool> is_sequence_;
   List<int> new_id_, sum_;
   List<bool> batched_;
 };

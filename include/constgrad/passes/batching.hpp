@@ -15,8 +15,9 @@ namespace constgrad::detail {
 struct BatchNode {
   Program body;  ///< optimised
   int sequences = 0, summed = 0;
-  const OpInfo* as_loop = nullptr;  ///< if `becomes_loop`
-  bool becomes_loop = false;
+  /// If `has_record`, this replaces the op. It gets the operands and the results' extents, and returns the results.
+  List<int> (*record)(Builder&, const List<int>&, const List<List<int>>&) = nullptr;
+  bool has_record = false;
 };
 
 struct Batching {
@@ -26,7 +27,8 @@ struct Batching {
   template <StaticProgram P> static constexpr void run(Builder& to) {
     constexpr FixedList<int, P::program.size> ids = live_batches(P::program);
     [&]<int... K>(Ints<K...>) {
-      const BatchNode batches[] = {describe<typename CallAt<P::program.nodes[ids[K]].op>::Op>()..., BatchNode{}};
+      const BatchNode batches[] = {
+          describe<typename CallAt<P::program.nodes[ids[K]].op>::Op, width_of(P::program, ids[K])>()..., BatchNode{}};
       inline_batches(P::program, to, batches);
     }(Count<ids.size>{});
   }
@@ -43,8 +45,10 @@ struct Batching {
       List<int> operands = from.inputs_of(id), results;
       for (int& operand : operands) operand = new_id[operand];
       Batcher batcher(to, batch.body, operands[0], batch.sequences);
-      if (batch.becomes_loop) {
-        results = as_loop(from, to, id, batch, operands, new_id);
+      if (batch.has_record) {
+        List<List<int>> extents;
+        for (const int result : from.results_of(id)) extents.push(from.mapped_extents(result, new_id));
+        results = batch.record(to, operands, extents);
       } else if (batcher.is_possible(batch.summed)) {
         results = batcher.run(operands.data + 1, batch.summed);
         sum_stacks(from, to, id, batch.summed, batcher, known);
@@ -57,33 +61,55 @@ struct Batching {
   }
 
  private:
+  /// Of the one block that a short batch of fixed length is, or else `dyn`.
+  static constexpr Index width_of(const Program& program, int id) {
+    const Node& count = program.nodes[program.input(id, 0)];
+    return count.op->role == Role::literal && count.value() <= cost::small_buffer_entries
+               ? static_cast<Index>(count.value())
+               : dyn;
+  }
+
+  static constexpr bool can_inline(const Program& body, int sequences, int summed) {
+    Builder unused;
+    return Batcher(unused, body, 0, sequences).is_possible(summed);
+  }
+
+  /// The one place that chooses how a batch runs: inline, in blocks of lanes, or as a plain loop. A CUDA kernel has no
+  /// packs.
+  template <class O, Index Width> static constexpr BatchNode describe() {
+    using Blocks = typename O::template Blocks<Width>;
+    constexpr bool has_passes = O::passes.arithmetic && O::passes.splitting && O::passes.pruning && O::passes.fusion;
+    constexpr bool fills_lanes = simd::lanes<float> > 1 && (Width == dyn || Width >= cost::fewest_loops_in_lanes);
+    if constexpr (can_inline(O::body(), O::sequences, O::summed)) {
+      return {O::body(), O::sequences, O::summed};
+    } else if constexpr (!has_passes || !fills_lanes) {
+      return as_loop<O>();
+    } else if constexpr (can_inline(Blocks::body(), O::sequences, O::summed)) {
+      return {Blocks::body(), O::sequences, O::summed};
+    } else if constexpr (Blocks::is_possible()) {
+      return {O::body(), O::sequences, O::summed, &Blocks::record, true};
+    } else {
+      return as_loop<O>();
+    }
+  }
+
   /// Large sums become the carries of a loop, so that they can start from a total that the Program has.
-  template <class O> static constexpr BatchNode describe() {
-    constexpr bool becomes_loop = [] {
-      bool has_large_sum = false;
-      for (int k = 0; k < O::summed; ++k) has_large_sum = has_large_sum || is_large(O::body(), O::body().outputs[k]);
-      Builder unused;
-      return has_large_sum && !Batcher(unused, O::body(), 0, O::sequences).is_possible(O::summed);
+  template <class O> static constexpr BatchNode as_loop() {
+    constexpr bool has_large_sum = [] {
+      bool found = false;
+      for (int k = 0; k < O::summed; ++k) found = found || is_large(O::body(), O::body().outputs[k]);
+      return found;
     }();
-    if constexpr (becomes_loop) {
-      return {O::body(), O::sequences, O::summed, op_info<typename O::template AsLoop<>>, true};
+    if constexpr (has_large_sum) {
+      return {O::body(), O::sequences, O::summed, &record_loop<O>, true};
     } else {
       return {O::body(), O::sequences, O::summed};
     }
   }
 
-  static constexpr List<int> as_loop(const Program& from, Builder& to, int id, const BatchNode& batch,
-                                     const List<int>& given, const int* new_id) {
-    List<int> operands{given[0]};
-    List<DType> dtypes;
-    List<List<int>> extents;
-    for (const int result : from.results_of(id)) {
-      dtypes.push(from.nodes[result].dtype);
-      extents.push(from.mapped_extents(result, new_id));
-    }
-    for (int k = 0; k < batch.summed; ++k) operands.push(to.filled(0, dtypes[k], extents[k]));
-    operands.append(given.slice(1, given.size));
-    return consecutive(to.add_results(batch.as_loop, operands, dtypes.data, extents), dtypes.size);
+  template <class O>
+  static constexpr List<int> record_loop(Builder& to, const List<int>& operands, const List<List<int>>& /*extents*/) {
+    return O::record_as_loop(to, operands);
   }
 
   /// Finds each Sum of a stack of matrices over the batch alone, which then needs no stack.

@@ -14,6 +14,7 @@
 #include <constgrad/passes/invariant_hoisting.hpp>
 #include <constgrad/passes/loop_merging.hpp>
 #include <constgrad/passes/options.hpp>
+#include <constgrad/passes/product_deferral.hpp>
 #include <constgrad/passes/read_hoisting.hpp>
 #include <constgrad/passes/scalarisation.hpp>
 #include <constgrad/passes/simplification.hpp>
@@ -23,16 +24,18 @@ namespace constgrad::detail {
 
 template <class Pass, bool On> struct Stage {};
 
-template <Passes P, class Splitting>
+template <Passes P, class Scalariser>
 using Stages = boost::hana::basic_tuple<
     Stage<CustomGradientRemoval, true>, Stage<ExtensionMerging, P.fusion>, Stage<Widening, true>,
     Stage<Batching, P.batching>, Stage<IdentityRemoval, P.identity_removal>, Stage<Simplification, P.arithmetic>,
-    Stage<Splitting, P.splitting && P.arithmetic>, Stage<Accumulation, P.arithmetic>, Stage<LoopMerging, P.fusion>,
-    Stage<BranchMerging, P.fusion>, Stage<DeadArgumentElimination, P.pruning>, Stage<InvariantHoisting, P.fusion>,
-    Stage<ReadHoisting, P.fusion>, Stage<GatherFusion, P.fusion>, Stage<DeadCodeElimination, P.pruning>>;
+    Stage<Scalariser, P.splitting && P.arithmetic>, Stage<ProductDeferral, P.fusion && P.pruning>,
+    Stage<Accumulation, P.arithmetic>, Stage<LoopMerging, P.fusion>, Stage<BranchMerging, P.fusion>,
+    Stage<DeadArgumentElimination, P.pruning>, Stage<InvariantHoisting, P.fusion>, Stage<ReadHoisting, P.fusion>,
+    Stage<GatherFusion, P.fusion>, Stage<DeadCodeElimination, P.pruning>>;
 
 template <class Pass, StaticProgram P> inline constexpr bool pass_applies = Pass::applies(P::program);
 template <StaticProgram P> inline constexpr bool pass_applies<InvariantHoisting, P> = InvariantHoisting::applies<P>();
+template <StaticProgram P> inline constexpr bool pass_applies<ProductDeferral, P> = ProductDeferral::applies<P>();
 template <StaticProgram P>
 inline constexpr bool pass_applies<DeadArgumentElimination, P> = DeadArgumentElimination::applies<P>();
 
@@ -55,8 +58,8 @@ struct RunStage {
 };
 
 // GCC 12 crashes if this is an alias.
-template <StaticProgram P, Passes Switches, class Splitting = Scalarisation>
-struct Pipeline : decltype(boost::hana::fold_left(Stages<Switches, Splitting>{}, with_switched_bodies<P, Switches>(),
+template <StaticProgram P, Passes Switches, class Scalariser = Scalarisation>
+struct Pipeline : decltype(boost::hana::fold_left(Stages<Switches, Scalariser>{}, with_switched_bodies<P, Switches>(),
                                                   RunStage{})){};
 
 /// P after every pass that is on.

@@ -28,9 +28,11 @@ class Scalarisation {
   static constexpr void run(const Program& from, Builder& to) { run_but_for(List<bool>(from.size), from, to); }
 
   /// `kept` says, by node, which stay whole.
-  static constexpr void run_but_for(const List<bool>& kept, const Program& from, Builder& to) {
+  static constexpr void run_but_for(const List<bool>& kept, const Program& from, Builder& to,
+                                    RunsIn where = RunsIn::scalars) {
     const GradientScope scope(to, false);
     Scalarisation pass(from, to, kept);
+    pass.where_ = where;
     pass.visit_all();
     for (int k = 0; k < from.output_count; ++k) to.outputs.push(pass.whole(from.outputs[k]));
   }
@@ -146,7 +148,7 @@ class Scalarisation {
     if (from_.nodes[id].rank == 0) return whole_.data[id];
     if (first_entry_.data[id] == absent) keep(id, List<int>(small_size(from_, id), absent));
     int& known = entries_.data[first_entry_.data[id] + i];
-    if (known == absent) known = element_at(to_, whole_[id], indices_of_entry(to_, from_, id, i));
+    if (known == absent) known = element_at(to_, whole_[id], indices_of_entry(to_, to_.extents(whole_[id]), i));
     return known;
   }
 
@@ -161,12 +163,14 @@ class Scalarisation {
     List<int> entries(size);
     if (node.op->category == Category::elementwise) {
       for (int i = 0; i < size; ++i) entries.data[i] = computed_entry(id, i);
+    } else if (node.op->role == Role::from_elements) {
+      for (int i = 0; i < size; ++i) entries[i] = whole_[from_.input(id, i)];
     } else if (node.op->role == Role::norm && !is_complex(from_.nodes[x].dtype)) {
       for (int i = 0; i < size; ++i) entries[i] = norm_entry(id, i);
     } else if (node.op->role == Role::matmul && node.rank == 2 && from_.nodes[x].rank == 2 &&
                from_.nodes[from_.input(id, 1)].rank == 2) {
       for (int i = 0; i < size; ++i) entries[i] = product_entry(id, i);
-    } else if (node.op->unrolled_order > 0 && can_unroll(from_, id) && affords_unrolling()) {
+    } else if (node.op->unrolled_order > 0 && can_unroll(from_, id, where_) && affords_unrolling()) {
       entries = node.op->unrolled(to_, operand_entries(id));
     } else {
       entries.clear();
@@ -175,7 +179,7 @@ class Scalarisation {
   }
 
   constexpr bool affords_unrolling() {
-    if (!estimate_.pays) estimate_ = estimate_scalarisation(from_, kept_);
+    if (!estimate_.pays) estimate_ = estimate_scalarisation(from_, kept_, where_);
     return estimate_.affords_unrolling;
   }
 
@@ -292,6 +296,7 @@ class Scalarisation {
   Builder& to_;
   const List<bool>& kept_;
   Simplifier simplifier_;
+  RunsIn where_ = RunsIn::scalars;
   ScalarisationEstimate estimate_{};  ///< once a factorisation has asked for it
   List<int> whole_;                   ///< by node: its new id as one value, once that exists
   List<int> first_entry_;             ///< by node: where its entries begin in `entries_`, once it has some
@@ -299,7 +304,7 @@ class Scalarisation {
   List<int> operands_;  ///< scratch
 };
 
-/// In a loop's step, which never runs in the lanes of a batch, products of whole matrices run on packs instead.
+/// In a loop's step that does not run in the lanes of a batch, products of whole matrices run on packs instead.
 struct StepScalarisation {
   static constexpr bool grows = true;
   static constexpr bool applies(const Program& program) {
@@ -307,6 +312,17 @@ struct StepScalarisation {
   }
   static constexpr void run(const Program& from, Builder& to) {
     Scalarisation::run_but_for(packed_nodes(from), from, to);
+  }
+};
+
+/// In the body of a batch, where larger factorisations are worth unrolling.
+struct LaneScalarisation {
+  static constexpr bool grows = true;
+  static constexpr bool applies(const Program& program) {
+    return estimate_scalarisation(program, List<bool>(program.size), RunsIn::lanes).pays;
+  }
+  static constexpr void run(const Program& from, Builder& to) {
+    Scalarisation::run_but_for(List<bool>(from.size), from, to, RunsIn::lanes);
   }
 };
 

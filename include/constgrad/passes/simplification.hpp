@@ -6,6 +6,8 @@
 //   t2 = pow(t1, 2)                  return t0
 //   return t2
 #pragma once
+#include <constgrad/ir/in_place.hpp>
+#include <constgrad/ops/slice.hpp>
 #include <constgrad/passes/rewrite.hpp>
 #include <constgrad/passes/simplifier.hpp>
 
@@ -38,9 +40,38 @@ struct Simplification {
     return to.role(id) == Role::broadcast && to.rank(to.input(id, 0)) == 0 ? to.input(id, 0) : id;
   }
 
+  /// If the node is the seed of a Jacobian's sweep, the index of its 1. Otherwise `absent`.
+  static constexpr int index_of_unit(const Builder& to, int id) {
+    if (to.role(id) == Role::reshape) id = to.input(id, 0);
+    const bool is_unit = to.role(id) == Role::add_to_slice && to.rank(id) == 1 && to.nodes[id].arity == 3 &&
+                         to.is(to.input(id, 1), 1) && is_zero_fill(to.view(), to.input(id, 0));
+    return is_unit ? to.input(id, 2) : absent;
+  }
+
+  /// A product with such a seed is a row or a column of the other factor.
+  static constexpr int simplified_product(const Program& from, Builder& to, int id, const int* new_id) {
+    const Node& node = from.nodes[id];
+    for (int k = 0; k < 2 && node.rank == 2 && !is_complex(node.dtype); ++k) {
+      const int index = index_of_unit(to, new_id[from.input(id, k)]), matrix = new_id[from.input(id, 1 - k)];
+      if (index == absent || to.rank(matrix) != 2 || from.nodes[from.input(id, k)].rank != 2 ||
+          from.fixed_extent(id, k) != 1)
+        continue;
+      const bool picks_row = (k == 0) != (node.op->attributes[1 - k] != 0);
+      const List<int> line{to.extent(matrix, picks_row ? 1 : 0)};
+      const List<int> operands{matrix, to.shape_node(line), picks_row ? index : to.index(0),
+                               picks_row ? to.index(0) : index};
+      const int picked = to.add(picks_row ? op_info<op::Slice, 1> : op_info<op::Slice, 2>, node.dtype, operands, line);
+      List<int> shape(2, to.index(1));
+      shape[1 - k] = line[0];
+      return to.with_shape<op::Reshape>(picked, shape);
+    }
+    return to.copy(from, id, new_id);
+  }
+
   /// Views of a uniform tensor are uniform, reshapes compose, and a broadcast or a reduction may have nothing to do.
   static constexpr int simplified_whole(const Program& from, Builder& to, int id, const int* new_id) {
     const OpInfo& op = *from.nodes[id].op;
+    if (op.role == Role::matmul && to.in_gradient) return simplified_product(from, to, id, new_id);
     if (op.category != Category::view && op.category != Category::reduction) return to.copy(from, id, new_id);
     const int x = new_id[from.input(id, 0)];
     const List<int> extents = from.mapped_extents(id, new_id);

@@ -29,12 +29,18 @@ constexpr Index order_of_matrix(const Program& program, int id) {
   return program.fixed_extent(program.input(id, 0), 0);
 }
 
+/// Whether scalar code will run by itself, or in the lanes of a batch.
+enum class RunsIn { scalars, lanes };
+
 /// Whether the node is an op of linear algebra, on one real matrix or vector that is small enough to unroll.
-constexpr bool can_unroll(const Program& program, int id) {
+constexpr bool can_unroll(const Program& program, int id, RunsIn where = RunsIn::scalars) {
   const Node& node = program.nodes[id];
   if (node.op->unrolled_order == 0 || (node.dtype != dtype_of<double> && node.dtype != dtype_of<float>)) return false;
   if (node.rank > 2 || program.nodes[program.input(id, 0)].rank != node.op->unrolled_rank) return false;
-  return order_of_matrix(program, id) > 0 && order_of_matrix(program, id) <= node.op->unrolled_order;
+  const bool is_factorisation = node.op->unrolled_order == cost::largest_unrolled_order;
+  const int largest =
+      is_factorisation && where == RunsIn::lanes ? cost::largest_order_in_lanes : node.op->unrolled_order;
+  return order_of_matrix(program, id) > 0 && order_of_matrix(program, id) <= largest;
 }
 
 /// About how many scalar nodes a small node becomes.
@@ -93,7 +99,8 @@ struct ScalarisationEstimate {
 
 /// It pays if the program takes its tensors apart anyway, or if none of them would fill a few packs. The nodes
 /// that are `kept` whole count for nothing.
-constexpr ScalarisationEstimate estimate_scalarisation(const Program& program, const List<bool>& kept) {
+constexpr ScalarisationEstimate estimate_scalarisation(const Program& program, const List<bool>& kept,
+                                                       RunsIn where = RunsIn::scalars) {
   bool has_tensor = false;
   for (int id = 0; id < program.size && !has_tensor; ++id) has_tensor = program.nodes[id].rank > 0;
   if (!has_tensor) return {};
@@ -117,10 +124,11 @@ constexpr ScalarisationEstimate estimate_scalarisation(const Program& program, c
         loads_packs || (operand_size == 0 && size % cost::packed_window_entries == 0 && is_moving_window(program, id));
     if (category != Category::view && category != Category::update)
       work += node.op->role == Role::matmul ? cost::work_per_product_entry * size : size;
-    if (node.op->unrolled_order > 0 && can_unroll(program, id)) unrolling_work += scalar_work(program, id);
+    if (node.op->unrolled_order > 0 && can_unroll(program, id, where)) unrolling_work += scalar_work(program, id);
   }
   if (loads_packs && !indexes_small) return {};
-  const bool is_wanted = widest > 1 && (is_indexed || widest <= cost::always_scalarised_entries);
+  const bool is_wanted = widest > 1 && (is_indexed || widest <= cost::always_scalarised_entries ||
+                                        (where == RunsIn::lanes && unrolling_work > 0));
   return {is_wanted && work <= cost::most_scalarisation_work, work + unrolling_work <= cost::most_scalarisation_work};
 }
 

@@ -1,5 +1,6 @@
 // Between a small tensor and its entries as scalars. Only passes and transforms record these.
 #pragma once
+#include <constgrad/ops/internal/uninitialised.hpp>
 #include <constgrad/ops/slice.hpp>
 
 namespace constgrad::detail {
@@ -61,15 +62,49 @@ constexpr int element_at(Builder& builder, int x, const List<int>& indices) {
   return builder.add(op_info<op::Slice, drops_every_axis>, builder.dtype(x), operands, {});
 }
 
-/// A literal for each axis: the indices of an entry of the node `id` of `program`, from its row-major position.
-constexpr List<int> indices_of_entry(Builder& builder, const Program& program, int id, Index entry) {
-  List<int> indices(program.nodes[id].rank);
+/// A literal for each of these fixed extents: the indices of an entry, from its row-major position.
+constexpr List<int> indices_of_entry(Builder& builder, const List<int>& extents, Index entry) {
+  List<int> indices(extents.size);
   for (int axis = indices.size; axis-- > 0;) {
-    const Index extent = program.fixed_extent(id, axis);
+    const auto extent = static_cast<Index>(builder.value(extents[axis]));
     indices[axis] = builder.index(entry % extent);
     entry /= extent;
   }
   return indices;
+}
+
+// A stack of small tensors has a *column* for each of their entries, which runs along axis 0.
+
+using SetColumn = AddToSlice<Call<op::Slice, keeps_only_first_axis>, true>;
+
+constexpr int from_columns(Builder& builder, const List<int>& columns, const List<int>& shape) {
+  const DType dtype = builder.dtype(columns[0]);
+  const int unique_tag = builder.nodes.size;
+  int all = builder.add(op_info<Uninitialised>, dtype, {builder.shape_node(shape)}, shape, unique_tag);
+  for (int entry = 0; entry < columns.size; ++entry) {
+    List<int> operands{all, columns[entry], builder.index(0)};
+    operands.append(indices_of_entry(builder, shape.slice(1, shape.size), entry));
+    all = builder.add(op_info<SetColumn>, dtype, operands, shape);
+  }
+  return all;
+}
+
+constexpr int column_at(Builder& builder, int stack, int entry) {
+  const List<int> shape = builder.extents(stack);
+  const List<int> indices = indices_of_entry(builder, shape.slice(1, shape.size), entry);
+  int root = stack, written = absent;
+  for (; same(builder.nodes[root].op, op_info<SetColumn>) && builder.nodes[root].batch_axes() == 0;
+       root = builder.input(root, 0)) {
+    bool is_wanted = written == absent;
+    for (int axis = 0; axis < indices.size; ++axis)
+      is_wanted = is_wanted && builder.input(root, 3 + axis) == indices[axis];
+    if (is_wanted) written = builder.input(root, 1);
+  }
+  if (written != absent && builder.role(root) == Role::uninitialised) return written;
+
+  List<int> operands{stack, builder.shape_node({shape[0]}), builder.index(0)};
+  operands.append(indices);
+  return builder.add(op_info<op::Slice, keeps_only_first_axis>, builder.dtype(stack), operands, {shape[0]});
 }
 
 }  // namespace constgrad::detail
