@@ -46,7 +46,7 @@ def entries(u, s):
     u[-1] = u[-1] * u[1]
 
 
-@changing((1,), "const auto first = u.head(2); u.tail(u.size() - 1) = u.head(u.size() - 1) * s; u.tail(2) += first;")
+@changing((1,), "const auto first = u.head(2).eval(); u.tail(u.size() - 1) = u.head(u.size() - 1) * s; u.tail(2) += first;")
 def overlap(u, s):
     first = u[:2].copy()
     u[1:] = u[:-1] * s
@@ -134,6 +134,18 @@ def shrinking(u, s):
         count += 1
 
 
+@changing((1,), "u = cg::vmap<0, cg::shared>([](auto x, auto g) { "
+          "const auto y = cg::while_loop([](auto t, auto) { return cg::abs(t) > 0.125; }, "
+          "[](auto t, auto h) { return t * (0.5 + cg::sin(h * t) / 4); }, x, g); "
+          "return cg::cond(y > 0, [](auto t, auto h) { return cg::sqrt(t) * h; }, "
+          "[](auto t, auto h) { return cg::repeat(2, [](auto v) { return cg::sin(v); }, t * h); }, y, g); })(u, s).tensor();", True)
+def diverging(u, s):
+    for i, y in enumerate(list(u)):
+        while away(abs(y), 0.125) > 0.125:
+            y = y * (0.5 + sin(s * y) / 4)
+        u[i] = mp.sqrt(y) * s if away(y, 0) > 0 else sin(sin(y * s))
+
+
 ASSIGNMENTS = [entries, overlap, blocks, listed]
-LOOPS = [recurrence, overwriting, branching, triangular, lookups, scanned, shrinking]
+LOOPS = [recurrence, overwriting, branching, triangular, lookups, scanned, shrinking, diverging]
 ON_LOOPS = [(ASSIGNMENTS, 5), (LOOPS, 8), (ARITHMETIC, 2), (CHOICES, 1), (REDUCTIONS, 1)]
