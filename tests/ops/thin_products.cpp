@@ -32,3 +32,9 @@ TEST_CASE("matmul: a thin product is taken by our own kernel, in both of its for
   CHECK(test::near(products(a, b, wide), std::tuple(wide, deep), 0));
 }
 #endif
+
+TEST_CASE("small products: a row-major factor whose columns are packs is turned round") {
+  constexpr int rows = cg::detail::simd::lanes_for<double>(4);
+  using ByRows = Eigen::Matrix<double, rows, 3, Eigen::RowMajor>;
+  STATIC_REQUIRE(cg::op::MatMul::turns_first_factor<Eigen::Matrix<double, rows, 2>, ByRows>() == (rows > 1));
+}

@@ -2,6 +2,7 @@
 #include <constgrad/constgrad.hpp>
 
 #include "support/check.hpp"
+#include "support/plan.hpp"
 
 #if defined(__OPTIMIZE__) && !defined(__clang__)
 namespace {
@@ -37,3 +38,11 @@ TEST_CASE("speculation: a pack of zeros is dropped, so no infinite slope multipl
   CHECK(runs == 1);
 }
 #endif
+
+TEST_CASE("speculation: a Hessian on nested duals is the kernel's own, and takes no sweep") {
+  constexpr auto hessian = cg::hessian(cg::untraced([](const auto& x) { return x[0] * x[1] / x[2]; }));
+  using Compiled = test::Compilation<decltype(hessian), Eigen::Vector3d>;
+  STATIC_REQUIRE(Compiled::nodes("Untraced") == 1);
+  STATIC_REQUIRE(Compiled::nodes("Slice") + Compiled::nodes("Sum") + Compiled::nodes("Scan") == 0);
+  CHECK(hessian(Eigen::Vector3d(1, 2, 4))(0, 1) == 0.25);
+}

@@ -55,7 +55,7 @@ constexpr int mask_by(Builder& builder, int weight, int mask) {
 }
 
 /// The node `id` and its mask as one number. See MarkMask. Where the two were moved alike, they are moved once.
-constexpr int marked(Builder& builder, int id, int mask) {
+template <class Mark> constexpr int marked(Builder& builder, int id, int mask) {
   if (is_op<MaskOfMarked>(*builder.nodes[mask].op) && builder.input(mask, 0) == id) return id;
   if (builder.is(id, 0) && builder.is(mask, 0)) return builder.literal(-0.0L, builder.dtype(id));
   const Node node = builder.nodes[id];
@@ -66,20 +66,21 @@ constexpr int marked(Builder& builder, int id, int mask) {
               (node.op->category != Category::opaque || node.op->role == Role::gather || node.op->updates_operands);
   for (int k = 0; are_alike && k < node.arity; ++k)
     are_alike = is_floating(builder.dtype(builder.input(id, k))) || builder.input(id, k) == builder.input(mask, k);
-  if (!are_alike) return builder.emit<MarkMask>(id, mask);
+  if (!are_alike) return builder.emit<Mark>(id, mask);
 
   List<int> operands;
   for (int k = 0; k < node.arity; ++k) {
     const int operand = builder.input(id, k);
-    operands.push(is_floating(builder.dtype(operand)) ? marked(builder, operand, builder.input(mask, k)) : operand);
+    operands.push(is_floating(builder.dtype(operand)) ? marked<Mark>(builder, operand, builder.input(mask, k))
+                                                      : operand);
   }
   return builder.rebuild(node, operands, builder.extents(id));
 }
 
 /// The same, of a differential for the node `like`.
-constexpr int marked_like(Builder& builder, Differential given, int like) {
+template <class Mark> constexpr int marked_like(Builder& builder, Differential given, int like) {
   if (given.id == absent) return builder.filled(-0.0L, builder.dtype(like), builder.extents(like));
-  return marked(builder, given.id, mask_of(builder, given));
+  return marked<Mark>(builder, given.id, mask_of(builder, given));
 }
 constexpr Differential from_marked(Builder& builder, int id) { return {id, true, builder.emit<MaskOfMarked>(id)}; }
 

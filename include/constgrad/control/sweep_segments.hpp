@@ -120,7 +120,8 @@ class SweepSegments {
     // The frame has no places for masks, so those that a later segment needs go as marks.
     for (const int id : derivatives_written(first, last)) {
       const bool is_marked = source_.tracks_masks[id] && (is_reverse_ || last_active_use_[id] >= last);
-      builder.outputs.push((is_marked ? marked_like : or_zeros)(builder, derivatives[id], primal[id]));
+      builder.outputs.push(
+          (is_marked ? marked_like<MarkUnlessRelaxed> : or_zeros)(builder, derivatives[id], primal[id]));
     }
   }
 

@@ -24,9 +24,12 @@ template <class F, class... In> struct SourceOf<SweptOften<F>, In...> : SourceOf
 
 /// The node that `id` is, but for its shape and a product with 1.
 constexpr int under_views(const Program& program, int id) {
-  const bool is_product = program.role(id) == Role::mul_no_nan && program.role(program.input(id, 1)) == Role::literal &&
-                          program.nodes[program.input(id, 1)].value() == 1;
-  return is_product || program.role(id) == Role::reshape ? under_views(program, program.input(id, 0)) : id;
+  if (program.role(id) == Role::reshape) return under_views(program, program.input(id, 0));
+  for (int k = 0; k < 2 && (program.role(id) == Role::mul || program.role(id) == Role::mul_no_nan); ++k) {
+    const Node& factor = program.nodes[program.input(id, k)];
+    if (factor.op->role == Role::literal && factor.value() == 1) return under_views(program, program.input(id, 1 - k));
+  }
+  return id;
 }
 
 /// A Differentiation whose results are those of one untraced op, and whose chosen arguments are operands of it. Its

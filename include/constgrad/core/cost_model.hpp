@@ -161,6 +161,8 @@ inline constexpr Index least_threaded_product = Index{1} << 18;
 
 /// The most multiplications that plain loops win at.
 inline constexpr Index largest_small_product = 128;
+/// A fixed row-major factor whose columns are one pack each is transposed in registers, if it has at most this many.
+inline constexpr int deepest_turned_factor = 8;
 /// With one axis so short and another so long, Eigen's packing would take most of the time.
 inline constexpr Index longest_thin_axis = 24, shortest_long_axis = 256;
 /// A thin product sums a strip of this many terms at a time, or writes a band of this many tiles, so that its short

@@ -54,6 +54,15 @@ struct MatMul : OpaqueOp {
     });
   }
 
+  /// Eigen would sum across a pack for each entry of such a product. It is quicker to turn so small a matrix round in
+  /// registers.
+  template <class Z, class A> CONSTGRAD_DEVICE static constexpr bool turns_first_factor() {
+    constexpr int rows = A::RowsAtCompileTime, depth = A::ColsAtCompileTime;
+    constexpr int width = detail::simd::lanes_for<typename Z::Scalar>(rows);
+    return width > 1 && rows == width && depth > 1 && depth <= detail::cost::deepest_turned_factor && A::IsRowMajor &&
+           !Z::IsRowMajor && Z::ColsAtCompileTime > 1;
+  }
+
  private:
   /// Eigen's blocked products do not run in a CUDA kernel.
   CONSTGRAD_INLINE static auto times(const auto& a, const auto& b) {
@@ -65,7 +74,16 @@ struct MatMul : OpaqueOp {
   }
 
   template <class Z, class A, class B> CONSTGRAD_INLINE static void product(Z z, const A& a, const B& b) {
-    z.noalias() = times(a, b);
+    if constexpr (turns_first_factor<Z, A>()) {
+      using T = typename Z::Scalar;
+      constexpr int rows = A::RowsAtCompileTime, depth = A::ColsAtCompileTime;
+      Eigen::Matrix<T, rows, depth> turned;
+      for (int k = 0; k < depth; ++k)
+        detail::simd::Pack<T, rows>::gather(a.data() + k, a.outerStride()).store(&turned(0, k));
+      z.noalias() = turned * b;
+    } else {
+      z.noalias() = times(a, b);
+    }
   }
 
   /// Products of equal types share one copy of Eigen's code.

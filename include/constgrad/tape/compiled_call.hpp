@@ -43,7 +43,7 @@ template <class Fn, class Wanted, class... In> struct Linearised {
       if (WithValue) ids = sweep.values();
       const List<Differential> cotangents = sweep.reverse(seeds, P::program.argument_count());
       for (const int k : Flags<Wanted>::positions())
-        ids.push((WithValue ? or_zeros : marked_like)(builder, cotangents[k], arguments[k]));
+        ids.push((WithValue ? or_zeros : marked_like<MarkMask>)(builder, cotangents[k], arguments[k]));
       return tree_of<std::conditional_t<WithValue, std::tuple<typename P::Result, Cotangents>, Cotangents>>(point, ids);
     }
   };

@@ -41,8 +41,10 @@ template <class Fn, class... Step> struct AfterSteps {
 template <class Fn, class... X> CONSTGRAD_HOST_INLINE auto operate(const X&... x) {
   if constexpr ((IsPending<X> || ...)) {
     return dispatch<AfterSteps<Fn, typename Resolving<X>::Step...>>(Resolving<X>::operand(x)...);
-  } else {
+  } else if constexpr (((Handle<X> || OnDuals<X>) || ...)) {
     return dispatch<Fn>(x...);
+  } else {
+    return Dispatch<Taping>::call<Fn>(x...);  // `dispatch` is not always inlined
   }
 }
 

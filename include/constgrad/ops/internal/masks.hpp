@@ -50,6 +50,12 @@ struct MarkMask : MaskOp {
   }
 };
 
+/// The same, where a first attempt without guards reads no mask, and a second one marks everything again.
+struct MarkUnlessRelaxed : MarkMask {
+  static constexpr std::string_view name = "MarkUnlessRelaxed";
+  template <Real T> CONSTGRAD_INLINE static constexpr T unguarded(T x, T /*mask*/) { return x; }
+};
+
 /// The mask of a marked differential.
 struct MaskOfMarked : MaskOp {
   static constexpr std::string_view name = "MaskOfMarked";
