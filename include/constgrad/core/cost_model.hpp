@@ -114,6 +114,8 @@ inline constexpr Index stack_budget = 8 * Index{EIGEN_STACK_ALLOCATION_LIMIT};
 
 /// A Plan of more steps runs so long that a call costs nothing beside it, and inlining it would only slow the compiler.
 inline constexpr int most_inlined_steps = 600;
+/// The step of a loop has only one caller, and keeps its state in registers there, so it may be longer.
+inline constexpr int most_inlined_steps_in_loop = 900;
 /// A loop this small is inlined, so that the compiler unrolls it into the scalar code around it.
 inline constexpr Index tiny_loop_entries = 64;
 inline constexpr int tiny_loop_rank = 4;

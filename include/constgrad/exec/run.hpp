@@ -218,6 +218,10 @@ template <class P, class Sources, class Sinks, int ThreadCount> class Runner {
     return true;
   }
 
+  static constexpr bool is_long = P::plan.steps.size > cost::most_inlined_steps;
+  static constexpr bool is_long_inlined_step =
+      are_step_sinks<Sinks> && is_long && P::plan.steps.size <= cost::most_inlined_steps_in_loop;
+
   // By value, so that only this path needs them in memory.
   CONSTGRAD_COLD CONSTGRAD_DEVICE static constexpr void run_guarded(Sinks sinks, Sources sources) {
     Workspace workspace;
@@ -234,7 +238,7 @@ template <class P, class Sources, class Sinks, int ThreadCount> class Runner {
   CONSTGRAD_INLINE static constexpr void run(Workspace& workspace, const Sinks& sinks, const Sources& sources) {
     [[maybe_unused]] bool done = false;
     if (!speculates || !CONSTGRAD_WHILE_COMPILING) {
-      if constexpr (P::plan.facts.is_large) {
+      if constexpr (P::plan.facts.is_large && !is_long_inlined_step) {
         done = attempt_out_of_line(workspace, sinks, sources);
       } else {
         done = attempt<speculates>(workspace, sinks, sources, Count<P::plan.steps.size>{}, Count<output_count>{});
