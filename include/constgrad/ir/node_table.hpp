@@ -99,7 +99,8 @@ class NodeTable {
         const int operand = links[node.first_input + k];
         if (nodes[operand].rank != 2 || nodes[operand].op->role == Role::shape_of) continue;
         has_matrix = true;
-        if (std::count(sources.begin(), sources.end(), 2 * operand + is_turned) == 0) sources.push(2 * operand + is_turned);
+        if (std::count(sources.begin(), sources.end(), 2 * operand + is_turned) == 0)
+          sources.push(2 * operand + is_turned);
       }
       has_linear_index = has_linear_index || node.op->role == Role::argument;
       indexes_transpose = indexes_transpose || (!has_matrix && is_turned != 0);
