@@ -1,31 +1,10 @@
-// Batches of loops, branches and indices run in SIMD lanes. Each must agree with a plain loop over its elements, on
-// sizes around the edges of packs and of blocks.
-#include "support/check.hpp"
-#include "support/plan.hpp"
+// Batches of loops, branches and indices run in SIMD lanes.
+#include "support/lanes.hpp"
 
 using Eigen::ArrayXd, Eigen::ArrayXi, Eigen::MatrixXd, Eigen::Matrix2Xd, Eigen::VectorXd;
-using test::near, test::randomised;
+using test::check_lanes, test::near, test::randomised;
 
 namespace {
-
-constexpr int sizes[] = {0, 1, 3, 4, 17, 48, 49, 241, 500};
-
-template <class G, class... A> constexpr bool runs_in_lanes() {
-  return test::Compilation<G, A...>::nodes("Batch") == 0 && test::Compilation<G, A...>::nodes("Scan") == 0;
-}
-
-/// `make(n)` gives the arguments for a batch of n.
-template <class G> void check_lanes(G g, const auto& make) {
-  for (const int n : sizes) {
-    CAPTURE(n);
-    std::apply(
-        [&]<class... A>(const A&... arguments) {
-          STATIC_REQUIRE(runs_in_lanes<G, A...>());
-          CHECK(near(g(arguments...), cg::with<cg::Passes{.batching = false}>(g)(arguments...)));
-        },
-        make(n));
-  }
-}
 
 constexpr auto swing = [](auto start, auto k) {
   const auto kick = [](auto s, auto i, auto gain) {

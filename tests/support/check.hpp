@@ -29,11 +29,11 @@ template <class X, class Visit> void for_each_entry(X& x, const Visit& visit) {
       for (cg::Index j = 0; j < x.cols(); ++j) visit(x(i, j));
   } else if constexpr (requires { x.eval(); }) {
     const auto plain = x.eval();
-    for_each_entry(plain, visit);
+    test::for_each_entry(plain, visit);
   } else if constexpr (requires { x.data(); }) {
-    for (std::size_t i = 0; i < static_cast<std::size_t>(x.size()); ++i) for_each_entry(x.data()[i], visit);
+    for (std::size_t i = 0; i < static_cast<std::size_t>(x.size()); ++i) test::for_each_entry(x.data()[i], visit);
   } else {
-    std::apply([&](auto&... part) { (for_each_entry(part, visit), ...); }, x);
+    std::apply([&](auto&... part) { (test::for_each_entry(part, visit), ...); }, x);
   }
 }
 
@@ -47,7 +47,7 @@ template <class T> Complex widen(T x) {
 
 template <class X> std::vector<Complex> entries(const X& x) {
   std::vector<Complex> all;
-  for_each_entry(x, [&](auto entry) { all.push_back(widen(entry)); });
+  test::for_each_entry(x, [&](auto entry) { all.push_back(widen(entry)); });
   return all;
 }
 
@@ -111,7 +111,7 @@ inline bool contains(const std::string& text, const std::string& part) { return 
 template <class X> X randomised(X x, double low = -1, double high = 1) {
   static std::mt19937 engine(7);  // NOLINT(cert-msc32-c,cert-msc51-cpp): the tests must repeat
   std::uniform_real_distribution<double> uniform(low, high);
-  for_each_entry(x, [&]<class T>(T& entry) {
+  test::for_each_entry(x, [&]<class T>(T& entry) {
     if constexpr (requires { entry.imag(); }) {
       entry.real(static_cast<typename T::value_type>(uniform(engine)));
       entry.imag(static_cast<typename T::value_type>(uniform(engine)));
@@ -126,7 +126,7 @@ template <class X> X randomised(X x, double low = -1, double high = 1) {
 template <class X> X moved(X x, const X& direction, double step) {
   const std::vector<Complex> along = entries(direction);
   std::size_t i = 0;
-  for_each_entry(x, [&]<class T>(T& entry) {
+  test::for_each_entry(x, [&]<class T>(T& entry) {
     if constexpr (requires { entry.imag(); }) {
       entry += step * along[i++];
     } else {

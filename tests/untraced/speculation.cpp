@@ -43,6 +43,7 @@ TEST_CASE("speculation: a Hessian on nested duals is the kernel's own, and takes
   constexpr auto hessian = cg::hessian(cg::untraced([](const auto& x) { return x[0] * x[1] / x[2]; }));
   using Compiled = test::Compilation<decltype(hessian), Eigen::Vector3d>;
   STATIC_REQUIRE(Compiled::nodes("Untraced") == 1);
-  STATIC_REQUIRE(Compiled::nodes("Slice") + Compiled::nodes("Sum") + Compiled::nodes("Scan") == 0);
+  STATIC_REQUIRE(Compiled::nodes("MulNoNan") + Compiled::nodes("Sum") + Compiled::nodes("Scan") == 0);
+  CHECK(test::contains(cg::explain(hessian, Eigen::Vector3d()), "one run of the untraced code"));
   CHECK(hessian(Eigen::Vector3d(1, 2, 4))(0, 1) == 0.25);
 }

@@ -98,8 +98,8 @@ constexpr bool passes_through(const Program& program, const bool* active, bool O
   return false;
 }
 
-/// Whether the slope of the node can be infinite where its operands are finite. Without `varied`, any operand may be.
-constexpr bool is_steep(const Program& program, int id, const bool* varied = nullptr) {
+/// Whether the slope of the node can be infinite where its operands are finite. A quotient's is only in its divisor.
+constexpr bool is_steep(const Program& program, int id, bool may_second_vary = true) {
   const Node& node = program.nodes[id];
   if (!node.op->steep || (node.op->results == 1 && !is_floating(node.dtype))) return false;
   if (node.op->role != Role::div && node.op->role != Role::pow) return true;
@@ -108,7 +108,7 @@ constexpr bool is_steep(const Program& program, int id, const bool* varied = nul
     const long double value = program.nodes[second].value();
     return node.op->role == Role::pow && (value != value || value < 1);
   }
-  return node.op->role == Role::pow || varied == nullptr || varied[second];
+  return node.op->role == Role::pow || may_second_vary;
 }
 
 /// Sets `tracks`, by node: whether a sweep goes on from it to a steep op, or to an end that is flagged in `ends`. Those
@@ -120,7 +120,7 @@ constexpr void find_tracked(const Program& program, Mode mode, const bool* activ
     const int id = mode == Mode::reverse ? step : program.size - 1 - step;
     if (!active[id]) continue;
     const Node& node = program.nodes[id];
-    if (node.op->steep && is_steep(program, id, active)) tracks[id] = true;
+    if (node.op->steep && is_steep(program, id, node.arity > 1 && active[program.input(id, 1)])) tracks[id] = true;
     if (mode == Mode::reverse && node.op->role == Role::argument && node.position() < ends.size)
       tracks[id] = ends.values[node.position()];
     for (int k = 0; k < node.arity; ++k) {

@@ -169,7 +169,7 @@ template <class Fn, Options O, class... A> struct Invocation {
   using Source = ProgramOf<Fn, HandlesFor<Fn, std::conditional_t<never<Self>, void, A>>...>;
   template <class Self = Invocation> using Final = Optimised<Source<Self>, O.passes>;
   template <class Self = Invocation>
-  using AsRun = typename Blocked<Final<Self>, O.passes.blocking && O.passes.fusion>::type;
+  using AsRun = WithMergedWhiles<typename Blocked<Final<Self>, O.passes.blocking && O.passes.fusion>::type>;
 
   /// Returns nothing, but its type is deduced so that a refusal is raised on the caller's line.
   template <bool Fresh, class Out>

@@ -14,6 +14,10 @@ template <StaticProgram Body, int Sequences, int Summed> struct Batch : OpOfBodi
   static constexpr std::string_view name = "Batch";
   static constexpr Role role = Role::batch;
   static constexpr int results = Body::program.output_count, sequences = Sequences, summed = Summed;
+  using Written = Body;
+  using Origin =
+      std::conditional_t<std::is_void_v<typename OriginalOf<Body>::type>, Batch, typename OriginalOf<Body>::type>;
+  template <class Other, int OtherSequences, int OtherSummed> using With = Batch<Other, OtherSequences, OtherSummed>;
   static constexpr Program body() { return OptimisedBody<Body>::program; }
   template <template <class> class Map> using WithBodies = Batch<Map<Body>, Sequences, Summed>;
 
@@ -85,10 +89,14 @@ constexpr List<int> record_batch(Builder& builder, int count, const List<int>& o
   }
 }
 
+/// The Original of a batch's derivative. A body with no loop is inlined, and then shares its work in any case.
+template <StaticProgram Body, int Sequences, int Summed>
+using BatchOfLoops = std::conditional_t<has_inner_bodies<Body>, Batch<Body, Sequences, Summed>, void>;
+
 /// What was shared gets a sum, and the cotangent of a sum is shared.
 template <StaticProgram Body, int Sequences, int Summed, class Asked> struct BatchVjp {
   using Active = BodyActivity<Body, 0, Asked>;
-  using Original = void;
+  using Original = BatchOfLoops<Body, Sequences, Summed>;
   static constexpr int summed = Active::varied(Sequences, Active::argument_count).size;
 
   static constexpr BodySignature signature() {
@@ -105,6 +113,7 @@ template <StaticProgram Body, int Sequences, int Summed, class Asked> struct Bat
 /// That of a loop with no carry. The tangent of a sum is a sum.
 template <StaticProgram Body, int Sequences, int Summed, class Asked>
 struct BatchJvp : ScanJvp<Body, 0, Sequences, Asked> {
+  using Original = BatchOfLoops<Body, Sequences, Summed>;
   static constexpr int summed = BodyActivity<Body, 0, Asked>::wanted(0, Summed).size;
 };
 

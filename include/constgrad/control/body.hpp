@@ -75,6 +75,7 @@ constexpr List<List<int>> output_extents(Builder& builder, const Program& body, 
 constexpr List<int> record_with_body(Builder& builder, const OpInfo* op, const Program& body, List<int> operands,
                                      const List<List<int>>& extents) {
   for (int& operand : operands) operand = widened(builder, operand);
+  builder.jacobians |= body.jacobians;
   List<DType> dtypes;
   for (int k = 0; k < body.output_count; ++k) dtypes.push(body.nodes[body.outputs[k]].dtype);
   return consecutive(builder.add_results(op, operands, dtypes.data, extents), body.output_count);
@@ -149,7 +150,7 @@ template <StaticProgram... Body> struct OpOfBodies : BodyOp {
 
 template <StaticProgram Body, class Sinks, class Sources>
 CONSTGRAD_INLINE constexpr void run_body(Workspace& workspace, const Sinks& sinks, const Sources& sources) {
-  run<OptimisedBody<Body>, passes_of<Body>.fusion>(workspace, sinks, sources);
+  run<WithMergedWhiles<OptimisedBody<Body>>, passes_of<Body>.fusion>(workspace, sinks, sources);
 }
 
 /// Gives a result the last value of its carry, which a loop kept a copy of. That of a view has the same entries.

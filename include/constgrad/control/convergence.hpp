@@ -34,16 +34,26 @@ template <StaticProgram Body, class Arguments> class MaskedCall {
     return false;
   }
 
-  /// Whether the data of a lane that is switched off could raise an error, overflow an integer, or never end a loop.
-  static constexpr bool needs_live_data = any_node([](int id, const OpInfo& op) {
-    const bool is_integer = op.computes_values && family(P::program.nodes[id].dtype) == Family::integer;
-    return varies[id] && (op.has_effect || op.can_fail || is_integer);
-  });
+  /// By position: whether its data in a lane that is switched off could raise an error, overflow an integer, or never
+  /// end a loop. An op that only moves entries fails for its indices alone.
+  static constexpr FixedList<bool, Body::program.argument_count()> needs_live_data = [] {
+    const Program& program = P::program;
+    List<bool> is_risk(program.size), found(Body::program.argument_count());
+    for (int id = 0; id < program.size; ++id) {
+      const OpInfo& op = *program.nodes[id].op;
+      const bool is_integer = family(program.nodes[id].dtype) == Family::integer;
+      is_risk[id] = varies[id] && (is_integer || op.has_effect || (op.can_fail && !op.moves_entries));
+    }
+    program.mark_live(is_risk.data, Effects::ignore);
+    for (int id = 0; id < program.size; ++id)
+      if (program.role(id) == Role::argument) found[program.position(id)] = is_risk[id] && varies[id];
+    return found;
+  }();
 
  public:
   /// Replacing a large argument would cost more than the body may.
-  static constexpr bool is_possible = !needs_live_data || !any_node([](int id, const OpInfo& op) {
-    return op.role == Role::argument && varies[id] && is_large(P::program, id);
+  static constexpr bool is_possible = !any_node([](int id, const OpInfo& op) {
+    return op.role == Role::argument && needs_live_data[P::program.position(id)] && is_large(P::program, id);
   });
 
   /// Whether it may as well run when no lane takes it.
@@ -57,8 +67,8 @@ template <StaticProgram Body, class Arguments> class MaskedCall {
   }
 
   static constexpr List<int> arguments(Builder& builder, int is_live, List<int> given) {
-    for (int k = 0; needs_live_data && k < given.size; ++k)
-      if (Flags<Arguments>::values[k]) given[k] = builder.emit<LiveLane>(is_live, given[k]);
+    for (int k = 0; k < given.size; ++k)
+      if (needs_live_data[k]) given[k] = builder.emit<LiveLane>(is_live, given[k]);
     return given;
   }
 
@@ -124,9 +134,17 @@ template <class Then, class Else, int... On> struct Converging<Cond<Then, Else>,
   }
 };
 
-constexpr bool has_large_carry(const Program& body, int carries) {
-  for (int k = 0; k < carries; ++k)
-    if (is_large(body, body.argument(k))) return true;
+/// Whether a step may change only a part of a large carry, or add into a large total. Keeping the old carry for a lane
+/// that is switched off would then cost more than the step.
+constexpr bool updates_large_carry(const Program& body, int carries) {
+  bool has_large_carry = false;
+  for (int k = 0; k < carries; ++k) {
+    if (!is_large(body, body.argument(k))) continue;
+    if (is_running_total(body, k, k)) return true;
+    has_large_carry = true;
+  }
+  for (int id = 0; has_large_carry && id < body.size; ++id)
+    if (updated_use(body, id).user != absent && is_large(body, id)) return true;
   return false;
 }
 
@@ -134,12 +152,12 @@ constexpr bool has_large_carry(const Program& body, int carries) {
 inline constexpr DType counter_dtype = dtype_of<double>;
 
 /// Each lane counts its own steps, in one more carry.
-template <class Test, class Body, class Operands> struct Converging<While<Test, Body>, Operands> {
-  static constexpr int carries = While<Test, Body>::carries;
-  using Results = typename VaryingResults<While<Test, Body>, Operands>::type;
+template <class Test, class Body, int Carries, class Operands> struct Converging<While<Test, Body, Carries>, Operands> {
+  static constexpr int carries = Carries;
+  using Results = typename VaryingResults<While<Test, Body, Carries>, Operands>::type;
   using EachStep = MaskedCall<Body, typename StepFlags<carries, Results, Operands>::type>;
   static constexpr bool applies =
-      Flags<Results>::values[carries] && !has_large_carry(Body::program, carries) && EachStep::is_possible;
+      Flags<Results>::values[carries] && !updates_large_carry(Body::program, carries) && EachStep::is_possible;
 
   static constexpr List<int> record(Builder& builder, const List<int>& operands) {
     List<int> given = operands.slice(1, operands.size);
@@ -174,7 +192,7 @@ template <class Body, int Carries, int Sequences, bool Backward, int... On>
 struct Converging<Scan<Body, Carries, Sequences, Backward>, Ints<1, On...>> {
   using Results = typename VaryingResults<Scan<Body, Carries, Sequences, Backward>, Ints<1, On...>>::type;
   using EachStep = MaskedCall<Body, typename StepFlags<Carries, Results, Ints<1, On...>>::type>;
-  static constexpr bool applies = !has_large_carry(Body::program, Carries) && EachStep::is_possible;
+  static constexpr bool applies = !updates_large_carry(Body::program, Carries) && EachStep::is_possible;
 
   static constexpr List<int> record(Builder& builder, const List<int>& operands) {
     const int steps = largest_lane(builder, operands[0]);

@@ -94,10 +94,10 @@ struct Divergence<Scan<Body, Carries, Sequences, Backward>> {
   }
 };
 
-template <class Test, class Body> struct Divergence<While<Test, Body>> {
+template <class Test, class Body, int Carries> struct Divergence<While<Test, Body, Carries>> {
   static constexpr void mark(const List<bool>& operands, List<bool>& results) {
     List<bool> arguments = operands.slice(1, operands.size);
-    mark_loop<Body>(arguments, While<Test, Body>::carries, results);
+    mark_loop<Body>(arguments, Carries, results);
     if (Varying<Test>::outputs(arguments)[0]) Divergence<void>::mark(operands, results);
   }
 };

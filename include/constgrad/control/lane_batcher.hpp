@@ -72,15 +72,23 @@ class LaneBatcher : Batcher {
       if (node.op->role == Role::shape_of) continue;
       for (int axis = 0; axis < node.rank; ++axis)
         if (batched_[body_.extent(id, axis)]) return false;
-      if (batched_[id] && !has_batched_form(id) && !has_lane_form(id)) return false;
+      if (batched_[id] && !has_batched_form(id) && !has_lane_form(id) && !runs_in_each_lane(id)) return false;
     }
     return true;
   }
 
   using Batcher::sums_stored_matrices;
 
-  /// `ops` has an entry for each op with a body, in order.
-  constexpr void run(const int* arguments, const LaneOp* ops) {
+  /// The ops that run on each lane by itself.
+  constexpr List<int> kernel_nodes() const {
+    List<int> ids;
+    for (int id = 0; id < body_.size; ++id)
+      if (runs_in_each_lane(id)) ids.push(id);
+    return ids;
+  }
+
+  /// `ops` has an entry for each op with a body, in order, and `kernels` the batched op for each of the `kernel_nodes`.
+  constexpr void run(const int* arguments, const LaneOp* ops, const OpInfo* const* kernels) {
     const GradientScope scope(to_, false);
     for (int id = 0; id < body_.size; ++id) {
       const Node& node = body_.nodes[id];
@@ -88,6 +96,9 @@ class LaneBatcher : Batcher {
       const LaneOp* const op = node.op->runs_bodies ? ops++ : nullptr;
       if (node.op->runs_bodies && batched_[id]) {
         with_body(id, *op);
+        id += node.op->results > 1 ? node.op->results : 0;
+      } else if (runs_in_each_lane(id)) {
+        in_each_lane(id, *kernels++);
         id += node.op->results > 1 ? node.op->results : 0;
       } else if (is_total_[id]) {
         sum_[id] = node.op->role == Role::argument ? arguments[node.position()] : total(id);
@@ -123,13 +134,39 @@ class LaneBatcher : Batcher {
     const Node& node = body_.nodes[id];
     const OpInfo& op = *node.op;
     if (op.runs_bodies || op.role == Role::live_lane || has_starts(id)) return true;
-    if (op.role == Role::result) return body_.nodes[body_.input(id, 0)].op->runs_bodies;
+    if (op.role == Role::result) return true;
     if (op.category == Category::check)
       return op.role != Role::match && !operand_varies(id, 1) && !operand_varies(id, 2);
     if (op.role == Role::search) return !operand_varies(id, 0);
     if (op.role != Role::gather && !is_op<op::ScatterAdd>(op)) return false;
     const bool shares_whole = op.role == Role::gather ? !operand_varies(id, 0) : is_total_[id];
     return !operand_varies(id, 1) || (shares_whole && op.attributes[0] <= 1);
+  }
+
+  /// The last resort, for a kernel that takes any strides. Work on a large matrix would gain nothing from the lanes
+  /// around it.
+  constexpr bool runs_in_each_lane(int id) const {
+    const OpInfo& op = *body_.nodes[id].op;
+    if (!batched_[id] || op.category != Category::opaque || op.needs != Needs::anything || op.has_effect ||
+        op.role == Role::untraced || has_batched_form(id) || has_lane_form(id))
+      return false;
+    for (const int result : body_.results_of(id))
+      if (is_total_[result] || is_large_matrix(result)) return false;
+    return !op.floating || !is_large(body_, body_.input(id, 0));
+  }
+
+  constexpr void in_each_lane(int id, const OpInfo* kernel) {
+    List<int> operands;
+    for (const int x : body_.inputs_of(id))
+      operands.push(body_.role(x) == Role::shape_of ? new_id_[x] : with_batch_axis(x));
+    List<DType> dtypes;
+    List<List<int>> extents;
+    for (const int result : body_.results_of(id)) {
+      dtypes.push(body_.nodes[result].dtype);
+      extents.push(batched_shape(result));
+    }
+    const int first = to_.add_results(kernel, operands, dtypes.data, extents);
+    for (int k = 0; k < dtypes.size; ++k) new_id_[body_.result(id, k)] = first + k;
   }
 
   constexpr void with_body(int id, const LaneOp& op) {

@@ -64,7 +64,7 @@ template <StaticProgram Body, int Sequences, int Summed, Index Width = dyn> clas
   };
 
   template <int... K> static constexpr const OpInfo* block_loop(Ints<K...> /*arguments*/) {
-    using Block = Optimised<BuiltProgram<OneBlock>, Passes{}>;
+    using Block = WithMergedWhiles<Optimised<BuiltProgram<OneBlock>, Passes{}>>;
     using Length = LaneBlock<(may_diverge() ? cost::longest_diverging_block : cost::longest_lane_block)>;
     return op_info<BlockLoop<Block, Length, Summed, output_count - Summed, (K < Sequences ? 0 : absent)...>>;
   }

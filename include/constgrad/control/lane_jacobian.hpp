@@ -204,27 +204,6 @@ template <class S, Mode M, bool WithValue> struct LaneJacobian : BodyOp {
   }
 };
 
-/// Whether the sweeps would otherwise be a loop, or unrolled past what can be scalarised, and can run in lanes.
-template <class S, Mode M, bool WithValue> constexpr bool sweeps_in_lanes() {
-#ifndef __CUDACC__  // a kernel has no lanes
-  constexpr bool is_wanted = [] {
-    if (S::main_leaves == 0 || S::chosen.empty() || !JacobianSweeps<S, M>::are_many()) return false;
-    const ActiveProgram& source = S::template Analysis<M>::result;
-    const Program& program = source.program;
-    const DType dtype = program.nodes[program.outputs[0]].dtype;
-    if (dtype != dtype_of<double> && dtype != dtype_of<float>) return false;
-    for (int k = 0; k < S::main_leaves; ++k)
-      if (program.nodes[program.outputs[k]].dtype != dtype) return false;
-    for (const int leaf : S::chosen)
-      if (program.nodes[program.argument(leaf)].dtype != dtype) return false;
-    // Strict slopes are for the rules, and not for the values.
-    return (!WithValue || same(program.nodes, source.original.nodes)) && can_sweep_in_lanes(source, dtype);
-  }();
-  if constexpr (is_wanted) return LanePlan<S, M, WithValue>::is_complete();
-#endif
-  return false;
-}
-
 }  // namespace detail
 
 template <class S, detail::Mode M, bool WithValue>

@@ -20,6 +20,26 @@ template <int... On> constexpr bool is_set(Ints<On...> /*flags*/, int k) {
   return k < int{sizeof...(On)} && Flags<Ints<On...>>::values[k];
 }
 
+/// The Call C, on each lane by itself. All its results and operands have the lanes on axis 0.
+template <class C, class O = typename C::Op> struct InEachLane : OpaqueOp {
+  static constexpr std::string_view name = "InEachLane";
+  static constexpr Needs needs = Needs::anything;
+  static constexpr int results = O::results;
+  static constexpr bool can_fail = O::can_fail, uses_workspace = true, updates_operands = O::updates_operands;
+  static constexpr int updated_operand(int result) { return O::updated_operand(result); }
+  static constexpr bool accumulates(int result) { return O::accumulates(result); }
+
+  CONSTGRAD_DEVICE static void eval([[maybe_unused]] Workspace& workspace, const auto& first, const auto&... rest) {
+    for (Index lane = 0; lane < first.extent(0); ++lane) {
+      if constexpr (O::uses_workspace) {
+        C::eval(workspace, slice_of(first, lane), slice_of(rest, lane)...);
+      } else {
+        C::eval(slice_of(first, lane), slice_of(rest, lane)...);
+      }
+    }
+  }
+};
+
 /// A body on a block of Width lanes, which may be `dyn`. The flags are of its Arguments that vary, of its Outputs that
 /// are returned as batches, and of those that are Summed over the lanes instead. The arguments that are Totals arrive
 /// as such sums.
@@ -65,6 +85,11 @@ class InLanes {
     for (int k = 0; k < argument_count; ++k) is_sequence.push(has_lanes(k));
     return {builder, P::program, length, is_sequence, varies, is_total};
   }
+
+  static constexpr FixedList<int, size> kernel_nodes = [] {
+    Builder unused;
+    return batcher(unused, 0).kernel_nodes();
+  }();
 
   /// Simplification could hide a total, or let a lane's value reach an output that was taken for uniform.
   static constexpr bool keeps_its_flags() {
@@ -116,10 +141,11 @@ class InLanes {
     const int length = Width == dyn ? given : builder.index(Width);
     const List<int> arguments = declare(builder, position, length);
     LaneBatcher lanes = batcher(builder, length);
-    [&]<int... Id>(Ints<Id...>) {
+    [&]<int... Id, int... Kernel>(Ints<Id...>, Ints<Kernel...>) {
       const LaneOp ops[] = {lane_op<Id>()..., LaneOp{}};
-      lanes.run(arguments.data, ops);
-    }(IntsOf<&Varying<P>::ops>{});
+      const OpInfo* const kernels[] = {op_info<InEachLane<CallAt<P::program.nodes[Kernel].op>>>..., nullptr};
+      lanes.run(arguments.data, ops, kernels);
+    }(IntsOf<&Varying<P>::ops>{}, IntsOf<&kernel_nodes>{});
     for (int k = 0; k < P::program.output_count; ++k)
       builder.outputs.push(is_set(Summed{}, k) ? lanes.summed_output(k) : lanes.output(k, is_set(Outputs{}, k)));
   }
@@ -161,10 +187,10 @@ struct LaneRule<Width, Scan<Body, Carries, Sequences, Backward>, Ints<0, On...>,
   }
 };
 
-template <Index Width, class Test, class Body, class Operands, class Totals>
-struct LaneRule<Width, While<Test, Body>, Operands, Totals> {
-  static constexpr int carries = While<Test, Body>::carries;
-  using Results = typename VaryingResults<While<Test, Body>, Operands>::type;
+template <Index Width, class Test, class Body, int Carries, class Operands, class Totals>
+struct LaneRule<Width, While<Test, Body, Carries>, Operands, Totals> {
+  static constexpr int carries = Carries;
+  using Results = typename VaryingResults<While<Test, Body, Carries>, Operands>::type;
   using Arguments = typename StepFlags<carries, Results, Operands>::type;
   using VaryingOperands = decltype(after_uniform(Arguments{}));
   using Condition = InLanes<Width, Test, Arguments, Ints<>>;

@@ -6,7 +6,7 @@
 //   forward:   y[i + 1] += k * y[i]            forward:   saved[i] = y[i];  y[i + 1] += k * y[i]
 //   backward:  dk += dy[i + 1] * y[i]    ==>   backward:  dk += dy[i + 1] * saved[i]
 //
-// A loop also keeps the few values that are costly, such as an `exp`, or a product with a large matrix.
+// A loop also keeps the few values that are costly, such as an `exp`, a solve, or a product with a large matrix.
 //
 // The same goes for a large operand of a branch, a batch or a loop inside such a loop, as it may be that state.
 #pragma once
@@ -140,9 +140,19 @@ class ResidualSplit {
     const Node& node = pullback_.nodes[id];
     if (!is_floating(node.dtype) || computed(node.dtype) != node.dtype) return false;
     if (node.op->role == Role::matmul) return long_axes(id) <= 1 && is_large(pullback_, id);
+    if (node.op->category == Category::opaque) return is_kernel(id) && (long_axes(id) <= 1 || !is_large(pullback_, id));
     const bool is_transcendental = node.op->category == Category::elementwise && node.op->floating &&
                                    (node.op->role == Role::none || node.op->role == Role::pow);
     return is_transcendental && (node.rank == 0 || (long_axes(id) <= 1 && facts_[id].follows_product));
+  }
+
+  /// A factorisation, a solve or a user's op, unless it is small enough to be unrolled.
+  constexpr bool is_kernel(int id) const {
+    const OpInfo& op = *pullback_.nodes[id].op;
+    if (op.role != Role::none || op.runs_bodies || (op.needs == Needs::anything && !op.floating)) return false;
+    if (op.unrolled_order == 0) return true;
+    const Index order = pullback_.fixed_extent(pullback_.input(id, 0), 0);
+    return order == dyn || order > cost::largest_unrolled_order;
   }
 
   /// A window that stays where it is, as a stencil's does, counts as large.

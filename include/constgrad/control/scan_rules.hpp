@@ -94,13 +94,13 @@ template <StaticProgram Body, int Carries, int Sequences, class Pullback> struct
                   all.saved_carries.size == Carries && all.dropped.size == 0 && all.residuals == 0};
   }();
 
-  /// O is the loop of the value. If that stacks nothing, this one can take its place.
+  /// O is the loop of the value, whose place this one can take, or void.
   template <class O> struct Forward {
-    using Original = std::conditional_t<Body::program.output_count == Carries, O, void>;
+    using Original = O;
 
     static constexpr void make(Builder& builder) {
       const List<int> arguments = BodyArguments{builder, Body::program}.for_all_arguments();
-      if (Carries > 0) builder.outputs = builder.call(Body::program, arguments.data).slice(0, Carries);
+      if (!std::is_void_v<O>) builder.outputs = builder.call(Body::program, arguments.data);
       const List<Port> ports = Pullback::signature().ports();
       for (const int position : layout().saved_carries) builder.outputs.push(arguments[ports[position].k]);
       builder.outputs.append(split().record_residuals(builder, arguments));
@@ -146,7 +146,7 @@ template <StaticProgram Body, int Carries, int Sequences, bool Backward, class A
     if constexpr (Passes::counts.stacks > 0) {
       using Saving = BuiltProgram<typename Passes::template Forward<Scan<Body, Carries, Sequences, Backward>>>;
       stacks = record_scan<Saving, Carries, Sequences, Backward>(builder, count, primals)
-                   .slice(Carries, Carries + Passes::counts.stacks);
+                   .slice(Body::program.output_count, Saving::program.output_count);
     }
     constexpr int carries = Pullback::signature().carries.size;
     const BodySignature signature = Pullback::signature();

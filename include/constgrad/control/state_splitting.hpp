@@ -123,9 +123,9 @@ struct Splitting<Scan<Body, Carries, Sequences, Backward>, Ints<0, On...>> {
   }
 };
 
-template <class Test, class Body, class Operands> struct Splitting<While<Test, Body>, Operands> {
-  static constexpr int carries = While<Test, Body>::carries;
-  using Results = typename VaryingResults<While<Test, Body>, Operands>::type;
+template <class Test, class Body, int Carries, class Operands> struct Splitting<While<Test, Body, Carries>, Operands> {
+  static constexpr int carries = Carries;
+  using Results = typename VaryingResults<While<Test, Body, Carries>, Operands>::type;
   using Split = SplitState<Body, typename StepFlags<carries, Results, Operands>::type, Results, carries, 0>;
   static constexpr bool applies = !Flags<Results>::values[carries] && Split::applies;
 

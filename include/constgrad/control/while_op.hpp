@@ -1,34 +1,45 @@
 // The op that `while_loop` records. It counts its steps, and its derivatives are those of a loop of that many.
 #pragma once
 #include <constgrad/control/scan_rules.hpp>
+#include <constgrad/control/step_log.hpp>
 
 namespace constgrad {
 namespace detail {
 
 /// Operands: the number of steps so far, the carries, and the constants. Test and Body both take the last two.
 /// Results: the last carries, and the number of steps.
-template <StaticProgram Test, StaticProgram Body> struct While : OpOfBodies<Body> {
+/// Any further outputs of the body are logged, as passes/while_merging.hpp has it. Each adds an operand of its shape at
+/// the end, and the handle of its log before the last result.
+template <StaticProgram Test, StaticProgram Body, int Carries = Body::program.output_count>
+struct While : OpOfBodies<Body> {
   static constexpr std::string_view name = "While";
   static constexpr Role role = Role::while_loop;
-  static constexpr int carries = Body::program.output_count, results = carries + 1;
-  template <template <class> class Map> using WithBodies = While<Map<Test>, Map<Body>>;
+  static constexpr int carries = Carries, results = Body::program.output_count + 1;
+  static constexpr Program body() { return Body::program; }
+  static constexpr Program test() { return Test::program; }
+  static constexpr Passes passes = passes_of<Body>;
+  template <template <class> class Map> using WithBodies = While<Map<Test>, Map<Body>, Carries>;
+  template <class OtherTest, class Other, int OtherCarries> using With = While<OtherTest, Other, OtherCarries>;
+  using ReadLog = detail::ReadLog;
 
   static constexpr bool updates_operands = true;
   static constexpr int updated_operand(int result) { return result < carries ? 1 + result : absent; }
 
   template <class... X> CONSTGRAD_INLINE static void eval(Workspace& workspace, X&... x) {
-    loop(workspace, boost::hana::basic_tuple<X*...>{&x...}, Count<carries>{},
-         Count<int{sizeof...(X)} - results - 1 - carries>{});
+    loop(workspace, boost::hana::basic_tuple<X*...>{&x...}, Count<carries>{}, Count<constants>{}, Count<logs>{});
   }
 
  private:
-  template <class All, int... S, int... C>
+  static constexpr int constants = Body::program.argument_count() - carries, logs = results - 1 - carries;
+
+  template <class All, int... S, int... C, int... Y>
   CONSTGRAD_INLINE static void loop(Workspace& workspace, const All& all, Ints<S...> /*carries*/,
-                                    Ints<C...> /*constants*/) {
+                                    Ints<C...> /*constants*/, Ints<Y...> /*logs*/) {
     using boost::hana::at_c;
     constexpr int first = results + 1;
     (start_from<is_large_argument<Body, S>>(*at_c<S>(all), *at_c<first + S>(all)), ...);
     auto state = tuple_of(*at_c<S>(all)...);
+    [[maybe_unused]] auto logged = tuple_of(StepLog(*at_c<first + carries + constants + Y>(all))...);
     using Rotation = CarryRotation<Body, decltype(state)>;
     Index count = 0;
     for (;; ++count) {
@@ -39,12 +50,14 @@ template <StaticProgram Test, StaticProgram Body> struct While : OpOfBodies<Body
       if (!goes_on) break;
       auto sources = tuple_of(shared_source<S, is_large_argument<Body, S>>(at_c<S>(state))...,
                               body_source(*at_c<first + carries + C>(all))...);
-      run_step<Body, carries, typename Rotation::Run>(workspace, sources, at_c<S>(state)...);
+      run_step<Body, carries, typename Rotation::Run>(workspace, sources, at_c<S>(state)...,
+                                                      at_c<Y>(logged).append(workspace)...);
       Rotation::advance(state);
     }
     Rotation::restore(state, count);
     (write_back(*at_c<S>(all), at_c<S>(state)), ...);
-    *at_c<carries>(all) = *at_c<results>(all) + count;
+    ((*at_c<carries + Y>(all) = at_c<Y>(logged).handle()), ...);
+    *at_c<results - 1>(all) = *at_c<results>(all) + count;
   }
 };
 
@@ -53,6 +66,7 @@ template <StaticProgram Test, StaticProgram Body>
 constexpr List<int> record_while(Builder& builder, List<int> operands) {
   constexpr int carries = Body::program.output_count;
   using Marked = std::conditional_t<needs_marks<Body, carries>(), AroundOps<Body>, Body>;
+  builder.jacobians |= Body::program.jacobians;
   List<DType> dtypes;
   List<List<int>> extents;
   for (int& operand : operands) operand = widened(builder, operand);
@@ -72,9 +86,9 @@ constexpr int count_of_while(const List<int>& carries) { return carries[0] + car
 
 }  // namespace detail
 
-template <class Test, class Body> struct Gradient<detail::While<Test, Body>> {
+template <class Test, class Body, int Carries> struct Gradient<detail::While<Test, Body, Carries>> {
  private:
-  static constexpr int carries = Body::program.output_count;
+  static constexpr int carries = Carries;
   template <class Asked> using Rules = detail::ScanRules<Body, carries, 0, false, Asked>;
 
  public:

@@ -42,6 +42,8 @@ inline constexpr int most_merged_nodes = 1500;
 inline constexpr int most_searched_body_nodes = 2500;
 /// Fewer copies of a loop than this would leave most of a pack's lanes idle.
 inline constexpr int fewest_loops_in_lanes = 3;
+/// Of the first chunk of what a while_loop stacks, so that a short loop needs no second one.
+inline constexpr Index first_log_bytes = 512;
 
 // A batch in blocks of lanes.
 
@@ -55,6 +57,8 @@ inline constexpr Index longest_lane_block = 240;
 inline constexpr Index longest_diverging_block = 48;
 /// With fewer lanes, a product with a shared matrix would not repay its packing.
 inline constexpr Index shortest_product_block = 48;
+/// The rows of a matrix that lanes read together: a cache line of doubles.
+inline constexpr Index lanes_abreast = 8;
 /// A loop's value of up to 4 x 4 becomes a vector of lanes for each entry. Each is one more operand to compile.
 inline constexpr int most_split_state_entries = 16;
 /// A side of a branch with more ops than this is skipped if no lane takes it. Asking costs about as much as these.

@@ -1,5 +1,6 @@
 // The optimised Program as formulas that a person can read.
 #pragma once
+#include <constgrad/control/jacobian_strategy.hpp>
 #include <constgrad/debug/expression.hpp>
 #include <constgrad/debug/listing.hpp>
 #include <constgrad/ops/all.hpp>
@@ -90,6 +91,17 @@ template <class = void> class Explanation {
     for (int k = 0; k < program_.output_count; ++k)
       lines += indent + "result" + std::to_string(k) + ": " + type(program_.outputs[k]) + " = " +
                formula(program_.outputs[k]) + "\n";
+    return lines;
+  }
+
+  /// A line for each way in which a Jacobian runs.
+  std::string strategies() const {
+    std::string lines;
+    for (std::size_t k = 0; k < std::size(strategy_descriptions); ++k)
+      for (const Mode mode : {Mode::forward, Mode::reverse})
+        if ((program_.jacobians & strategy_bit(static_cast<JacobianStrategy>(k), mode)) != 0)
+          lines += std::string("# Jacobian in ") + (mode == Mode::forward ? "forward" : "reverse") +
+                   " mode: " + std::string(strategy_descriptions[k]) + "\n";
     return lines;
   }
 
@@ -238,8 +250,10 @@ template <class = void> class Explanation {
 
 /// The optimised program of g on such arguments, one formula to a line. Their values are not read.
 template <Transformable G, class... Args> std::string explain(const G& /*g*/, const Args&... /*arguments*/) {
-  const detail::Listing listing = detail::listing_of<detail::AsRun, detail::FinalProgram<G, Args...>>();
-  return detail::Explanation<detail::Repeat<void, G>>(listing).text();
+  const detail::Listing listing =
+      detail::listing_of<detail::AsRun, detail::WithMergedWhiles<detail::FinalProgram<G, Args...>>>();
+  detail::Explanation<detail::Repeat<void, G>> explanation(listing);
+  return explanation.strategies() + explanation.text();
 }
 
 }  // namespace constgrad

@@ -33,9 +33,9 @@ template <class Body, int Sequences, int Summed> struct Inside<Batch<Body, Seque
   static constexpr Control control{.sums = Summed, .sequences = Sequences};
 };
 
-template <class Test, class Body> struct Inside<While<Test, Body>> {
+template <class Test, class Body, int Carries> struct Inside<While<Test, Body, Carries>> {
   using Bodies = Types<Body, Test>;
-  static constexpr Control control{.carries = Body::program.output_count, .has_test = true};
+  static constexpr Control control{.carries = Carries, .has_test = true};
 };
 
 struct Listing;
@@ -93,7 +93,7 @@ struct AsRun {
     if constexpr (IsStep) {
       return listing_of<AsRun, OptimisedStep<Body>>();
     } else {
-      return listing_of<AsRun, OptimisedBody<Body>>();
+      return listing_of<AsRun, WithMergedWhiles<OptimisedBody<Body>>>();
     }
   }
 };

@@ -116,7 +116,8 @@ template <class Delayed = void> class Drawing {
 
 /// The optimised program of g on such arguments, in Graphviz's DOT. The function is blue, and its gradient orange.
 template <Transformable G, class... Args> std::string to_dot(const G& /*g*/, const Args&... /*arguments*/) {
-  const detail::Listing listing = detail::listing_of<detail::AsRun, detail::FinalProgram<G, Args...>>();
+  const detail::Listing listing =
+      detail::listing_of<detail::AsRun, detail::WithMergedWhiles<detail::FinalProgram<G, Args...>>>();
   return "digraph constgrad {\n"
          "  graph [compound=true, fontname=Helvetica];\n"
          "  node [shape=box, style=\"filled,rounded\", fontname=Helvetica, fontsize=11];\n"

@@ -118,7 +118,8 @@ template <class Fn, Options O, class D, class... In, class... X> struct Compiled
   }
 
   /// The jvp takes each zero in its seeds for a mask, and does not tell its own masks. Two probes make up for that.
-  static void set_tangents(auto& results, int k, const auto& seeds_from, const auto& pushed) {
+  /// Its type is deduced, so that a refusal names the caller's line.
+  static auto set_tangents(auto& results, int k, const auto& seeds_from, const auto& pushed) {
     bool moves = false, has_unmasked_zero = false;
     const auto seeds = seeds_from([&](const D& part) {
       moves = moves || !part.v.is_masked(k);

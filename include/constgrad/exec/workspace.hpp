@@ -115,6 +115,11 @@ class Scratch {
     CONSTGRAD_ON_HOST(return static_cast<T*>(workspace_.take(static_cast<std::size_t>(size) * sizeof(T))));
   }
 
+  /// Bytes that stay taken until the Scratch of the op's caller ends.
+  CONSTGRAD_INLINE static void* take_for_caller([[maybe_unused]] Workspace& workspace, [[maybe_unused]] Index bytes) {
+    CONSTGRAD_ON_HOST(return workspace.take(static_cast<std::size_t>(bytes)));
+  }
+
  private:
   Workspace& workspace_;
   Workspace::Block* mark_;

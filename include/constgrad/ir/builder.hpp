@@ -224,6 +224,7 @@ class Builder : public NodeTable {
   constexpr List<int> inline_nodes(const Program& from, const int* arguments, const List<bool>& live) {
     for (int id = 0; from.has_linear_index && id < from.size; ++id)
       if (live.data[id] && from.role(id) == Role::argument) note_linear_index(arguments[from.position(id)]);
+    jacobians |= from.jacobians;
     List<int> new_id(from.size);
     for (int id = 0; id < from.size; ++id)
       new_id.data[id] = live.data[id] ? inline_node(from, id, new_id.data, arguments) : absent;

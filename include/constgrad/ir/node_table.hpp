@@ -34,10 +34,10 @@ class NodeTable {
 
   /// Valid until the next node is added.
   constexpr Program view() const {
-    return {nodes.data, links.data, outputs.data, nodes.size, links.size, outputs.size, has_linear_index};
+    return {nodes.data, links.data, outputs.data, nodes.size, links.size, outputs.size, has_linear_index, jacobians};
   }
   template <ProgramSizes Sizes> constexpr StoredProgram<Sizes> store(TraceFault fault = TraceFault::none) const {
-    return {nodes, links, outputs, nodes.size + (array_weight - 1) * array_count_, has_linear_index, fault};
+    return {nodes, links, outputs, nodes.size + (array_weight - 1) * array_count_, has_linear_index, jacobians, fault};
   }
 
   constexpr int input(int id, int k) const { return links.data[nodes.data[id].first_input + k]; }
@@ -113,6 +113,7 @@ class NodeTable {
   const OpInfo* current_rule = nullptr;  ///< the op whose rule that is, to name it in errors at run time
   bool has_linear_index = false;         ///< into a matrix that comes from an argument
   bool indexes_transpose = false;
+  unsigned jacobians = 0;  ///< as in a Program
 
  private:
   /// Knuth's multiplicative hash.

@@ -113,6 +113,7 @@ struct Program {
   const int* outputs = nullptr;
   int size = 0, link_count = 0, output_count = 0;
   bool has_linear_index = false;  ///< it counts the entries of a matrix down its columns
+  unsigned jacobians = 0;         ///< how those that were traced into it run. See control/jacobian_strategy.hpp
 
  private:
   /// An op writes all of its results, and so needs the extents of each.

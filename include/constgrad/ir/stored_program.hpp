@@ -32,7 +32,7 @@ enum class TraceFault {
 template <ProgramSizes Sizes> struct StoredProgram {
   constexpr ProgramSizes sizes() const { return {nodes.size, links.size, outputs.size}; }
   constexpr Program view() const {
-    return {nodes.data, links.data, outputs.data, nodes.size, links.size, outputs.size, has_linear_index};
+    return {nodes.data, links.data, outputs.data, nodes.size, links.size, outputs.size, has_linear_index, jacobians};
   }
 
   FixedList<Node, Sizes[0]> nodes;
@@ -40,6 +40,7 @@ template <ProgramSizes Sizes> struct StoredProgram {
   FixedList<int, Sizes[2]> outputs;
   int weight;
   bool has_linear_index;
+  unsigned jacobians;
   TraceFault fault;
 };
 

@@ -1,4 +1,4 @@
-// Dead-argument elimination: a loop drops the carries that no used result depends on, and a branch the zeros that it
+// Dead-argument elimination: a loop drops the results that no used one depends on, and a branch the zeros that it
 // adds into for nothing. A second derivative computes the first again beside it, and a total that nothing reads would
 // be zeroed at each step of an outer loop.
 //
@@ -29,6 +29,8 @@ struct Narrowing {
       found.dropped.push(k);
       found.pays = found.pays || is_large(body, body.argument(k));
     }
+    for (int k = carries; k < is_kept.size; ++k)
+      found.pays = found.pays || (!is_kept[k] && is_large(outer, outer.result(id, k)));
     return found;
   }
 

@@ -7,10 +7,12 @@
 #pragma once
 #include <constgrad/passes/invariant_split.hpp>
 #include <constgrad/passes/options.hpp>
+#include <constgrad/passes/while_merging.hpp>
 
 namespace constgrad::detail {
 
-/// The loops that may take more than one step. So a prelude gets none of its own.
+/// The loops that may take more than one step. So a prelude gets none of its own. Nor does a loop that will
+/// share the steps of a while_loop, as its prelude would have to wait for their count.
 constexpr List<int> long_loops(const Program& program) {
   const auto is_at_most_one = [&](int id) {
     return program.role(id) == Role::literal && program.nodes[id].value() <= 1;
@@ -18,7 +20,7 @@ constexpr List<int> long_loops(const Program& program) {
   List<int> ids;
   for (int id = 0; id < program.size; ++id) {
     const Role role = program.nodes[id].op->role;
-    if (role != Role::forward_loop && role != Role::backward_loop) continue;
+    if ((role != Role::forward_loop && role != Role::backward_loop) || counting_loop(program, id) != absent) continue;
     const int count = program.input(id, 0);
     const bool is_capped = same(program.nodes[count].op, op_info<ExtentArithmetic, ExtentArithmetic::min>) &&
                            (is_at_most_one(program.input(count, 0)) || is_at_most_one(program.input(count, 1)));

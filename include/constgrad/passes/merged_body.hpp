@@ -14,12 +14,14 @@ struct LoopNode {
   int id = 0;
   Program body;
   int carries = 0, sequences = 0;
+  int sums = 0;  ///< of a batch, which has no carry: its first outputs
 };
 
 class MergedBody {
  public:
   constexpr MergedBody(const Program& program, const List<LoopNode>& loops) : loops_(loops) {
     collect_arguments(program);
+    for (const LoopNode& loop : loops) sums += loop.sums;
     for (Argument& argument : arguments_)
       while (!start_equal(argument, arguments_[argument.leader])) ++argument.leader;
     do {
@@ -31,7 +33,7 @@ class MergedBody {
     if (lanes > 0 && !try_in_lanes()) lanes = 0;
   }
 
-  /// Records the body. Its outputs are the carries, and then what each loop stacks.
+  /// Records the body. Its outputs are the carries or the sums, and then what each loop stacks.
   constexpr void make(Builder& builder) {
     if (lanes > 0) {
       make_in_lanes(builder);
@@ -40,7 +42,10 @@ class MergedBody {
     }
   }
 
-  int carries = 0, sequences = 0;
+  /// Of argument k of a loop, in the merged body.
+  constexpr int position(int loop, int k) const { return arguments_[argument(loop, k).leader].position; }
+
+  int carries = 0, sequences = 0, sums = 0;
   int lanes = 0;             ///< if each loop runs in a lane of a vector, that vector's length
   List<List<int>> operands;  ///< for each argument, nodes of the Program: one, or one for each lane
   List<List<int>> results;   ///< for each result of each loop, the one that replaces it
@@ -73,7 +78,6 @@ class MergedBody {
   constexpr int argument_count(int loop) const { return first_argument_[loop + 1] - first_argument_[loop]; }
   constexpr Argument& argument(int loop, int k) { return arguments_[first_argument_[loop] + k]; }
   constexpr const Argument& argument(int loop, int k) const { return arguments_[first_argument_[loop] + k]; }
-  constexpr int position(int loop, int k) const { return arguments_[argument(loop, k).leader].position; }
 
   static constexpr bool start_equal(const Argument& a, const Argument& b) {
     if (a.group != b.group || a.operand != b.operand) return false;
@@ -114,9 +118,9 @@ class MergedBody {
     sequences = declare_arguments(builder, sequence, nodes);
     declare_arguments(builder, constant, nodes);
 
-    builder.outputs = List<int>(carries);
+    builder.outputs = List<int>(carries + sums);
     results = List<List<int>>(loops_.size);
-    for (int loop = 0; loop < loops_.size; ++loop) {
+    for (int loop = 0, next_sum = 0; loop < loops_.size; ++loop) {
       List<int> inputs;
       for (int k = 0; k < argument_count(loop); ++k) inputs.push(nodes[position(loop, k)]);
       const List<int> outputs = builder.call(loops_[loop].body, inputs.data);
@@ -125,7 +129,11 @@ class MergedBody {
         builder.outputs[position(loop, k)] = outputs[k];
         results[loop].push(position(loop, k));
       }
-      for (int k = loops_[loop].carries; k < outputs.size; ++k) results[loop].push(builder.outputs.insert(outputs[k]));
+      for (int k = 0; k < loops_[loop].sums; ++k) {
+        builder.outputs[next_sum] = outputs[k];
+        results[loop].push(next_sum++);
+      }
+      for (int k = results[loop].size; k < outputs.size; ++k) results[loop].push(builder.outputs.insert(outputs[k]));
     }
   }
 

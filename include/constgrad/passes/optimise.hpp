@@ -3,6 +3,7 @@
 #include <boost/hana/basic_tuple.hpp>
 #include <boost/hana/fold_left.hpp>
 #include <constgrad/passes/accumulation.hpp>
+#include <constgrad/passes/batch_merging.hpp>
 #include <constgrad/passes/batching.hpp>
 #include <constgrad/passes/branch_merging.hpp>
 #include <constgrad/passes/custom_gradient_removal.hpp>
@@ -18,6 +19,7 @@
 #include <constgrad/passes/read_hoisting.hpp>
 #include <constgrad/passes/scalarisation.hpp>
 #include <constgrad/passes/simplification.hpp>
+#include <constgrad/passes/while_merging.hpp>
 #include <constgrad/passes/widening.hpp>
 
 namespace constgrad::detail {
@@ -27,14 +29,15 @@ template <class Pass, bool On> struct Stage {};
 template <Passes P, class Scalariser>
 using Stages = boost::hana::basic_tuple<
     Stage<CustomGradientRemoval, true>, Stage<ExtensionMerging, P.fusion>, Stage<Widening, true>,
-    Stage<Batching, P.batching>, Stage<IdentityRemoval, P.identity_removal>, Stage<Simplification, P.arithmetic>,
-    Stage<Scalariser, P.splitting && P.arithmetic>, Stage<ProductDeferral, P.fusion && P.pruning>,
-    Stage<Accumulation, P.arithmetic>, Stage<LoopMerging, P.fusion>, Stage<BranchMerging, P.fusion>,
-    Stage<DeadArgumentElimination, P.pruning>, Stage<InvariantHoisting, P.fusion>, Stage<ReadHoisting, P.fusion>,
-    Stage<GatherFusion, P.fusion>, Stage<DeadCodeElimination, P.pruning>>;
+    Stage<BatchMerging, P.fusion>, Stage<Batching, P.batching>, Stage<IdentityRemoval, P.identity_removal>,
+    Stage<Simplification, P.arithmetic>, Stage<Scalariser, P.splitting && P.arithmetic>,
+    Stage<ProductDeferral, P.fusion && P.pruning>, Stage<Accumulation, P.arithmetic>, Stage<LoopMerging, P.fusion>,
+    Stage<BranchMerging, P.fusion>, Stage<DeadArgumentElimination, P.pruning>, Stage<InvariantHoisting, P.fusion>,
+    Stage<ReadHoisting, P.fusion>, Stage<GatherFusion, P.fusion>, Stage<DeadCodeElimination, P.pruning>>;
 
 template <class Pass, StaticProgram P> inline constexpr bool pass_applies = Pass::applies(P::program);
 template <StaticProgram P> inline constexpr bool pass_applies<InvariantHoisting, P> = InvariantHoisting::applies<P>();
+template <StaticProgram P> inline constexpr bool pass_applies<BatchMerging, P> = BatchMerging::applies<P>();
 template <StaticProgram P> inline constexpr bool pass_applies<ProductDeferral, P> = ProductDeferral::applies<P>();
 template <StaticProgram P>
 inline constexpr bool pass_applies<DeadArgumentElimination, P> = DeadArgumentElimination::applies<P>();
@@ -69,7 +72,8 @@ template <StaticProgram P, Passes Switches> using Optimised = typename Pipeline<
 /// A body, under the switches that were handed to it.
 template <StaticProgram Body> using OptimisedBody = typename Pipeline<Body, passes_of<Body>>::type;
 
-/// The same, for the body of a loop.
-template <StaticProgram Body> using OptimisedStep = typename Pipeline<Body, passes_of<Body>, StepScalarisation>::type;
+/// The same, for the body of a loop, and ready to run.
+template <StaticProgram Body>
+using OptimisedStep = WithMergedWhiles<typename Pipeline<Body, passes_of<Body>, StepScalarisation>::type>;
 
 }  // namespace constgrad::detail

@@ -29,6 +29,7 @@ template <class Pass, StaticProgram P> struct Rewritten {
   struct Task {
     template <ProgramSizes Sizes> static constexpr auto run() {
       Builder builder(guess[0]);
+      builder.jacobians = P::program.jacobians;
       if constexpr (requires { Pass::run(P::program, builder); }) {
         Pass::run(P::program, builder);
       } else {

@@ -1,5 +1,5 @@
-// Dependence analysis for cache blocking: an axis of samples, along which a Program computes each sample by itself,
-// and then only adds the samples up.
+// Dependence analysis, for cache blocking and for Jacobians: an axis of samples, along which a Program computes each
+// sample by itself, and then at most adds the samples up.
 //
 //   t0: [n, k] = matmul(x, w)         by sample
 //   t1: [n, k] = tanh(t0)             by sample
@@ -36,13 +36,27 @@ class SeparableAxis {
   /// When a node is computed.
   enum Stage { before, by_sample, summed, scattered, afterwards };
 
-  /// `count` is the extent of the axis, and stands for its class among `classes`.
+  /// By node: whether to look at it, and if it is a batch that only stacks, how many sequences it has.
+  struct Part {
+    const bool* nodes;
+    const int* sequences;
+  };
+
+  /// `count` is the extent of the axis, and stands for its class among `classes`. Its outputs must be totals.
   constexpr SeparableAxis(const Program& program, const List<int>& classes, int count)
-      : stage(program.size), axis(program.size, absent), program_(program), classes_(classes), count_(count) {
-    const List<int> uses = use_counts(program);
-    for (int id = 0; id < program.size && is_separable; ++id) classify(id, uses);
+      : SeparableAxis(program, classes, count, {List<bool>(program.size, true).data, List<int>(program.size).data}) {
     for (int k = 0; k < program.output_count; ++k)
       if (stage[program.outputs[k]] == by_sample) is_separable = false;
+  }
+
+  /// The nodes outside the part come `before`.
+  constexpr SeparableAxis(const Program& program, const List<int>& classes, int count, Part part)
+      : stage(program.size), axis(program.size, absent), program_(program), classes_(classes), count_(count) {
+    const List<int> uses = use_counts(program);
+    for (int id = 0; id < program.size && is_separable; ++id) {
+      find_axis(id);
+      if (part.nodes[id]) classify(id, uses, part.sequences[id]);
+    }
   }
 
   constexpr bool is_in_block(int id) const { return stage[id] != before && stage[id] != afterwards; }
@@ -56,18 +70,22 @@ class SeparableAxis {
   /// In place of an axis: the node has two of that length.
   static constexpr int ambiguous = -2;
 
-  constexpr void classify(int id, const List<int>& uses) {
+  constexpr void find_axis(int id) {
     const Node& node = program_.nodes[id];
     for (int at = 0; at < node.rank && node.op->role != Role::shape_of; ++at)
       if (is_count(program_.extent(id, at))) axis.data[id] = axis.data[id] == absent ? at : ambiguous;
+  }
 
+  constexpr void classify(int id, const List<int>& uses, int sequences) {
+    const Node& node = program_.nodes[id];
     bool reads_samples = false, reads_totals = false;
     for (int k = 0; k < node.arity; ++k) {
       const Stage of_operand = stage.data[program_.links[node.first_input + k]];
       reads_samples = reads_samples || of_operand == by_sample;
       reads_totals = reads_totals || of_operand > by_sample;
     }
-    if (axis.data[id] >= 0 && !reads_totals && maps_samples(id)) {
+    if (!reads_totals &&
+        (sequences > 0 ? is_batch_of_samples(id, sequences) : axis.data[id] >= 0 && maps_samples(id))) {
       stage.data[id] = by_sample;
     } else if (!reads_samples) {
       stage.data[id] = reads_totals ? afterwards : before;
@@ -90,12 +108,19 @@ class SeparableAxis {
     return at < 0 || program_.fixed_extent(x, at) == 1;
   }
 
+  constexpr bool is_batch_of_samples(int id, int sequences) const {
+    for (int k = 1; k < program_.nodes[id].arity; ++k)
+      if (axis_of(id, k) != (k <= sequences ? 0 : absent)) return false;
+    return axis[id] != ambiguous;
+  }
+
   /// Whether each sample of the node comes from the same sample of its operands.
   constexpr bool maps_samples(int id) const {
     const Node& node = program_.nodes[id];
     const Role role = node.op->role;
     const int from_end = node.rank - axis[id];
     if (node.op->has_effect) return false;
+    if (role == Role::result) return stage[program_.input(id, 0)] == by_sample;
     if (node.op->category == Category::elementwise || node.op->category == Category::reduction ||
         role == Role::broadcast || role == Role::norm || role == Role::uninitialised) {
       for (int k = 0; k < node.arity; ++k)

@@ -31,7 +31,7 @@ class Survey {
       : of(program.size), program_(program) {
     for (int k = 0; k < program.output_count; ++k) {
       ++of[program.outputs[k]].uses;
-      of[program.outputs[k]].preferred_inner = output_inner[k];
+      prefer(program.outputs[k], output_inner[k]);
     }
     List<int> updates;
     for (int id = 0; id < program.size; ++id) {
@@ -69,6 +69,17 @@ class Survey {
   int array_count = 0;
 
  private:
+  /// A kernel whose transpose is an output can write that itself.
+  constexpr void prefer(int output, int inner) {
+    of[output].preferred_inner = inner;
+    const Node& node = program_.nodes[output];
+    if (node.op->role != Role::transpose || node.rank != 2 || node.op->attributes[0] != 1) return;
+    const int source = program_.input(output, 0);
+    const bool is_of_kernel =
+        program_.role(source) == Role::result || program_.nodes[source].op->category == Category::opaque;
+    if (is_of_kernel && of[source].preferred_inner == no_axis) of[source].preferred_inner = 1 - inner;
+  }
+
   constexpr void note(int id, const Layout* arguments, List<int>& updates) {
     const Node& node = program_.nodes[id];
     if (node.rank > 0) ++array_count;

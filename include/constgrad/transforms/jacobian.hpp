@@ -54,10 +54,17 @@ template <class S> constexpr bool is_forward_cheaper() {
   return columns < rows;
 }
 
+/// Then a few sweeps back serve all the rows, however many there are.
+template <class S> constexpr bool is_cheaper_by_sample() {
+  if constexpr (sweep_count(Leaves<typename S::Derivative>{}) > cost::few_sweeps)
+    if constexpr (HasSamples<S>{}) return std::is_void_v<HasRules<Mode::reverse>::Diagnostic<S>>;
+  return false;
+}
+
 template <class S, Choice C> constexpr Mode jacobian_mode() {
   if constexpr (C == Choice::forward || C == Choice::reverse) {
     return C == Choice::forward ? Mode::forward : Mode::reverse;
-  } else if constexpr (!is_forward_cheaper<S>()) {
+  } else if constexpr (is_cheaper_by_sample<S>() || !is_forward_cheaper<S>()) {
     return Mode::reverse;
   } else {
     return std::is_void_v<HasRules<Mode::forward>::Diagnostic<S>> ? Mode::forward : Mode::reverse;
@@ -141,14 +148,21 @@ template <class Chosen, Choice C, bool WithValue> struct Jacobian {
         using Blocks = typename MapTree<ToBlockRow<typename S::Derivative>, typename S::Main>::type;
         InsertionPoint point(in...);
         const List<int> arguments = leaf_nodes(point, in...);
-        if constexpr (sweeps_in_lanes<S, mode, WithValue>()) {
-          using InLanes = LaneJacobian<S, mode, WithValue>;
-          const List<int> all = InLanes::record(point.trace(), arguments);
-          const int count = InLanes::rows * InLanes::columns;
+        constexpr JacobianStrategy strategy =
+            jacobian_strategy<S, mode, WithValue ? Asker::transform_with_value : Asker::transform>();
+        if constexpr (strategy == JacobianStrategy::lanes || strategy == JacobianStrategy::by_sample) {
+          List<int> all;
+          if constexpr (strategy == JacobianStrategy::lanes) {
+            all = LaneJacobian<S, mode, WithValue>::record(point.trace(), arguments);
+          } else {
+            all = jacobian_by_sample<S, WithValue>(point.trace(), arguments);
+          }
+          point.trace().jacobians |= strategy_bit(strategy, mode);
+          const int count = S::main_leaves * static_cast<int>(S::chosen.size());
           const Blocks blocks = converted_tree<Blocks>(point, all.slice(0, count));
           if constexpr (WithValue) {
-            return std::tuple<typename S::Value, Blocks>{tree_of<typename S::Value>(point, all.slice(count, all.size)),
-                                                         blocks};
+            return std::tuple<typename S::Value, Blocks>{
+                converted_tree<typename S::Value>(point, all.slice(count, all.size)), blocks};
           } else {
             return blocks;
           }

@@ -1,5 +1,6 @@
 // The ops that a batch needs to run its loops, branches and indices in SIMD lanes. Only passes record these.
 #pragma once
+#include <constgrad/core/cost_model.hpp>
 #include <constgrad/core/view.hpp>
 #include <constgrad/ir/primitives.hpp>
 
@@ -38,7 +39,7 @@ struct LaneWindowOp : OpaqueOp {
       in_whole[axis] = whole.strides[first + axis];
       in_window[axis] = windows.strides[axis + 1];
     }
-    for (Index lane = 0; lane < windows.extent(0); ++lane) {
+    const auto corner_of = [&](Index lane) {
       const Index starts[] = {at(start, lane)...};
       auto* corner = whole.data + (first == 0 ? 0 : lane * whole.stride(0));
       for (std::size_t axis = 0; axis < rank; ++axis) {
@@ -47,6 +48,26 @@ struct LaneWindowOp : OpaqueOp {
           raise_out_of_range("Slice", starts[axis], extents[axis], length);
         corner += starts[axis] * in_whole[axis];
       }
+      return corner;
+    };
+
+    // Long windows that run across the whole's memory go a few lanes abreast, as neighbours may share cache lines.
+    Index lane = 0;
+    if constexpr (constexpr int along = run_time_axis<Windows>(); along != absent) {
+      constexpr Index abreast = cost::lanes_abreast;
+      for (; in_whole[along] != 1 && lane + abreast <= windows.extent(0); lane += abreast) {
+        decltype(corner_of(0)) corners[abreast];
+        for (Index k = 0; k < abreast; ++k) corners[k] = corner_of(lane + k);
+        const Index apart = windows.stride(0);
+        auto* const window = windows.data + lane * apart;
+        const auto visit_all = [&](Index from, Index to) {
+          for (Index k = 0; k < abreast; ++k) visit(corners[k][from], window[to + k * apart]);
+        };
+        for_each_offset<rank>(visit_all, extents, in_whole, in_window);
+      }
+    }
+    for (; lane < windows.extent(0); ++lane) {
+      auto* const corner = corner_of(lane);
       auto* const window = windows.data + lane * windows.stride(0);
       for_each_offset<rank>([&](Index from, Index to) { visit(corner[from], window[to]); }, extents, in_whole,
                             in_window);
@@ -54,6 +75,14 @@ struct LaneWindowOp : OpaqueOp {
   }
 
  private:
+  /// The last axis of a window whose extent is not fixed, or `absent`.
+  template <class Windows> static constexpr int run_time_axis() {
+    int found = absent;
+    for (int axis = 1; axis < Windows::rank; ++axis)
+      if (Windows::fixed[axis] < 0) found = axis - 1;
+    return found;
+  }
+
   template <class Start> CONSTGRAD_INLINE static Index at(const Start& start, [[maybe_unused]] Index lane) {
     if constexpr (Scalar<Start>) {
       return start;
