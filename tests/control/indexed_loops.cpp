@@ -68,7 +68,7 @@ constexpr auto plain_recurrence = [](auto x, auto k) {
 }  // namespace
 
 TEST_CASE("for_loop: a recurrence in place") {
-  check_linear(recurrence, plain_recurrence, 4);
+  check_linear(recurrence, plain_recurrence, 5);  // a sine and a cosine are kept for each step
   CHECK(test::Compilation<decltype(cg::value_and_grad<0, 1>(recurrence)), VectorXd, double>::nodes("Scan") == 2);
   const VectorXd x = randomised(VectorXd(20)), v = randomised(x);
   CHECK(near(cg::hvp(recurrence)(v, x, 0.7), cg::hvp(cg::untraced(plain_recurrence))(v, x, 0.7)));
@@ -111,7 +111,7 @@ TEST_CASE("for_loop: a loop within a loop, and a gathered set") {
     }
     return y.sum();
   };
-  check_linear(traced, plain, 10);
+  check_linear(traced, plain, 12);
 }
 
 TEST_CASE("for_loop: states that change places keep their memory") {
@@ -129,7 +129,7 @@ TEST_CASE("for_loop: states that change places keep their memory") {
     for (cg::Index i = 0; i < x.size(); ++i) all = turn(std::move(all), i, k);
     return score(all);
   };
-  check_linear(traced, plain, 8);
+  check_linear(traced, plain, 9);
 
   // Each remainder of the count by the length of the cycle.
   constexpr auto until = [](auto x) {

@@ -38,12 +38,11 @@ TEST_CASE("vmap: it nests") {
   test::check_derivatives(table, MatrixXd(xs * ys.array().sin().matrix().transpose()), xs, ys);
 }
 
-TEST_CASE("vmap: an index that varies over the batch takes the loop, in both directions") {
+TEST_CASE("vmap: an index that varies over the batch runs in lanes, in both directions") {
   const auto f = [](auto table, auto at) {
     return cg::vmap<cg::shared, 0>([](auto t, auto i) { return t[i] * t[i]; })(table, at).sum();
   };
-  CHECK(plain_loops(cg::value_and_grad(f), VectorXd(), Eigen::VectorXi()) == 1);
-  // The way back carries the table's gradient as its state.
-  CHECK(test::Compilation<decltype(cg::value_and_grad(f)), VectorXd, Eigen::VectorXi>::nodes("Scan") == 1);
+  CHECK(plain_loops(cg::value_and_grad(f), VectorXd(), Eigen::VectorXi()) == 0);
+  CHECK(test::Compilation<decltype(cg::value_and_grad(f)), VectorXd, Eigen::VectorXi>::nodes("BlockLoop") == 2);
   CHECK(near(cg::value_and_grad(f)(VectorXd{{1, 2, 3}}, Eigen::VectorXi{{2, 0, 2}}), std::tuple(19.0, 2.0, 0.0, 12.0)));
 }

@@ -164,8 +164,10 @@ template <class Then, class Else> struct Gradient<detail::Cond<Then, Else>> {
     using Wider = WithVariedTotals<Cond<Then, Else>, Asked>;
     const List<int> primals = leaf_nodes(point, x...);
     List<int> seeds = argument_tangents(point, t);
-    for (int k = 0; k < seeds.size; ++k)
-      if (Wider::inputs[k + 1] && !Asked::inputs[k + 1]) seeds[k] = point.trace().zeros_like(primals[k]);
+    for (int k = 0; k < seeds.size; ++k) {
+      const auto input = static_cast<std::size_t>(k) + 1;
+      if (Wider::inputs[input] && !Asked::inputs[input]) seeds[k] = point.trace().zeros_like(primals[k]);
+    }
     const List<int> tangents =
         CondRules<Then, Else, Wider>::push(point.trace(), node_at<bool>(point, predicate), primals, seeds);
     return jvp_result<BodyActivity<Then, 0, Asked>, Z>(point, tangents);

@@ -103,7 +103,7 @@ class InLanes {
 
   static constexpr bool has_rules() {
     Builder unused;
-    return keeps_its_flags() && batcher(unused, 0).is_possible();
+    return size <= cost::most_nodes_in_lanes && keeps_its_flags() && batcher(unused, 0).is_possible();
   }
 
   /// An argument for each of the body's, from `position` on.
@@ -154,7 +154,8 @@ class InLanes {
   struct Maker {
     static constexpr void make(Builder& builder) { record(builder, 0, argument_count); }
   };
-  using Batched = BuiltProgram<Maker>;
+  /// A few lanes are a small value, which must not be taken apart.
+  using Batched = typename BodyUnder<BuiltProgram<Maker>, Passes{.splitting = Width == dyn}>::type;
 };
 
 template <int... On> auto after_uniform(Ints<On...>) -> Ints<0, On...>;

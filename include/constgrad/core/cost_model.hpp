@@ -140,6 +140,8 @@ inline constexpr int most_trusted_arrays = 600;
 #else
 inline constexpr int most_trusted_arrays = 1000;
 #endif
+/// In lanes, the scalars of a body are arrays. A longer body is a plain loop, which always compiles.
+inline constexpr int most_nodes_in_lanes = most_trusted_arrays;
 
 // Speculation makes a second copy of the code.
 

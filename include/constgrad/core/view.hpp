@@ -136,6 +136,10 @@ template <class To, class From> CONSTGRAD_INLINE constexpr void copy_view(const 
         return copy_unrolled<width>(to.data, from.data, Count<count / width>{}, Count<count % width>{});
     }
     for (Index i = 0, size = from.size(); i < size; ++i) to.data[i] = from.data[i];
+  } else if constexpr (From::rank == 2 && To::layout.inner != 1 && From::layout.inner == 0) {
+    const auto swapped = [](const auto& pair) { return std::array<Index, 2>{pair[1], pair[0]}; };
+    for_each_offset<2>([&](Index at, Index source) { to.data[at] = from.data[source]; }, swapped(from.extents),
+                       swapped(to.strides), swapped(from.strides));
   } else {
     for_each_offset<From::rank>([&](Index at, Index source) { to.data[at] = from.data[source]; }, from.extents,
                                 to.strides, from.strides);

@@ -78,11 +78,13 @@ struct Batching {
   /// packs.
   template <class O, Index Width> static constexpr BatchNode describe() {
     using Blocks = typename O::template Blocks<Width>;
-    constexpr bool has_passes = O::passes.arithmetic && O::passes.splitting && O::passes.pruning && O::passes.fusion;
+    constexpr bool has_passes = O::passes.identity_removal && O::passes.arithmetic && O::passes.splitting && O::passes.pruning && O::passes.fusion;
     constexpr bool fills_lanes = simd::lanes<float> > 1 && (Width == dyn || Width >= cost::fewest_loops_in_lanes);
     if constexpr (can_inline(O::body(), O::sequences, O::summed)) {
       return {O::body(), O::sequences, O::summed};
     } else if constexpr (!has_passes || !fills_lanes) {
+      return as_loop<O>();
+    } else if constexpr (Blocks::body().size > cost::most_nodes_in_lanes) {
       return as_loop<O>();
     } else if constexpr (can_inline(Blocks::body(), O::sequences, O::summed)) {
       return {Blocks::body(), O::sequences, O::summed};
