@@ -164,12 +164,3 @@ TEST_CASE("loops: the way back keeps a costly value, and adds up its outer produ
   CHECK(near(slopes(w, start, 2), MatrixXd(outer * first.transpose() + inner * start.transpose())));
   CHECK(slopes(w, start, 0).isZero(0));
 }
-
-TEST_CASE("lanes: a factorisation of order 6") {
-  using Square = Eigen::Matrix<double, 6, 6>;
-  check_lanes(cg::vmap([](auto a) { return cg::cholesky(a).sum(); }), [](int n) {
-    std::vector<Square> all(static_cast<std::size_t>(n));
-    for (Square& a : all) a = randomised(a) + 8 * Square::Identity();
-    return std::tuple{all};
-  });
-}

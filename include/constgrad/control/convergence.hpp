@@ -17,7 +17,7 @@ namespace constgrad::detail {
 using StagesBeforeLanes =
     boost::hana::basic_tuple<Stage<CustomGradientRemoval, true>, Stage<ExtensionMerging, true>, Stage<Widening, true>,
                              Stage<Batching, true>, Stage<IdentityRemoval, true>, Stage<Simplification, true>,
-                             Stage<LaneScalarisation, true>, Stage<DeadCodeElimination, true>>;
+                             Stage<Scalarisation, true>, Stage<DeadCodeElimination, true>>;
 template <StaticProgram P>
 struct Simplified : decltype(boost::hana::fold_left(StagesBeforeLanes{}, std::type_identity<P>{}, RunStage{})){};
 

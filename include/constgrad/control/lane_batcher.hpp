@@ -57,6 +57,12 @@ struct LaneOp {
   const bool* varying_operands = nullptr;
 };
 
+/// The batched form of an op on whole values, and the positions of the operands that it takes.
+struct LaneKernel {
+  const OpInfo* op = nullptr;
+  List<int> operands;
+};
+
 class LaneBatcher : Batcher {
  public:
   /// `varies` and `is_total` are by node. An argument that is a total arrives as its sum.
@@ -72,23 +78,23 @@ class LaneBatcher : Batcher {
       if (node.op->role == Role::shape_of) continue;
       for (int axis = 0; axis < node.rank; ++axis)
         if (batched_[body_.extent(id, axis)]) return false;
-      if (batched_[id] && !has_batched_form(id) && !has_lane_form(id) && !runs_in_each_lane(id)) return false;
+      if (batched_[id] && !has_batched_form(id) && !has_lane_form(id) && !needs_kernel(id)) return false;
     }
     return true;
   }
 
   using Batcher::sums_stored_matrices;
 
-  /// The ops that run on each lane by itself.
+  /// The ops that need a LaneKernel.
   constexpr List<int> kernel_nodes() const {
     List<int> ids;
     for (int id = 0; id < body_.size; ++id)
-      if (runs_in_each_lane(id)) ids.push(id);
+      if (needs_kernel(id)) ids.push(id);
     return ids;
   }
 
-  /// `ops` has an entry for each op with a body, in order, and `kernels` the batched op for each of the `kernel_nodes`.
-  constexpr void run(const int* arguments, const LaneOp* ops, const OpInfo* const* kernels) {
+  /// `ops` has an entry for each op with a body, in order, and `kernels` one for each of the `kernel_nodes`.
+  constexpr void run(const int* arguments, const LaneOp* ops, const LaneKernel* kernels) {
     const GradientScope scope(to_, false);
     for (int id = 0; id < body_.size; ++id) {
       const Node& node = body_.nodes[id];
@@ -97,8 +103,8 @@ class LaneBatcher : Batcher {
       if (node.op->runs_bodies && batched_[id]) {
         with_body(id, *op);
         id += node.op->results > 1 ? node.op->results : 0;
-      } else if (runs_in_each_lane(id)) {
-        in_each_lane(id, *kernels++);
+      } else if (needs_kernel(id)) {
+        add_kernel(id, *kernels++);
         id += node.op->results > 1 ? node.op->results : 0;
       } else if (is_total_[id]) {
         sum_[id] = node.op->role == Role::argument ? arguments[node.position()] : total(id);
@@ -145,7 +151,7 @@ class LaneBatcher : Batcher {
 
   /// The last resort, for a kernel that takes any strides. Work on a large matrix would gain nothing from the lanes
   /// around it.
-  constexpr bool runs_in_each_lane(int id) const {
+  constexpr bool needs_kernel(int id) const {
     const OpInfo& op = *body_.nodes[id].op;
     if (!batched_[id] || op.category != Category::opaque || op.needs != Needs::anything || op.has_effect ||
         op.role == Role::untraced || has_batched_form(id) || has_lane_form(id))
@@ -155,17 +161,19 @@ class LaneBatcher : Batcher {
     return !op.floating || !is_large(body_, body_.input(id, 0));
   }
 
-  constexpr void in_each_lane(int id, const OpInfo* kernel) {
+  constexpr void add_kernel(int id, const LaneKernel& kernel) {
     List<int> operands;
-    for (const int x : body_.inputs_of(id))
+    for (const int k : kernel.operands) {
+      const int x = body_.input(id, k);
       operands.push(body_.role(x) == Role::shape_of ? new_id_[x] : with_batch_axis(x));
+    }
     List<DType> dtypes;
     List<List<int>> extents;
     for (const int result : body_.results_of(id)) {
       dtypes.push(body_.nodes[result].dtype);
       extents.push(batched_shape(result));
     }
-    const int first = to_.add_results(kernel, operands, dtypes.data, extents);
+    const int first = to_.add_results(kernel.op, operands, dtypes.data, extents);
     for (int k = 0; k < dtypes.size; ++k) new_id_[body_.result(id, k)] = first + k;
   }
 

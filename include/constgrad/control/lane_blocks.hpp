@@ -47,7 +47,11 @@ template <StaticProgram Body, int Sequences, int Summed, Index Width = dyn> clas
       return record_with_body(builder, block_loop(Count<argument_count>{}), Body::program, given, extents);
     } else {
       given.append(operands);
-      return builder.call(BuiltProgram<OneBlock>::program, given.data);
+      // As a loop of one step, so that the Program around it does not take its lanes apart.
+      using Whole = SwitchedBody<BuiltProgram<OneBlock>, Passes{.splitting = false}>;
+      List<int> results = record_scan<Whole, Summed, 0, false>(builder, builder.index(1), given);
+      for (int k = Summed; k < output_count; ++k) results[k] = builder.with_shape<op::Reshape>(results[k], extents[k]);
+      return results;
     }
   }
 

@@ -93,8 +93,8 @@ template <class S, Mode M, bool WithValue> class LanePlan {
     using Flat = Rewritten<Flattening, BuiltProgram<std::conditional_t<IsSweep, SweepMaker<K>, ValueMaker<K>>>>;
     struct Task {
       template <FlatSizes Sizes> static constexpr auto run() {
-        return FlatPlan<Sizes>(
-            FlatCode(Flat::program, {frame.values, frame.derivatives}, targets(K, IsSweep), IsSweep));
+        return FlatPlan<Sizes>(FlatCode(Flat::program, {frame.values, frame.derivatives}, targets(K, IsSweep),
+                                        IsSweep ? FlatCode::Writes::derivatives : FlatCode::Writes::values));
       }
     };
     static constexpr FlatSizes guess{64, 2 * (Flat::program.size + Flat::program.output_count), 64};

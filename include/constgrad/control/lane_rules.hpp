@@ -7,7 +7,7 @@
 // control/convergence.hpp first makes the lanes agree.
 #pragma once
 #include <constgrad/control/convergence.hpp>
-#include <constgrad/control/lane_batcher.hpp>
+#include <constgrad/control/lane_kernels.hpp>
 
 namespace constgrad::detail {
 
@@ -19,26 +19,6 @@ template <Index Width, class O, class Operands, class Totals> struct LaneRule {
 template <int... On> constexpr bool is_set(Ints<On...> /*flags*/, int k) {
   return k < int{sizeof...(On)} && Flags<Ints<On...>>::values[k];
 }
-
-/// The Call C, on each lane by itself. All its results and operands have the lanes on axis 0.
-template <class C, class O = typename C::Op> struct InEachLane : OpaqueOp {
-  static constexpr std::string_view name = "InEachLane";
-  static constexpr Needs needs = Needs::anything;
-  static constexpr int results = O::results;
-  static constexpr bool can_fail = O::can_fail, uses_workspace = true, updates_operands = O::updates_operands;
-  static constexpr int updated_operand(int result) { return O::updated_operand(result); }
-  static constexpr bool accumulates(int result) { return O::accumulates(result); }
-
-  CONSTGRAD_DEVICE static void eval([[maybe_unused]] Workspace& workspace, const auto& first, const auto&... rest) {
-    for (Index lane = 0; lane < first.extent(0); ++lane) {
-      if constexpr (O::uses_workspace) {
-        C::eval(workspace, slice_of(first, lane), slice_of(rest, lane)...);
-      } else {
-        C::eval(slice_of(first, lane), slice_of(rest, lane)...);
-      }
-    }
-  }
-};
 
 /// A body on a block of Width lanes, which may be `dyn`. The flags are of its Arguments that vary, of its Outputs that
 /// are returned as batches, and of those that are Summed over the lanes instead. The arguments that are Totals arrive
@@ -143,7 +123,7 @@ class InLanes {
     LaneBatcher lanes = batcher(builder, length);
     [&]<int... Id, int... Kernel>(Ints<Id...>, Ints<Kernel...>) {
       const LaneOp ops[] = {lane_op<Id>()..., LaneOp{}};
-      const OpInfo* const kernels[] = {op_info<InEachLane<CallAt<P::program.nodes[Kernel].op>>>..., nullptr};
+      const LaneKernel kernels[] = {lane_kernel<P, Kernel>()..., LaneKernel{}};
       lanes.run(arguments.data, ops, kernels);
     }(IntsOf<&Varying<P>::ops>{}, IntsOf<&kernel_nodes>{});
     for (int k = 0; k < P::program.output_count; ++k)

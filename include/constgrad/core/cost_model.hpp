@@ -181,7 +181,7 @@ inline constexpr Index thin_strip = 512, thin_band_tiles = 32;
 
 /// Past this order, the selects of pivoting cost more than a loop.
 inline constexpr int largest_unrolled_order = 4;
-/// In the lanes of a batch they cost no more than the loop's branches, and this order still fits the budget of work.
+/// In the lanes of a batch they cost no more than the loop's branches. This order still compiles in a few seconds.
 inline constexpr int largest_order_in_lanes = 8;
 /// Up to this order plain loops beat blocked code. A fixed order this small gets a kernel of its own, on the stack.
 inline constexpr Index largest_unblocked_order = 16;

@@ -104,7 +104,7 @@ class Map<const Quaternion<S>, Options> : public QuaternionBase<Map<const Quater
   explicit Map(const S* data) : m_coeffs(data) {}
   const Coefficients& coeffs() const { return m_coeffs; }
 
-#include <constgrad/eigen/quaternion_plugin.inc>
+#include <constgrad/eigen/quaternion_plugin.inc>  // NOLINT(readability-duplicate-include): members of each class
 
  protected:
   const Coefficients m_coeffs;
@@ -131,7 +131,7 @@ class Map<Quaternion<S>, Options> : public QuaternionBase<Map<Quaternion<S>, Opt
   Coefficients& coeffs() { return m_coeffs; }
   const Coefficients& coeffs() const { return m_coeffs; }
 
-#include <constgrad/eigen/quaternion_plugin.inc>
+#include <constgrad/eigen/quaternion_plugin.inc>  // NOLINT(readability-duplicate-include): members of each class
 
  protected:
   Coefficients m_coeffs;

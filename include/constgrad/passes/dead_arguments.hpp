@@ -1,4 +1,4 @@
-// Dead-argument elimination: a loop drops the results that no used one depends on, and a branch the zeros that it
+// Dead-argument elimination: a loop drops the results and the stacks that no used result depends on, and a branch the zeros that it
 // adds into for nothing. A second derivative computes the first again beside it, and a total that nothing reads would
 // be zeroed at each step of an outer loop.
 //
@@ -15,7 +15,7 @@ namespace constgrad::detail {
 /// What an op with a body keeps of its results, and drops of its arguments.
 struct Narrowing {
   /// Of the loop `id` of `outer`. Liveness across its steps is a fixed point.
-  static constexpr Narrowing of_loop(const Program& outer, int id, const Program& body, int carries) {
+  static constexpr Narrowing of_loop(const Program& outer, int id, const Program& body, int carries, int sequences) {
     List<bool> is_kept = used_results(outer, id), live(body.size);
     for (bool grew = true; grew;) {
       mark_live(body, is_kept, live);
@@ -31,6 +31,13 @@ struct Narrowing {
     }
     for (int k = carries; k < is_kept.size; ++k)
       found.pays = found.pays || (!is_kept[k] && is_large(outer, outer.result(id, k)));
+    found.carries = carries - found.dropped.size;
+    for (int k = carries; k < carries + sequences; ++k) {
+      if (live[body.argument(k)] || !is_stack(outer, outer.input(id, 1 + k))) continue;
+      found.dropped.push(k);
+      found.pays = true;
+    }
+    found.sequences = carries + sequences - found.carries - found.dropped.size;
     return found;
   }
 
@@ -46,6 +53,12 @@ struct Narrowing {
         found.dropped.push(k);
     found.pays = found.dropped.size > 0;
     return found;
+  }
+
+  /// Whether another loop stacks the node.
+  static constexpr bool is_stack(const Program& program, int id) {
+    return program.role(id) == Role::result && program.nodes[program.input(id, 0)].op->body_size > 0 &&
+           updated_use(program, id).user == absent;
   }
 
   static constexpr bool is_large_zero_fill(const Program& program, int id) {
@@ -76,14 +89,18 @@ struct Narrowing {
     List<int> ids;
     for (int k = 0; k < old.size; ++k)
       if (!is_dropped(k - 1)) ids.push(old[k]);
-    for (const int k : dropped)
-      for (int axis = 0; axis < builder.rank(old[1 + k]); ++axis)
-        if (model.fixed_extent(model.argument(k), axis) < 0) ids.push(builder.extent(old[1 + k], axis));
+    for (const int k : dropped) {
+      const int argument = model.argument(k), rank = model.nodes[argument].rank;
+      const int step_axes = builder.rank(old[1 + k]) - rank;
+      for (int axis = 0; axis < rank; ++axis)
+        if (model.fixed_extent(argument, axis) < 0) ids.push(builder.extent(old[1 + k], step_axes + axis));
+    }
     return ids;
   }
 
   Program model;  ///< a body, for its arguments
   List<int> kept, dropped;
+  int carries = 0, sequences = 0;  ///< that a loop has left
   bool pays = false;  ///< a small value costs less than another body would take to compile
 
  private:
@@ -108,7 +125,7 @@ struct Narrowing {
   constexpr bool is_dropped(int k) const { return std::find(dropped.begin(), dropped.end(), k) != dropped.end(); }
 };
 
-/// The live ops with a body that have a large result that nothing reads, or large zeros for an operand.
+/// The live ops with a body that have a large result that nothing reads, or large zeros or a stack for an operand.
 constexpr List<int> narrowing_candidates(const Program& program) {
   List<int> ids, uses;
   for (int id = 0; id < program.size; ++id) {
@@ -120,7 +137,7 @@ constexpr List<int> narrowing_candidates(const Program& program) {
       may_pay = may_pay || (uses[result] == 0 && is_large(program, result));
     }
     for (const int operand : program.inputs_of(id))
-      may_pay = may_pay || Narrowing::is_large_zero_fill(program, operand);
+      may_pay = may_pay || Narrowing::is_large_zero_fill(program, operand) || Narrowing::is_stack(program, operand);
     if (is_used && may_pay) ids.push(id);
   }
   return ids;
@@ -159,7 +176,7 @@ class DeadArgumentElimination {
 
     static constexpr Narrowing narrowing() {
       if constexpr (is_loop) {
-        return Narrowing::of_loop(P::program, Id, O::body(), O::carries);
+        return Narrowing::of_loop(P::program, Id, O::body(), O::carries, O::sequences);
       } else {
         return Narrowing::of_branch(P::program, Id, O::branch(true), O::branch(false));
       }
@@ -178,14 +195,15 @@ class DeadArgumentElimination {
         }
       }
     };
-    static constexpr int dropped_count() { return narrowing().dropped.size; }
+    static constexpr int carries() { return narrowing().carries; }
+    static constexpr int sequences() { return narrowing().sequences; }
 
     static constexpr Replacement replacement() {
       if constexpr (!pays()) {
         return {};
       } else if constexpr (is_loop) {
         using Body = typename BodyUnder<BuiltProgram<Maker<true>>, O::passes>::type;
-        return {Id, &narrowing, op_info<typename O::template With<Body, O::carries - dropped_count(), O::sequences>>};
+        return {Id, &narrowing, op_info<typename O::template With<Body, carries(), sequences()>>};
       } else {
         using Then = typename BodyUnder<BuiltProgram<Maker<true>>, O::passes>::type;
         using Else = typename BodyUnder<BuiltProgram<Maker<false>>, O::passes>::type;

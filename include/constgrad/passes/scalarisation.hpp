@@ -28,11 +28,9 @@ class Scalarisation {
   static constexpr void run(const Program& from, Builder& to) { run_but_for(List<bool>(from.size), from, to); }
 
   /// `kept` says, by node, which stay whole.
-  static constexpr void run_but_for(const List<bool>& kept, const Program& from, Builder& to,
-                                    RunsIn where = RunsIn::scalars) {
+  static constexpr void run_but_for(const List<bool>& kept, const Program& from, Builder& to) {
     const GradientScope scope(to, false);
     Scalarisation pass(from, to, kept);
-    pass.where_ = where;
     pass.visit_all();
     for (int k = 0; k < from.output_count; ++k) to.outputs.push(pass.whole(from.outputs[k]));
   }
@@ -170,7 +168,7 @@ class Scalarisation {
     } else if (node.op->role == Role::matmul && node.rank == 2 && from_.nodes[x].rank == 2 &&
                from_.nodes[from_.input(id, 1)].rank == 2) {
       for (int i = 0; i < size; ++i) entries[i] = product_entry(id, i);
-    } else if (node.op->unrolled_order > 0 && can_unroll(from_, id, where_) && affords_unrolling()) {
+    } else if (node.op->unrolled_order > 0 && can_unroll(from_, id) && affords_unrolling()) {
       entries = node.op->unrolled(to_, operand_entries(id));
     } else {
       entries.clear();
@@ -179,7 +177,7 @@ class Scalarisation {
   }
 
   constexpr bool affords_unrolling() {
-    if (!estimate_.pays) estimate_ = estimate_scalarisation(from_, kept_, where_);
+    if (!estimate_.pays) estimate_ = estimate_scalarisation(from_, kept_);
     return estimate_.affords_unrolling;
   }
 
@@ -296,7 +294,6 @@ class Scalarisation {
   Builder& to_;
   const List<bool>& kept_;
   Simplifier simplifier_;
-  RunsIn where_ = RunsIn::scalars;
   ScalarisationEstimate estimate_{};  ///< once a factorisation has asked for it
   List<int> whole_;                   ///< by node: its new id as one value, once that exists
   List<int> first_entry_;             ///< by node: where its entries begin in `entries_`, once it has some
@@ -312,17 +309,6 @@ struct StepScalarisation {
   }
   static constexpr void run(const Program& from, Builder& to) {
     Scalarisation::run_but_for(packed_nodes(from), from, to);
-  }
-};
-
-/// In the body of a batch, where larger factorisations are worth unrolling.
-struct LaneScalarisation {
-  static constexpr bool grows = true;
-  static constexpr bool applies(const Program& program) {
-    return estimate_scalarisation(program, List<bool>(program.size), RunsIn::lanes).pays;
-  }
-  static constexpr void run(const Program& from, Builder& to) {
-    Scalarisation::run_but_for(List<bool>(from.size), from, to, RunsIn::lanes);
   }
 };
 

@@ -29,18 +29,22 @@ constexpr Index order_of_matrix(const Program& program, int id) {
   return program.fixed_extent(program.input(id, 0), 0);
 }
 
-/// Whether scalar code will run by itself, or in the lanes of a batch.
-enum class RunsIn { scalars, lanes };
-
-/// Whether the node is an op of linear algebra, on one real matrix or vector that is small enough to unroll.
-constexpr bool can_unroll(const Program& program, int id, RunsIn where = RunsIn::scalars) {
+/// Whether the node is an op of linear algebra, on one real matrix or vector of at most this order.
+constexpr bool has_unrolled_form(const Program& program, int id, int largest) {
   const Node& node = program.nodes[id];
   if (node.op->unrolled_order == 0 || (node.dtype != dtype_of<double> && node.dtype != dtype_of<float>)) return false;
   if (node.rank > 2 || program.nodes[program.input(id, 0)].rank != node.op->unrolled_rank) return false;
-  const bool is_factorisation = node.op->unrolled_order == cost::largest_unrolled_order;
-  const int largest =
-      is_factorisation && where == RunsIn::lanes ? cost::largest_order_in_lanes : node.op->unrolled_order;
   return order_of_matrix(program, id) > 0 && order_of_matrix(program, id) <= largest;
+}
+
+constexpr bool can_unroll(const Program& program, int id) {
+  return has_unrolled_form(program, id, program.nodes[id].op->unrolled_order);
+}
+
+/// The same of a factorisation in the lanes of a batch, where larger ones pay.
+constexpr bool can_unroll_in_packs(const Program& program, int id) {
+  return program.nodes[id].op->unrolled_order == cost::largest_unrolled_order && small_size(program, id) > 0 &&
+         has_unrolled_form(program, id, cost::largest_order_in_lanes);
 }
 
 /// About how many scalar nodes a small node becomes.
@@ -99,8 +103,7 @@ struct ScalarisationEstimate {
 
 /// It pays if the program takes its tensors apart anyway, or if none of them would fill a few packs. The nodes
 /// that are `kept` whole count for nothing.
-constexpr ScalarisationEstimate estimate_scalarisation(const Program& program, const List<bool>& kept,
-                                                       RunsIn where = RunsIn::scalars) {
+constexpr ScalarisationEstimate estimate_scalarisation(const Program& program, const List<bool>& kept) {
   bool has_tensor = false;
   for (int id = 0; id < program.size && !has_tensor; ++id) has_tensor = program.nodes[id].rank > 0;
   if (!has_tensor) return {};
@@ -124,11 +127,10 @@ constexpr ScalarisationEstimate estimate_scalarisation(const Program& program, c
         loads_packs || (operand_size == 0 && size % cost::packed_window_entries == 0 && is_moving_window(program, id));
     if (category != Category::view && category != Category::update)
       work += node.op->role == Role::matmul ? cost::work_per_product_entry * size : size;
-    if (node.op->unrolled_order > 0 && can_unroll(program, id, where)) unrolling_work += scalar_work(program, id);
+    if (node.op->unrolled_order > 0 && can_unroll(program, id)) unrolling_work += scalar_work(program, id);
   }
   if (loads_packs && !indexes_small) return {};
-  const bool is_wanted = widest > 1 && (is_indexed || widest <= cost::always_scalarised_entries ||
-                                        (where == RunsIn::lanes && unrolling_work > 0));
+  const bool is_wanted = widest > 1 && (is_indexed || widest <= cost::always_scalarised_entries);
   return {is_wanted && work <= cost::most_scalarisation_work, work + unrolling_work <= cost::most_scalarisation_work};
 }
 

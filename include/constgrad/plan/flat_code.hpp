@@ -66,9 +66,13 @@ struct FlatPart {
 
 class FlatCode {
  public:
-  /// `targets` has the offset of each output, among the derivatives or else the values.
-  constexpr FlatCode(const Program& program, FrameOffsets offsets, const List<int>& targets, bool writes_derivatives)
-      : program_(program), offsets_(offsets), places_(program.size) {
+  /// Packs take the place of derivatives in the frame. Unlike those, they have no guards, and so may be compared.
+  enum class Writes { values, derivatives, packs };
+
+  /// `targets` has the offset of each output in the frame.
+  constexpr FlatCode(const Program& program, FrameOffsets offsets, const List<int>& targets, Writes writes)
+      : program_(program), offsets_(offsets), places_(program.size), has_guards_(writes == Writes::derivatives) {
+    const bool writes_derivatives = writes != Writes::values;
     once.reserve(program.size + targets.size + 1);
     each.reserve(writes_derivatives ? 2 * program.size + targets.size + 1 : 1);
     // By node, plus 1: the first output that it is. By output, likewise: the next that is the same node.
@@ -173,7 +177,7 @@ class FlatCode {
     bool in_lanes = false;
     for (int k = 0; k < node.arity; ++k) in_lanes = in_lanes || places_.data[inputs[k]].is_derivative;
     // A comparison of derivatives could hide the NaN that shows a guard was needed.
-    if (node.op->can_fail || (in_lanes && !is_floating(node.dtype))) is_complete = false;
+    if (node.op->can_fail || (in_lanes && has_guards_ && !is_floating(node.dtype))) is_complete = false;
 
     const bool is_wide = node.arity > most_packed_operands;
     SlotList slots = 0;
@@ -229,6 +233,7 @@ class FlatCode {
   Program program_;
   FrameOffsets offsets_;
   List<Place> places_;  ///< by node
+  bool has_guards_;
 };
 
 /// How many codes, steps and operands either part has at most.

@@ -46,10 +46,19 @@ struct CholeskyPullback : FactorOp {
     const auto kernel = [&](auto result, auto given, auto cotangent) {
       factor.generate(given);
       work.generate([&](Index i, Index j) { return i < j ? T(0) : cotangent(i, j); });
-      CONSTGRAD_ON_HOST(cholesky_pullback_blocked(factor.dynamic(), work.dynamic()));
+      if constexpr (is_small(order)) {
+        cholesky_pullback_unblocked(factor.dynamic(), work.dynamic());
+      } else {
+        CONSTGRAD_ON_HOST(cholesky_pullback_blocked(factor.dynamic(), work.dynamic()));
+      }
       result.generate(work);
     };
     for_each_item(kernel, matrices(z), matrices(l), matrices(g));
+  }
+
+  static constexpr int unrolled_order = cost::largest_unrolled_order;
+  static constexpr List<int> unrolled(Attributes<> /*none*/, Builder& to, const List<EntryMatrix>& x) {
+    return linalg::Unroller(to, x[0]).cholesky_pullback(x[0], x[1]).entries;
   }
 };
 
@@ -73,7 +82,7 @@ inline constexpr detail::Function<detail::Solving<op::TriangularSolve, detail::C
 // At a small fixed order that formula stays as it is, so that it can be scalarised.
 template <> struct Gradient<op::Cholesky> {
   template <class L> static constexpr auto vjp(auto g, L l, auto /*a*/) {
-    if constexpr (detail::linalg::is_small(detail::extent_of<L, -1>)) {
+    if constexpr (detail::extent_of<L, -1> >= 0 && detail::extent_of<L, -1> <= detail::cost::largest_unrolled_order) {
       const detail::TriangularSolution<lower, true> undo;
       const auto p = detail::lower_half(matmul<true, false>(l, tril(g)));
       return detail::hermitian_part(undo(l, adjoint(undo(l, p))));

@@ -74,6 +74,21 @@ class Unroller {
     return l;
   }
 
+  /// As kernels/cholesky_pullback.hpp has it. It reads the lower triangle of the cotangent g.
+  constexpr EntryMatrix cholesky_pullback(const EntryMatrix& l, EntryMatrix g) {
+    for (int k = l.rows; k-- > 0;) {
+      int diagonal = times(constant(0.5), g(k, k));
+      for (int i = k + 1; i < l.rows; ++i) {
+        int entry = times(constant(0.5), g(i, k));
+        for (int j = k + 1; j < l.rows; ++j) entry = minus(entry, times(g(j, i), l(j, k)));
+        g(k, i) = g(i, k) = to_.emit<op::Div>(entry, l(k, k));
+        diagonal = minus(diagonal, times(g(i, k), l(i, k)));
+      }
+      g(k, k) = to_.emit<op::Div>(diagonal, l(k, k));
+    }
+    return g;
+  }
+
   /// The cofactors of `a`, of order 3 at most, or their derivative along each direction in turn.
   constexpr EntryMatrix cofactors(const EntryMatrix& a, const List<EntryMatrix>& directions) {
     const int n = a.rows;
