@@ -12,7 +12,7 @@ template <class G, class... A> constexpr bool runs_in_lanes() {
 
 /// `make(n)` gives the arguments for a batch of n.
 template <class G> void check_lanes(G g, const auto& make) {
-  for (const int n : {0, 1, 3, 4, 17, 48, 49, 241, 500}) {
+  for (const int n : {0, 1, 3, 4, 17, 48, 49, 497, 1000}) {
     CAPTURE(n);
     std::apply(
         [&]<class... A>(const A&... arguments) {

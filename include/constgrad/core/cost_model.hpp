@@ -48,11 +48,11 @@ inline constexpr Index first_log_bytes = 512;
 // A batch in blocks of lanes.
 
 /// Of all that a block stores, so that the way back finds it in the second-level cache.
-inline constexpr Index lane_block_entries = Index{1} << 15;
+inline constexpr Index lane_block_entries = Index{1} << 16;
 /// A block is a multiple of this many lanes, which is whole packs.
 inline constexpr Index lane_block_unit = 16;
 /// Past this, a step's own overhead is nothing, and its states would leave the first-level cache.
-inline constexpr Index longest_lane_block = 240;
+inline constexpr Index longest_lane_block = 496;
 /// All the lanes of a block wait for the one that takes the most steps.
 inline constexpr Index longest_diverging_block = 48;
 /// With fewer lanes, a product with a shared matrix would not repay its packing.

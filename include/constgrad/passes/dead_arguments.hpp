@@ -1,6 +1,6 @@
-// Dead-argument elimination: a loop drops the results and the stacks that no used result depends on, and a branch the zeros that it
-// adds into for nothing. A second derivative computes the first again beside it, and a total that nothing reads would
-// be zeroed at each step of an outer loop.
+// Dead-argument elimination: a loop drops the results and the stacks that no used result depends on, and a branch the
+// zeros that it adds into for nothing. A second derivative computes the first again beside it, and a total that nothing
+// reads would be zeroed at each step of an outer loop.
 //
 //   (a, b) = repeat(n, (s, t) -> (f(s), t + g(s)), (x, zeros))      ==>      a = repeat(n, s -> f(s), x)
 //   return a                                                                 return a
@@ -101,7 +101,7 @@ struct Narrowing {
   Program model;  ///< a body, for its arguments
   List<int> kept, dropped;
   int carries = 0, sequences = 0;  ///< that a loop has left
-  bool pays = false;  ///< a small value costs less than another body would take to compile
+  bool pays = false;               ///< a small value costs less than another body would take to compile
 
  private:
   constexpr Narrowing(const Program& body, const List<bool>& is_kept) : model(body) {
