@@ -3,7 +3,8 @@ list(JOIN flags "\n" lines)
 file(WRITE "${CMAKE_CURRENT_BINARY_DIR}/flags.txt" "${lines}\n")  # report.py times the compiler with these
 
 # Derivatives that several benchmarks share. python/peers.py loads this library too.
-add_library(benchmark_gradients SHARED compiled/array_gradients.cpp compiled/mixture_gradient.cpp)
+add_library(benchmark_gradients SHARED compiled/array_gradients.cpp compiled/ensemble_gradients.cpp
+            compiled/mixture_gradient.cpp)
 set_target_properties(benchmark_gradients PROPERTIES OUTPUT_NAME gradients SUFFIX .so CXX_VISIBILITY_PRESET hidden)
 target_link_libraries(benchmark_gradients PRIVATE constgrad_development)
 target_compile_options(benchmark_gradients PRIVATE ${flags})
@@ -20,6 +21,10 @@ endforeach()
 foreach(name growth mixture tapes)
   target_link_libraries(benchmark_${name} PRIVATE benchmark_gradients)
 endforeach()
+find_package(OpenMP QUIET COMPONENTS CXX)
+if(OpenMP_CXX_FOUND)
+  target_link_libraries(benchmark_threads PRIVATE OpenMP::OpenMP_CXX)
+endif()
 
 # optional_peer(NAME HEADER path [LIBRARY name] USERS benchmark...) defines CONSTGRAD_HAS_<NAME> in the users, if the
 # peer is installed. Only these searches read CONSTGRAD_PEERS, so a prefix in it cannot replace Eigen. Nothing is cached.

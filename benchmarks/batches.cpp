@@ -1,21 +1,16 @@
-// Batches whose bodies loop or branch, Jacobians of run-time size, and a recurrent network: against Eigen by hand.
+// Batches whose bodies loop, branch or factor a matrix, and a recurrent network: against Eigen by hand.
+#include <Eigen/Cholesky>
+#include <vector>
+
 #include "compare.hpp"
+#include "ensembles.hpp"
 
 using Eigen::ArrayXd, Eigen::ArrayXXd, Eigen::MatrixXd, Eigen::VectorXd;
 
 namespace {
 
 void oscillators() {
-  static constexpr int count = 1024, steps = 100;
-  static constexpr auto energy = [](auto start, auto stiffness) {
-    const auto step = [](auto s, auto k) {
-      const auto v = s[1] - 0.01 * (k * s[0] + 0.1 * s[1] + s[0] * s[0] * s[0]);
-      return cg::vector(s[0] + 0.01 * v, v);
-    };
-    return cg::repeat(steps, step, start, stiffness).squaredNorm();
-  };
-  constexpr auto slope = cg::grad([](auto k, auto starts) { return cg::vmap<1, cg::shared>(energy)(starts, k).sum(); });
-
+  constexpr int count = 1024, steps = ensemble::steps;
   const Eigen::Matrix2Xd starts = Eigen::Matrix2Xd::Random(2, count);
   const double k = 1.3;
   double ours = 0, theirs = 0;
@@ -41,22 +36,13 @@ void oscillators() {
     theirs = dk.sum();
   };
   bench::compare(
-      "1,024 oscillators over 100 steps", 1.2, [&] { slope.into(workspace, ours, k, starts); }, by_hand,
+      "1,024 oscillators over 100 steps", 1.2,
+      [&] { cg::grad(ensemble::total_energy).into(workspace, ours, k, starts); }, by_hand,
       [&] { return bench::agree(ours, theirs); });
 }
 
 // An Asian option's slopes in its spot, its drift and its volatility.
 void monte_carlo() {
-  static constexpr auto payoff = [](auto noise, auto p) {
-    const auto step = [](auto state, auto i, auto z, auto model) {
-      const auto [spot, total] = state;
-      const auto next = spot * cg::exp(model[1] - 0.5 * model[2] * model[2] + model[2] * z[i]);
-      return std::tuple{next, total + next};
-    };
-    return cg::relu(std::get<1>(cg::for_loop(noise.size(), step, std::tuple{p[0], 0.0}, noise, p)) / noise.size() - 1);
-  };
-  constexpr auto greeks = cg::grad([](auto p, auto noise) { return cg::vmap<0, cg::shared>(payoff)(noise, p).mean(); });
-
   constexpr int count = 4096, steps = 64;
   const ArrayXXd noise = ArrayXXd::Random(count, steps);
   const Eigen::Vector3d p(1, 0.001, 0.02);
@@ -77,8 +63,8 @@ void monte_carlo() {
     theirs << (weight * total).sum() / p[0], (weight * in_drift).sum(), (weight * in_volatility).sum();
   };
   bench::compare(
-      "4,096 Monte Carlo paths of 64 steps", 1.2, [&] { greeks.into(workspace, ours, p, noise); }, by_hand,
-      [&] { return bench::agree(ours, theirs); });
+      "4,096 Monte Carlo paths of 64 steps", 1.2, [&] { cg::grad(ensemble::price).into(workspace, ours, p, noise); },
+      by_hand, [&] { return bench::agree(ours, theirs); });
 }
 
 void huber() {
@@ -95,42 +81,38 @@ void huber() {
       [&] { theirs = r.min(0.5).max(-0.5); }, [&] { return bench::agree(ours, theirs); });
 }
 
-void logistic_hessian() {
-  constexpr auto hessian =
-      cg::hessian([](auto w, auto x, auto y) { return cg::softplus(-y.array() * (x * w).array()).sum(); });
-  const MatrixXd x = MatrixXd::Random(2000, 300);
-  const VectorXd y = VectorXd::Random(2000).cwiseSign(), w = VectorXd::Random(300) / 20;
-  MatrixXd ours, theirs, scaled;
-  VectorXd z;
-  cg::Workspace workspace;
-  const auto by_hand = [&] {
-    z.noalias() = x * w;
-    z = z.array().exp();
-    z = z.array() / (1 + z.array()).square();
-    scaled = z.asDiagonal() * x;
-    theirs.noalias() = x.transpose() * scaled;
+void rollouts() {
+  static constexpr auto drive = [](auto x, auto u) {
+    return x + 0.02 * cg::vector(x[3] * cos(x[2]), x[3] * sin(x[2]), x[3] * u[0], u[1]);
   };
+  constexpr auto outside =
+      cg::vmap<0, 0, cg::shared>([](auto x, auto u, auto n) { return cg::repeat(n, drive, x, u); });
+  constexpr auto inside =
+      cg::compile([](auto x, auto u, auto n) { return cg::repeat(n, cg::vmap<0, 0>(drive), x, u); });
+  const Eigen::MatrixX4d states = Eigen::MatrixX4d::Random(1024, 4);
+  const Eigen::MatrixX2d controls = Eigen::MatrixX2d::Random(1024, 2);
+  Eigen::MatrixX4d ours, theirs;
+  cg::Workspace one, other;
   bench::compare(
-      "a logistic Hessian, 2,000 x 300", 1.3, [&] { hessian.into(workspace, ours, w, x, y); }, by_hand,
-      [&] { return bench::agree(ours, theirs); });
+      {"1,024 rollouts of 50 steps", "our loop of a vmap", 1}, [&] { outside.into(one, ours, states, controls, 50); },
+      [&] { inside.into(other, theirs, states, controls, 50); }, [&] { return bench::agree(ours, theirs); });
 }
 
-void network_jacobian() {
-  constexpr auto jacobian = cg::jacobian([](auto x, auto w, auto v) { return v * cg::tanh(w * x); });
-  const MatrixXd w = MatrixXd::Random(256, 256) / 16, v = MatrixXd::Random(256, 256);
-  const VectorXd x = VectorXd::Random(256);
-  MatrixXd ours, theirs, scaled;
-  VectorXd z;
+void factors() {
+  using Square = Eigen::Matrix<double, 6, 6>;
+  std::vector<Square> all(1000), ours(all.size()), theirs(all.size());
+  for (Square& a : all) {
+    a.setRandom();
+    a = a * a.transpose() + Square::Identity();
+  }
   cg::Workspace workspace;
-  const auto by_hand = [&] {
-    z.noalias() = w * x;
-    z = 1 - z.array().tanh().square();
-    scaled = z.asDiagonal() * w;
-    theirs.noalias() = v * scaled;
+  const auto by_eigen = [&] {
+    for (std::size_t k = 0; k < all.size(); ++k) theirs[k] = all[k].llt().matrixL();
   };
   bench::compare(
-      "a network's Jacobian, 256 x 256", 1.3, [&] { jacobian.into(workspace, ours, x, w, v); }, by_hand,
-      [&] { return bench::agree(ours, theirs); });
+      {"1,000 Cholesky factors of order 6", "Eigen's LLT", 1},
+      [&] { cg::vmap([](auto a) { return cg::cholesky(a); }).into(workspace, ours, all); }, by_eigen,
+      [&] { return std::equal(ours.begin(), ours.end(), theirs.begin(), bench::agree<Square, Square>); });
 }
 
 void recurrent_network() {
@@ -169,7 +151,7 @@ int main(int argc, char** argv) {
   oscillators();
   monte_carlo();
   huber();
-  logistic_hessian();
-  network_jacobian();
+  rollouts();
+  factors();
   recurrent_network();
 }

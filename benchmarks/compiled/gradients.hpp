@@ -33,5 +33,11 @@ double mixture_gradient(constgrad::Workspace* workspace, std::ptrdiff_t n, const
                         double* dtheta);
 double expanded_mixture_gradient(constgrad::Workspace* workspace, std::ptrdiff_t n, const double* theta,
                                  const double* points, double* dtheta);
+
+// `starts` has a position and a speed for each oscillator in turn. `noise` has one row of paths for each step.
+double oscillators_gradient(constgrad::Workspace* workspace, std::ptrdiff_t n, const double* stiffness,
+                            const double* starts, double* slope);
+double price_gradient(constgrad::Workspace* workspace, std::ptrdiff_t paths, std::ptrdiff_t steps, const double* p,
+                      const double* noise, double* dp);
 }
 #pragma GCC visibility pop

@@ -19,6 +19,8 @@ TOLERANCE = math.sqrt(sys.float_info.epsilon)
 ROSENBROCK, LOG_SUM_EXP = "chained Rosenbrock, 1e6", "log-sum-exp, 1e6"
 LOGISTIC, MIXTURE = "logistic regression, 10,000 x 100", "Gaussian mixture, d 10, k 25, n 10,000"
 EXPANDED = "Gaussian mixture, quadratic expanded"
+OSCILLATORS, MONTE_CARLO = "1,024 oscillators over 100 steps", "4,096 Monte Carlo paths of 64 steps"
+TARGETS = {MIXTURE: 0.25, EXPANDED: 0.25, OSCILLATORS: 0.5, MONTE_CARLO: 0.5}
 
 
 def use_one_thread():
@@ -63,6 +65,8 @@ def problems(library) -> dict[str, Ours]:
         LOGISTIC: Ours(library, "logistic_gradient", data.shape, random(100), data, labels),
         MIXTURE: Ours(library, "mixture_gradient", [10_000], theta, points),
         EXPANDED: Ours(library, "expanded_mixture_gradient", [10_000], theta, points),
+        OSCILLATORS: Ours(library, "oscillators_gradient", [1024], np.array([1.3]), random(1024, 2)),
+        MONTE_CARLO: Ours(library, "price_gradient", [4096, 64], np.array([1, 0.001, 0.02]), random(64, 4096)),
     }
 
 
@@ -117,6 +121,29 @@ def jax_forms(ours: dict[str, Ours]):
         i, j = np.triu_indices(len(homogeneous))
         return ((affine.swapaxes(1, 2) @ affine)[:, i, j] * np.where(i == j, 1, 2)) @ (homogeneous[i] * homogeneous[j])
 
+    def total_energy(stiffness, starts):
+        def step(state, _):
+            x, v = state
+            v = v - 0.01 * (stiffness[0] * x + 0.1 * v + x * x * x)
+            return (x + 0.01 * v, v), None
+
+        def energy(start):
+            (x, v), _ = jax.lax.scan(step, (start[0], start[1]), length=100)
+            return x * x + v * v
+
+        return jax.vmap(energy)(starts).sum()
+
+    def price(p, noise):
+        def step(state, z):
+            spot = state[0] * jnp.exp(p[1] - 0.5 * p[2] * p[2] + p[2] * z)
+            return (spot, state[1] + spot), None
+
+        def payoff(path):
+            (_, total), _ = jax.lax.scan(step, (p[0], 0.0), path)
+            return jax.nn.relu(total / len(path) - 1)
+
+        return jax.vmap(payoff, in_axes=1)(noise).mean()
+
     w, data, labels = ours[LOGISTIC].arrays
     by_rows, by_columns = logistic_forms(jnp)
     return f"jax.jit {jax.__version__}", {
@@ -125,6 +152,8 @@ def jax_forms(ours: dict[str, Ours]):
         LOGISTIC: [form(by_rows, w, data, labels), form(by_columns, w, data.T, labels)],
         MIXTURE: [mixture(centred_first), mixture(one_product)],
         EXPANDED: [mixture(expanded)],
+        OSCILLATORS: [form(total_energy, *ours[OSCILLATORS].arrays)],
+        MONTE_CARLO: [form(price, *ours[MONTE_CARLO].arrays)],
     }
 
 
@@ -173,7 +202,7 @@ def compare(name: str, against: str, ours: Ours, forms):
         sys.exit(f"{name}: our result is not that of {against}")
     fastest = min(forms, key=lambda form: min(seconds(form) for _ in range(3)))
     mine, theirs = zip(*((seconds(ours), seconds(fastest)) for _ in range(ROUNDS)))
-    target = 0.25 if name in (MIXTURE, EXPANDED) else 1
+    target = TARGETS.get(name, 1)
     print(json.dumps({"name": name, "against": against, "target": target, "ours": mine, "baseline": theirs}))
 
 
