@@ -1,4 +1,6 @@
 // Batches of loops, branches and indices run in SIMD lanes.
+#include <constgrad/debug/explain.hpp>
+
 #include "support/lanes.hpp"
 
 using Eigen::ArrayXd, Eigen::ArrayXi, Eigen::MatrixXd, Eigen::Matrix2Xd, Eigen::VectorXd;
@@ -143,7 +145,7 @@ TEST_CASE("lanes: the sweeps of a Jacobian are a batch, through a loop and throu
     return cg::repeat(steps, [](auto y) { return (2 * y.reverse()).eval(); }, x);
   };
   using Twelve = Eigen::Vector<double, 12>;
-  STATIC_REQUIRE(test::Compilation<decltype(cg::jacfwd(turned)), Twelve, int>::results_of("Scan") >= 12);
+  CHECK(test::contains(cg::explain(cg::jacfwd(turned), Twelve(), 3), "a batch of sweeps"));
   CHECK(
       near(cg::jacfwd(turned)(Twelve::Ones().eval(), 3), MatrixXd(8 * MatrixXd::Identity(12, 12).rowwise().reverse())));
 }

@@ -97,11 +97,14 @@ template <class = void> class Explanation {
   /// A line for each way in which a Jacobian runs.
   std::string strategies() const {
     std::string lines;
-    for (std::size_t k = 0; k < std::size(strategy_descriptions); ++k)
-      for (const Mode mode : {Mode::forward, Mode::reverse})
-        if ((program_.jacobians & strategy_bit(static_cast<JacobianStrategy>(k), mode)) != 0)
-          lines += std::string("# Jacobian in ") + (mode == Mode::forward ? "forward" : "reverse") +
-                   " mode: " + std::string(strategy_descriptions[k]) + "\n";
+    for (std::size_t k = 0; k < std::size(strategy_descriptions); ++k) {
+      for (const Mode mode : {Mode::forward, Mode::reverse}) {
+        if ((program_.jacobians & strategy_bit(static_cast<JacobianStrategy>(k), mode)) == 0) continue;
+        lines += mode == Mode::forward ? "# Jacobian in forward mode: " : "# Jacobian in reverse mode: ";
+        lines += strategy_descriptions[k];
+        lines += '\n';
+      }
+    }
     return lines;
   }
 
