@@ -24,8 +24,8 @@ template <class X> class StepLog {
     if constexpr (Scalar<X>) {
       return *room<X>(workspace, 1);
     } else {
-      using Step = decltype(dense(like_));
-      return Step::dense(room<typename X::Scalar>(workspace, like_.size()), like_.extents);
+      using Entry = decltype(dense(like_));
+      return Entry::dense(room<typename X::Scalar>(workspace, like_.size()), like_.extents);
     }
   }
 
@@ -40,8 +40,10 @@ template <class X> class StepLog {
 
   [[gnu::noinline]] CONSTGRAD_DEVICE void grow(Workspace& workspace, Index step_bytes) {
     const Index steps = last_ == nullptr ? 1 + cost::first_log_bytes / (step_bytes + 1) : 2 * last_->steps;
-    auto* const chunk = new (Scratch::take_for_caller(workspace, Index{sizeof(LogChunk)} + steps * step_bytes))
-        LogChunk{nullptr, steps};
+    // nvcc 13 finds no placement new for an over-aligned type.
+    auto* const chunk =
+        static_cast<LogChunk*>(Scratch::take_for_caller(workspace, Index{sizeof(LogChunk)} + steps * step_bytes));
+    *chunk = {nullptr, steps};
     (last_ == nullptr ? first_ : last_->next) = chunk;
     last_ = chunk;
     used_ = 0;
