@@ -45,6 +45,19 @@ TEST_CASE("sparse derivatives: constant indices give the exact pattern, and new 
   CHECK(found.nonZeros() == 3 * 90);
 }
 
+TEST_CASE("sparse derivatives: a batch of loops that runs in lanes has a block for each element") {
+  constexpr auto shots = [](auto x) {
+    const auto shoot = [](auto start) {
+      return cg::repeat(5, [](auto s) { return cg::vector(s[0] + 0.1 * s[1], s[1] - 0.1 * sin(s[0])); }, start);
+    };
+    return cg::reshape<-1>(cg::vmap<0>(shoot)(cg::reshape<-1, 2>(x)));
+  };
+  const VectorXd x = randomised(VectorXd(200));
+  auto jacobian = cg::sparse_jacobian(shots);
+  CHECK(near(MatrixXd(jacobian(x)), cg::jacfwd(shots)(x)));
+  CHECK(jacobian.pattern(x).nonZeros() == 100 * 4);
+}
+
 TEST_CASE("sparse derivatives: a loop is followed step by step") {
   constexpr auto pairs = [](auto x) {
     const auto step = [](auto y, auto i, auto all) {

@@ -39,6 +39,7 @@ CONSTGRAD_INLINE auto block_source(const X& x, [[maybe_unused]] Index start, [[m
 /// part of each of the Stacks). `Length::length` depends on the sizes alone, so that results repeat.
 template <StaticProgram Body, class Length, int Scatters, int Stacks, int... Axis> struct BlockLoop : OpaqueOp {
   static constexpr std::string_view name = "BlockLoop";
+  static constexpr Role role = Role::block_loop;
   static constexpr Needs needs = Needs::anything;
   static constexpr int results = Body::program.output_count;
   static constexpr bool uses_workspace = true, takes_threads = true, updates_operands = Scatters > 0;

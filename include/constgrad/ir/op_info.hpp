@@ -93,6 +93,7 @@ enum class Role {
   custom_gradient,
   untraced,
   // With a body.
+  block_loop,
   batch,
   forward_loop,
   backward_loop,

@@ -79,7 +79,7 @@ struct Batching {
   template <class O, Index Width> static constexpr BatchNode describe() {
     using Blocks = typename O::template Blocks<Width>;
     constexpr bool has_passes = O::passes.identity_removal && O::passes.arithmetic && O::passes.splitting &&
-                                O::passes.pruning && O::passes.fusion;
+                                O::passes.pruning && O::passes.fusion && O::passes.lanes;
     constexpr bool fills_lanes = simd::lanes<float> > 1 && (Width == dyn || Width >= cost::fewest_loops_in_lanes);
     if constexpr (can_inline(O::body(), O::sequences, O::summed)) {
       return {O::body(), O::sequences, O::summed};

@@ -13,6 +13,7 @@ struct Passes {
   bool splitting = true;  ///< of small fixed tensors into scalars. It needs `arithmetic`
   bool batching = true;   ///< of `vmap` into array ops. Without it, `vmap` is a plain loop
   bool blocking = true;   ///< of a sum over samples, to fit the cache. It needs `fusion`
+  bool lanes = true;      ///< for a `vmap` of loops, branches or indices. Without it, such a `vmap` is a plain loop
 };
 
 namespace detail {

@@ -109,11 +109,22 @@ template <class... A> ArgumentFacts facts_of(const A&... arguments) {
   return facts;
 }
 
+/// Lanes would hide which element of a batch reads what, so a Program that may have some is optimised again without.
+template <class G, class... A> constexpr auto program_to_analyse() {
+  using Call = Invocation<typename G::Fn, G::options, A...>;
+  using Final = typename Call::template Final<>;
+  if constexpr (!Final::program.has(Role::block_loop) && !has_inner_bodies<Final>) {
+    return std::type_identity<Final>{};
+  } else {
+    return std::type_identity<typename Pipeline<typename Call::template Source<>, Passes{.lanes = false}>::type>{};
+  }
+}
+
 /// The pattern of the map `v -> G(v, rest...)`. Rows and Columns are `dyn` where the types do not fix them.
 template <class G, Index Rows, Index Columns, class V, class... A>
 std::vector<MatrixEntry> pattern_of([[maybe_unused]] int rows, [[maybe_unused]] const V& v,
                                     [[maybe_unused]] const A&... rest) {
-  using H = typename Invocation<typename G::Fn, G::options, V, A...>::template Final<>;
+  using H = typename decltype(program_to_analyse<G, V, A...>())::type;
   if constexpr (HasFixedPattern<H, Rows, Columns>) {
     const auto& pattern = fixed_pattern<H, Rows, Columns>;
     return {pattern.data, pattern.data + pattern.size};
@@ -127,7 +138,7 @@ std::vector<MatrixEntry> pattern_of([[maybe_unused]] int rows, [[maybe_unused]] 
 /// How many entries the pattern of a square map has on and below its diagonal. It is 0 if there are too many to make.
 template <class G, Index Order, class V, class... A>
 int lower_count_of([[maybe_unused]] const V& v, [[maybe_unused]] const A&... rest) {
-  using H = typename Invocation<typename G::Fn, G::options, V, A...>::template Final<>;
+  using H = typename decltype(program_to_analyse<G, V, A...>())::type;
   if constexpr (HasFixedPattern<H, Order, Order>) {
     const auto& pattern = fixed_pattern<H, Order, Order>;
     return static_cast<int>(std::count_if(pattern.data, pattern.data + pattern.size,
