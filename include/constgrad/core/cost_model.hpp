@@ -8,8 +8,8 @@ namespace constgrad::detail::cost {
 
 // Simplification.
 
-/// Each multiplication may add half an ulp, so larger powers are left to pow.
-inline constexpr int largest_unrolled_power = 8;
+/// A power by products is off by about as many ulp as its exponent, so larger ones are left to pow.
+inline constexpr int largest_power_by_products = 64;
 
 // Scalarisation. Work counts the scalar nodes that it would make.
 

@@ -37,6 +37,8 @@ inline constexpr Notation notations[] = {
     {&family_key<op::Neg>, Binding::sign, "-$0n"},
     {&family_key<op::Square>, Binding::power, "$0n^2"},
     {&family_key<op::Pow>, Binding::power, "$0n^$1n"},
+    {&family_key<WholePower>, Binding::power, "$0n^$1n"},
+    {&family_key<FractionalBase>, Binding::tightest, "$0n"},
     {&family_key<op::Less>, Binding::comparison, "$0s < $1s"},
     {&family_key<op::LessEqual>, Binding::comparison, "$0s <= $1s"},
     {&family_key<op::Greater>, Binding::comparison, "$0s > $1s"},

@@ -16,11 +16,12 @@ template <class T, int Width> struct ScalarisedVector {
 template <class Lane, int Width = simd::lanes<Lane>> struct Lanes {
   static constexpr int width = Width;
 
-  template <class T> static constexpr bool is_native = std::is_same_v<T, Lane> || std::is_same_v<T, bool>;
+  template <class T> static constexpr bool is_native = std::is_same_v<T, Lane> || std::is_same_v<T, bool> || std::is_same_v<T, std::complex<Lane>>;
   template <DType D>
   using Of = std::conditional_t<
       D == dtype_of<Lane>, simd::Pack<Lane, Width>,
-      std::conditional_t<D == dtype_of<bool>, simd::Mask<Lane, Width>, ScalarisedVector<TypeOf<D>, width>>>;
+      std::conditional_t<D == dtype_of<bool>, simd::Mask<Lane, Width>,
+      std::conditional_t<D == dtype_of<std::complex<Lane>>, simd::ComplexPack<Lane, Width>, ScalarisedVector<TypeOf<D>, width>>>>;
 
   template <class T> CONSTGRAD_INLINE static Of<dtype_of<T>> repeat(T value) {
     if constexpr (is_native<T>) {
@@ -38,6 +39,9 @@ template <class Lane, int Width = simd::lanes<Lane>> struct Lanes {
         return count == width ? V::load(from) : V::load(from, count);
       if (stride == 0) return *from;
       if (count == width) return V::gather(from, stride);
+    } else if constexpr (std::is_same_v<T, std::complex<Lane>>) {
+      if (stride == 1 && count == width) [[likely]]
+        return V::load(from);
     }
     V lanes{};
     for (int lane = 0; lane < width; ++lane) lanes.set(lane, from[lane < count ? lane * stride : 0]);
@@ -48,6 +52,9 @@ template <class Lane, int Width = simd::lanes<Lane>> struct Lanes {
     if constexpr (std::is_same_v<T, Lane>) {
       if (stride == 1) [[likely]]
         return count == width ? lanes.store(to) : lanes.store(to, count);
+    } else if constexpr (std::is_same_v<T, std::complex<Lane>>) {
+      if (stride == 1 && count == width) [[likely]]
+        return lanes.store(to);
     }
     for (int lane = 0; lane < width; ++lane)
       if (lane < count) to[lane * stride] = lanes[lane];
@@ -64,10 +71,17 @@ template <class Lane, int Width = simd::lanes<Lane>> struct Lanes {
     }
   }
 
+  /// A packed kernel takes real packs, but need not take complex ones.
+  template <class Kernel, bool Packed, DType Out, DType... In> static constexpr bool takes_packs() {
+    if constexpr (Packed && is_native<TypeOf<Out>> && (is_native<TypeOf<In>> && ...))
+      return requires(const Of<In>&... x) { Kernel::eval(x...); };
+    return false;
+  }
+
   /// `Kernel::eval` on packs if it takes them, and otherwise lane by lane.
   template <class Kernel, bool Packed, DType Out, DType... In>
   CONSTGRAD_INLINE static Of<Out> apply(const Of<In>&... x) {
-    if constexpr (Packed && is_native<TypeOf<Out>> && (is_native<TypeOf<In>> && ...)) {
+    if constexpr (takes_packs<Kernel, Packed, Out, In...>()) {
       return Kernel::eval(x...);
     } else {
       Of<Out> z{};

@@ -24,10 +24,9 @@ template <class T> constexpr LaneChoice lanes_along(IndexExpr length, bool is_sh
 
 constexpr LaneChoice choose_lanes(unsigned dtypes, IndexExpr length, bool is_short) {
   const auto holds = [&](DType dtype) { return (dtypes >> dtype & 1U) != 0; };
-  if (holds(dtype_of<std::complex<double>>) || holds(dtype_of<std::complex<float>>) || holds(dtype_of<long double>))
-    return {};
-  if (holds(dtype_of<double>)) return lanes_along<double>(length, is_short);
-  return holds(dtype_of<float>) ? lanes_along<float>(length, is_short) : LaneChoice{};
+  if (holds(dtype_of<long double>)) return {};
+  if (holds(dtype_of<double>) || holds(dtype_of<std::complex<double>>)) return lanes_along<double>(length, is_short);
+  return holds(dtype_of<float>) || holds(dtype_of<std::complex<float>>) ? lanes_along<float>(length, is_short) : LaneChoice{};
 }
 
 /// The loop at position N in the plan of P. With Short, its code is for rows that turn out to be short.
@@ -63,6 +62,9 @@ template <class P, int N, bool Short = false> struct LoopBody {
   template <Step::Kind Kind> using All = IntsOf<&OfKind<Kind>::steps>;
 
   static constexpr StepList touching = select([](const Step& s, int) { return s.touches_memory(); });
+  /// The steps that take a function such as `exp`.
+  static constexpr StepList functions =
+      select([](const Step& s, int) { return s.kind == Step::compute && s.op->floating && s.op->role == Role::none; });
   /// The loads that do not move along a row.
   static constexpr StepList invariant =
       select([](const Step& s, int i) { return s.kind == Step::load && stride(i) == 0; });

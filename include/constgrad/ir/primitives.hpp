@@ -3,7 +3,7 @@
 #include <complex>
 #include <constgrad/core/checked_size.hpp>
 #include <constgrad/core/dtype.hpp>
-#include <constgrad/core/simd/pack.hpp>
+#include <constgrad/core/simd/complex_pack.hpp>
 #include <constgrad/ir/op_info.hpp>
 
 namespace constgrad {
@@ -11,6 +11,8 @@ namespace detail {
 
 template <class T> inline constexpr bool is_pack = false;
 template <class T, int W> inline constexpr bool is_pack<simd::Pack<T, W>> = true;
+template <class T> inline constexpr bool is_complex_pack = false;
+template <class T, int W> inline constexpr bool is_complex_pack<simd::ComplexPack<T, W>> = true;
 template <class T> inline constexpr bool is_mask = false;
 template <class T, int W> inline constexpr bool is_mask<simd::Mask<T, W>> = true;
 
@@ -20,7 +22,11 @@ concept Real = std::floating_point<T> || is_pack<T>;
 template <class T>
 concept Complex = is_complex_v<T>;
 template <class T>
-concept Inexact = Real<T> || Complex<T>;
+concept ComplexLanes = is_complex_pack<T>;
+template <class T>
+concept AnyComplex = Complex<T> || ComplexLanes<T>;
+template <class T>
+concept Inexact = Real<T> || AnyComplex<T>;
 template <class T>
 concept Ordered = Real<T> || std::integral<T>;
 template <class T>
@@ -120,9 +126,32 @@ namespace op {
 struct Cast : ElementwiseOp {
   static constexpr std::string_view name = "Cast";
   static constexpr detail::Role role = detail::Role::cast;
-  static constexpr bool attributed = true;
+  static constexpr bool attributed = true, packed = true;
 
-  template <Index D, Index Rounds, class From>
+  // Between the truth values, the reals and the complex numbers of one kind of pack.
+  template <Index D, class T, int W>
+  CONSTGRAD_INLINE static auto eval([[maybe_unused]] Attributes<D, 0> to, detail::simd::Pack<T, W> x) {
+    if constexpr (D == detail::dtype_of<bool>) {
+      return x != 0;
+    } else if constexpr (detail::is_complex(D)) {
+      return detail::simd::ComplexPack<T, W>(x, 0);
+    } else {
+      return x;
+    }
+  }
+  template <Index D, class T, int W> CONSTGRAD_INLINE static auto eval(Attributes<D, 0> to, detail::simd::Mask<T, W> x) {
+    return eval(to, detail::simd::select(x, detail::simd::Pack<T, W>(1), detail::simd::Pack<T, W>(0)));
+  }
+  template <Index D, class T, int W>
+  CONSTGRAD_INLINE static auto eval([[maybe_unused]] Attributes<D, 0> to, detail::simd::ComplexPack<T, W> x) {
+    if constexpr (detail::is_complex(D)) {
+      return x;
+    } else {
+      return eval(to, x.real());
+    }
+  }
+
+  template <Index D, Index Rounds, Scalar From>
   CONSTGRAD_INLINE static constexpr auto eval(Attributes<D, Rounds> /*to*/, From x) {
     using To = detail::TypeOf<D>;
     if constexpr (detail::Complex<From> && !detail::Complex<To>) {
@@ -139,7 +168,11 @@ struct Cast : ElementwiseOp {
 
 struct Complex : ElementwiseOp {
   static constexpr std::string_view name = "Complex";
-  static constexpr bool floating = true, steep = false;
+  static constexpr bool floating = true, steep = false, packed = true;
+  template <class T, int W>
+  CONSTGRAD_INLINE static detail::simd::ComplexPack<T, W> eval(detail::simd::Pack<T, W> x, detail::simd::Pack<T, W> y) {
+    return {x, y};
+  }
   template <class T>
     requires(std::same_as<T, float> || std::same_as<T, double>)
   CONSTGRAD_DEVICE static constexpr std::complex<T> eval(T x, T y) {

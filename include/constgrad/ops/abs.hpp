@@ -1,5 +1,6 @@
 // Magnitudes and signs.
 #pragma once
+#include <constgrad/core/simd/complex_math.hpp>
 #include <constgrad/ops/complex.hpp>
 #include <constgrad/ops/even_powers.hpp>
 
@@ -12,6 +13,7 @@ struct Abs : ElementwiseOp, detail::MagnitudeOp {
   static constexpr bool packed = true, promotes_scalars = true;
   template <detail::Ordered T> CONSTGRAD_INLINE static constexpr T eval(T x) { return detail::simd::abs(x); }
   template <detail::Complex T> CONSTGRAD_DEVICE static auto eval(T x) { return std::abs(x); }
+  template <detail::ComplexLanes T> CONSTGRAD_INLINE static auto eval(T x) { return detail::simd::abs(x); }
 
   static constexpr int square(detail::Builder& builder, int id) {
     int x = builder.input(id, 0);

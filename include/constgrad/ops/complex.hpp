@@ -7,20 +7,20 @@ namespace op {
 
 struct Conj : ElementwiseOp {
   static constexpr std::string_view name = "Conj";
-  static constexpr bool steep = false;
-  template <detail::Complex T> CONSTGRAD_INLINE static constexpr T eval(T x) { return std::conj(x); }
+  static constexpr bool steep = false, packed = true;
+  template <detail::AnyComplex T> CONSTGRAD_INLINE static constexpr T eval(T x) { return {x.real(), -x.imag()}; }
 };
 
 struct Real : ElementwiseOp {
   static constexpr std::string_view name = "Real";
-  static constexpr bool steep = false;
-  template <detail::Complex T> CONSTGRAD_INLINE static constexpr auto eval(T x) { return x.real(); }
+  static constexpr bool steep = false, packed = true;
+  template <detail::AnyComplex T> CONSTGRAD_INLINE static constexpr auto eval(T x) { return x.real(); }
 };
 
 struct Imag : ElementwiseOp {
   static constexpr std::string_view name = "Imag";
-  static constexpr bool steep = false;
-  template <detail::Complex T> CONSTGRAD_INLINE static constexpr auto eval(T x) { return x.imag(); }
+  static constexpr bool steep = false, packed = true;
+  template <detail::AnyComplex T> CONSTGRAD_INLINE static constexpr auto eval(T x) { return x.imag(); }
 };
 
 }  // namespace op

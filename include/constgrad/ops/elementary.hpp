@@ -10,7 +10,7 @@
   struct Name : detail::AnalyticOp {                                                                                 \
     static constexpr std::string_view name = #Name;                                                                  \
     static constexpr bool floating = true, steep = is_steep;                                                         \
-    template <detail::Inexact T> CONSTGRAD_INLINE static constexpr T eval(T x) { return detail::simd::function(x); } \
+    template <detail::Inexact T> CONSTGRAD_INLINE static constexpr auto eval(T x) -> decltype(detail::simd::function(x)) { return detail::simd::function(x); } \
   };                                                                                                                 \
   }                                                                                                                  \
   inline constexpr Op<op::Name> function

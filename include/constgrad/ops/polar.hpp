@@ -9,12 +9,10 @@ namespace op {
 struct Hypot : ElementwiseOp, detail::MagnitudeOp {
   static constexpr std::string_view name = "Hypot";
   static constexpr bool steep = false;
-  static constexpr bool floating = true;
-  template <std::floating_point T> CONSTGRAD_DEVICE static T eval(T x, T y) { return std::hypot(x, y); }
+  static constexpr bool floating = true, packed = true;
+  template <detail::Real T> CONSTGRAD_INLINE static T eval(T x, T y) { return detail::simd::hypot(x, y); }
   // libstdc++'s own gives NaN for an infinite operand.
-  template <std::floating_point T> CONSTGRAD_DEVICE static T eval(T x, T y, T z) {
-    return std::hypot(std::hypot(x, y), z);
-  }
+  template <detail::Real T> CONSTGRAD_INLINE static T eval(T x, T y, T z) { return eval(eval(x, y), z); }
 
   static constexpr int square(detail::Builder& builder, int id) {
     int sum = builder.emit<Square>(builder.input(id, 0));
@@ -26,8 +24,8 @@ struct Hypot : ElementwiseOp, detail::MagnitudeOp {
 
 struct Atan2 : ElementwiseOp {
   static constexpr std::string_view name = "Atan2";
-  static constexpr bool floating = true;
-  template <std::floating_point T> CONSTGRAD_DEVICE static T eval(T y, T x) { return std::atan2(y, x); }
+  static constexpr bool floating = true, packed = true;
+  template <detail::Real T> CONSTGRAD_INLINE static T eval(T y, T x) { return detail::simd::atan2(y, x); }
 };
 
 }  // namespace op
@@ -38,10 +36,15 @@ namespace detail {
 /// Attribute: what it is at the origin.
 struct HypotSlope : ElementwiseOp {
   static constexpr std::string_view name = "HypotSlope";
-  static constexpr bool attributed = true, holds_norm_slope = true;
+  static constexpr bool attributed = true, packed = true, holds_norm_slope = true;
   template <std::floating_point T> CONSTGRAD_DEVICE static T eval(auto at_origin, T z, T x, T y) {
     if (!std::isinf(z)) return z == 0 ? slope_at_origin<T>(at_origin) : x / z;
     return std::isinf(x) && std::isfinite(y) ? std::copysign(T(1), x) : x / 2 / std::hypot(x / 2, y / 2);
+  }
+  template <class T, int W, class P = simd::Pack<T, W>>
+  CONSTGRAD_INLINE static P eval(auto at_origin, simd::Pack<T, W> z, simd::Pack<T, W> x, simd::Pack<T, W> y) {
+    const auto one = [at_origin](auto... entry) { return eval(at_origin, entry...); };
+    return simd::mended(simd::select(z == 0, slope_at_origin<P>(at_origin), x / z), simd::isfinite(z), one, z, x, y);
   }
 };
 
@@ -52,6 +55,10 @@ constexpr auto hypot_slope(const auto& z, const auto& x, const auto& y) {
 /// a / (a^2 + b^2).
 struct Atan2Slope : ElementwiseOp {
   static constexpr std::string_view name = "Atan2Slope";
+  static constexpr bool packed = true;
+  template <class T, int W> CONSTGRAD_INLINE static simd::Pack<T, W> eval(simd::Pack<T, W> a, simd::Pack<T, W> b) {
+    return simd::mended(a / (a * a + b * b), simd::is_moderate(a, b), [](T x, T y) { return eval(x, y); }, a, b);
+  }
   template <std::floating_point T> CONSTGRAD_DEVICE static T eval(T a, T b) {
     const T squares = a * a + b * b;
     if (simd::isnormal(squares)) return a / squares;

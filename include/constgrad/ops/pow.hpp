@@ -4,6 +4,7 @@
 // Each derivative is an op that is given z, so that one pow serves all three. z is only a shortcut to them, so their
 // own derivatives go straight to x and y.
 #pragma once
+#include <constgrad/core/cost_model.hpp>
 #include <constgrad/ops/complex.hpp>
 #include <constgrad/ops/elementary.hpp>
 
@@ -40,6 +41,11 @@ struct PowBaseSlope : AnalyticOp {
     return y * (simd::isnormal(std::abs(z)) ? z / x : simd::pow(x, y - T(1)));
   }
 
+  template <ComplexLanes T> CONSTGRAD_INLINE static T eval(T z, T x, T y) {
+    const auto one = [](auto... entry) { return eval(entry...); };
+    return simd::mended(y * (z / x), simd::is_moderate(z) && y != T(0), one, z, x, y);
+  }
+
  private:
   template <class T> [[gnu::noinline]] static constexpr T direct(T x, T y) {
     return simd::select(y == T(0), T(0), T(y * simd::pow(x, T(y - 1))));
@@ -69,6 +75,57 @@ struct PowCurvatureLost : ElementwiseOp {
     return simd::abs(x) >= T(Limits<T>::min()) && simd::abs(x) <= T(Limits<T>::max());
   }
   template <Complex T> CONSTGRAD_DEVICE static bool is_normal(T x) { return is_normal(std::abs(x)); }
+};
+
+/// The base of a fractional power, ready for its roots: pow takes -0 for 0, and -inf for inf.
+struct FractionalBase : ElementwiseOp {
+  static constexpr std::string_view name = "FractionalBase";
+  static constexpr bool packed = true;
+  template <Real T> CONSTGRAD_INLINE static constexpr T eval(T x) {
+    return simd::select(x < T(Limits<T>::lowest()), T(-x), T(x + T(0)));
+  }
+};
+
+/// x^n for an n that is known to be whole, by squaring.
+struct WholePower : ElementwiseOp {
+  static constexpr std::string_view name = "WholePower";
+  static constexpr bool packed = true;
+
+  template <std::floating_point T> CONSTGRAD_INLINE static constexpr T eval(T x, T n) {
+    return !CONSTGRAD_WHILE_COMPILING && is_small(n) ? by_squaring(x, static_cast<int>(n)) : simd::pow(x, n);
+  }
+
+  template <simd::Lane T, int W> CONSTGRAD_INLINE static simd::Pack<T, W> eval(simd::Pack<T, W> x, simd::Pack<T, W> n) {
+    if (simd::all(n == n[0]) && is_small(n[0])) return by_squaring(x, static_cast<int>(n[0]));
+    return lane_by_lane(x, n);
+  }
+
+ private:
+  template <class T> CONSTGRAD_INLINE static constexpr auto is_small(T n) {
+    return simd::abs(n) <= T(cost::largest_power_by_products);
+  }
+
+  template <class T> CONSTGRAD_INLINE static constexpr T by_squaring(T x, int n) {
+    if (n < 0) x = T(1) / x;
+    T result = n % 2 != 0 ? x : T(1);
+    for (n /= 2; n != 0; n /= 2) {
+      x = x * x;
+      if (n % 2 != 0) result = result * x;
+    }
+    return result;
+  }
+
+  /// The same products, under masks.
+  template <class P> [[gnu::noinline]] static P lane_by_lane(P x, P n) {
+    using simd::select;
+    P base = simd::any(n < 0) ? select(n < 0, 1 / x, x) : x, result = 1;
+    for (P rest = select(is_small(n), simd::abs(n), P(0)); simd::any(rest > 0); base = base * base) {
+      const P half = simd::floor(rest * 0.5);
+      result = select(rest != half + half, result * base, result);
+      rest = half;
+    }
+    return simd::all(is_small(n)) ? result : select(is_small(n), result, simd::pow(x, n));
+  }
 };
 
 struct Power {

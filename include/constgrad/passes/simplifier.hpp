@@ -25,11 +25,12 @@ class Simplifier {
       case Role::mask_of_seed: return mask_of_seed(builder_, operands[0]);
       case Role::mask_of_sum: return mask_of_sum(builder_, operands[0], operands[1]);
       case Role::pow:
-        return is_small_whole(operands[1]) ? power(operands[0], static_cast<int>(builder_.value(operands[1])))
-                                           : unsimplified(op, dtype, operands, 2);
+        if (is_in_quarters(operands[1])) return power(operands[0], builder_.value(operands[1]));
+        return unsimplified(is_from_integer(operands[1]) ? op_info<WholePower> : op, dtype, operands, 2);
       case Role::pow_slope:
-        return is_small_whole(operands[2]) ? power_slope(operands[1], operands[2])
-                                           : unsimplified(op, dtype, operands, 3);
+        if (is_in_quarters(operands[2])) return power_slope(operands[1], operands[2]);
+        return is_from_integer(operands[2]) ? whole_power_slope(operands[1], operands[2])
+                                            : unsimplified(op, dtype, operands, 3);
       case Role::pow_curvature_lost:
         return is_small_whole(operands[3]) && builder_.value(operands[3]) >= 0 ? builder_.literal(0, dtype)
                                                                                : unsimplified(op, dtype, operands, 4);
@@ -146,10 +147,22 @@ class Simplifier {
     return builder_.is(id, 0) && (builder_.in_gradient || !is_floating(builder_.dtype(id)));
   }
 
-  constexpr bool is_small_whole(int id) const {
-    return is_modest(id) && builder_.value(id) >= -cost::largest_unrolled_power &&
-           builder_.value(id) <= cost::largest_unrolled_power &&
-           builder_.value(id) == static_cast<int>(builder_.value(id));
+  constexpr bool is_small_multiple(int id, int parts) const {
+    return is_modest(id) && builder_.value(id) >= -cost::largest_power_by_products &&
+           builder_.value(id) <= cost::largest_power_by_products &&
+           parts * builder_.value(id) == static_cast<int>(parts * builder_.value(id));
+  }
+  constexpr bool is_small_whole(int id) const { return is_small_multiple(id, 1); }
+
+  /// Whether a power by this exponent is products and square roots. A complex one takes no roots.
+  constexpr bool is_in_quarters(int id) const { return is_small_multiple(id, is_complex(builder_.dtype(id)) ? 1 : 4); }
+
+  constexpr bool is_from_integer(int id) const {
+    if (is_complex(builder_.dtype(id))) return false;
+    while (builder_.nodes[id].op->category == Category::view) id = builder_.input(id, 0);
+    if (builder_.role(id) == Role::sub && builder_.is(builder_.input(id, 1), 1))  // as in a second derivative
+      return is_from_integer(builder_.input(id, 0));
+    return builder_.role(id) == Role::cast && !is_floating(builder_.dtype(builder_.input(id, 0)));
   }
 
   constexpr bool is_power_of_two(int id) const {
@@ -171,18 +184,36 @@ class Simplifier {
     return builder_.emit<op::Mul>(factor, x);
   }
 
-  /// Exponentiation by squaring.
-  constexpr int power(int x, int n) {
-    if (n <= 0)
-      return n == 0 ? builder_.literal(1, builder_.dtype(x))
-                    : power(div(builder_.literal(1, builder_.dtype(x)), x), -n);
-    if (n % 2 == 1) return n == 1 ? x : mul(power(x, n - 1), x);
-    const int root = power(x, n / 2);
+  /// The exponent is a multiple of a quarter. The roots and reciprocals come before the products, so that no step
+  /// leaves the range unless the result does.
+  constexpr int power(int x, long double exponent) {
+    const int one = builder_.literal(1, builder_.dtype(x));
+    const int quarters = static_cast<int>(4 * (exponent < 0 ? -exponent : exponent));
+    const auto signed_factor = [&](int factor) { return exponent < 0 ? div(one, factor) : factor; };
+    if (quarters % 4 == 0) return by_squaring(signed_factor(x), quarters / 4);
+
+    const int base = builder_.emit<FractionalBase>(x), half = builder_.emit<op::Sqrt>(base);
+    const int root = quarters % 2 == 0 ? half : builder_.emit<op::Sqrt>(half);
+    const int fraction = signed_factor(quarters % 4 == 3 ? mul(half, root) : root);
+    if (quarters < 4) return fraction;
+    return mul(by_squaring(signed_factor(base), quarters / 4), fraction);
+  }
+
+  constexpr int by_squaring(int x, int n) {
+    if (n <= 1) return n == 0 ? builder_.literal(1, builder_.dtype(x)) : x;
+    if (n % 2 == 1) return mul(by_squaring(x, n - 1), x);
+    const int root = by_squaring(x, n / 2);
     return mul(root, root);
   }
 
-  constexpr int power_slope(int x, int n) {
-    return builder_.is(n, 0) ? n : mul(n, power(x, static_cast<int>(builder_.value(n)) - 1));
+  constexpr int power_slope(int x, int y) { return builder_.is(y, 0) ? y : mul(y, power(x, builder_.value(y) - 1)); }
+
+  /// At n = 0 it takes x^0, so that the slope is 0 even where 1 / x is not finite.
+  constexpr int whole_power_slope(int x, int n) {
+    const int zero = builder_.literal(0, builder_.dtype(n)), one = builder_.literal(1, builder_.dtype(n));
+    int compared[] = {n, zero};
+    const int is_zero = builder_.elementwise(op_info<op::Equal>, dtype_of<bool>, compared, 2);
+    return mul(n, builder_.emit<WholePower>(x, builder_.emit<op::Where>(is_zero, zero, sub(n, one))));
   }
 
   /// Whether the node is zeros with a few parts added into them.

@@ -66,6 +66,35 @@ template <Lane T, int W> CONSTGRAD_INLINE Split<T, W> exact_product(Pack<T, W> a
   return {high, residual(a, b, -high)};
 }
 
+/// Whether x^2 + y^2 is so far from underflow and overflow that a product of two such lengths, and its rounding error,
+/// are in range.
+template <Lane T, int W> CONSTGRAD_INLINE Mask<T, W> is_moderate(Pack<T, W> x, Pack<T, W> y) {
+  const Pack<T, W> squares = x * x + y * y;
+  return squares >= by_type<T>(1e-24, 1e-270) && squares <= by_type<T>(1e36, 1e300);
+}
+
+/// A copy of a pack in memory. Were the pack itself passed to a cold function, the hot code would keep it there too.
+template <class P> struct Spilled {
+  CONSTGRAD_INLINE explicit Spilled(P pack) { pack.store(lanes); }
+  typename P::Scalar lanes[P::width];
+};
+
+template <class Z, class Usual, class Scalar, class... X>
+CONSTGRAD_COLD void mend_lanes(Spilled<Z>& result, const Usual& is_usual, Scalar scalar, const X&... x) {
+  for (int i = 0; i < Z::width; ++i)
+    if (is_usual.lanes[i] == 0) result.lanes[i] = scalar(x.lanes[i]...);
+}
+
+/// `result`, with `scalar(x...)` in the lanes that are not usual.
+template <class Z, Lane T, int W, class Scalar, class... X>
+CONSTGRAD_INLINE Z mended(Z result, Mask<T, W> is_usual, Scalar scalar, X... x) {
+  if (all(is_usual)) [[likely]]
+    return result;
+  Spilled<Z> lanes(result);
+  mend_lanes(lanes, Spilled(select(is_usual, Pack<T, W>(1), Pack<T, W>(0))), scalar, Spilled(x)...);
+  return Z::load(lanes.lanes);
+}
+
 /// x, negated in the lanes where `sign` has its sign bit set.
 template <Lane T, int W> CONSTGRAD_INLINE Pack<T, W> flip_sign(Pack<T, W> x, Pack<T, W> sign) {
   return Pack<T, W>::from(x.words() ^ (sign.words() & Pack<T, W>::sign_bit));

@@ -61,6 +61,10 @@ template <Lane T, int W> CONSTGRAD_INLINE Pack<T, W> pow_special_cases(Pack<T, W
 }
 
 template <Lane T, int W> inline Pack<T, W> pow(Pack<T, W> x, Pack<T, W> y) {
+  if constexpr (!has_fma && sizeof(T) * W == 16) {  // so few lanes do not repay exact products without FMA
+    for (int i = 0; i < W; ++i) x.set(i, std::pow(x[i], y[i]));
+    return x;
+  }
   // From here up, y is even and every result but 1 is out of range.
   constexpr T huge = T(0x1p64);
   const bool unusual = !all(is_positive_normal(x) && abs(y) < huge);

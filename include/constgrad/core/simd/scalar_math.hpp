@@ -45,6 +45,8 @@ template <std::floating_point T> CONSTGRAD_INLINE T tan(T x) { return std::tan(x
 template <std::floating_point T> CONSTGRAD_INLINE T sinh(T x) { return std::sinh(x); }
 template <std::floating_point T> CONSTGRAD_INLINE T cosh(T x) { return std::cosh(x); }
 template <std::floating_point T> CONSTGRAD_INLINE T atan(T x) { return std::atan(x); }
+template <std::floating_point T> CONSTGRAD_INLINE T atan2(T y, T x) { return std::atan2(y, x); }
+template <std::floating_point T> CONSTGRAD_INLINE T hypot(T x, T y) { return std::hypot(x, y); }
 template <std::floating_point T> CONSTGRAD_INLINE T erf(T x) { return std::erf(x); }
 template <std::floating_point T> CONSTGRAD_INLINE T log1p(T x) { return std::log1p(x); }
 template <std::floating_point T> CONSTGRAD_INLINE T expm1(T x) { return std::expm1(x); }

@@ -59,31 +59,30 @@ template <Lane T, int W> struct Quadrant {
 inline constexpr auto std_sin = [](auto x) { return std::sin(x); };
 inline constexpr auto std_cos = [](auto x) { return std::cos(x); };
 
-/// Replaces the lanes beyond `trig_limit`, which need hundreds of digits of pi.
-template <Lane T, int W>
-CONSTGRAD_COLD Pack<T, W> mend_huge_angles(Pack<T, W> x, Pack<T, W> result, const auto& exact) {
-  for (int i = 0; i < W; ++i) {
-    if (abs(x[i]) > trig_limit<T>) result.set(i, exact(x[i]));
-  }
-  return result;
-}
+/// Beyond `trig_limit`, it takes hundreds of digits of pi.
+template <Lane T, int W> CONSTGRAD_INLINE Mask<T, W> can_reduce(Pack<T, W> x) { return !(abs(x) > trig_limit<T>); }
 
 template <Lane T, int W> CONSTGRAD_INLINE Pack<T, W> sin(Pack<T, W> x) {
   const Pack<T, W> result = flip_sign(Quadrant<T, W>(abs(x)).template sin<0>(), x);
-  return any(abs(x) > trig_limit<T>) ? mend_huge_angles(x, result, std_sin) : result;
+  return mended(result, can_reduce(x), std_sin, x);
 }
 
 template <Lane T, int W> CONSTGRAD_INLINE Pack<T, W> cos(Pack<T, W> x) {
   const Pack<T, W> result = Quadrant<T, W>(abs(x)).template sin<1>();
-  return any(abs(x) > trig_limit<T>) ? mend_huge_angles(x, result, std_cos) : result;
+  return mended(result, can_reduce(x), std_cos, x);
+}
+
+template <Lane T, int W> CONSTGRAD_INLINE Two<Pack<T, W>> reducible_sincos(Pack<T, W> x) {
+  const Quadrant<T, W> quadrant(abs(x));
+  return {flip_sign(quadrant.template sin<0>(), x), quadrant.template sin<1>()};
 }
 
 /// The sine and the cosine, for little more than the price of one.
 template <Lane T, int W> CONSTGRAD_INLINE Two<Pack<T, W>> sincos(Pack<T, W> x) {
-  const Quadrant<T, W> quadrant(abs(x));
-  const Pack<T, W> sine = flip_sign(quadrant.template sin<0>(), x), cosine = quadrant.template sin<1>();
-  if (any(abs(x) > trig_limit<T>)) return {mend_huge_angles(x, sine, std_sin), mend_huge_angles(x, cosine, std_cos)};
-  return {sine, cosine};
+  const auto [sine, cosine] = reducible_sincos(x);
+  if (all(can_reduce(x))) [[likely]]
+    return {sine, cosine};
+  return {mended(sine, can_reduce(x), std_sin, x), mended(cosine, can_reduce(x), std_cos, x)};
 }
 
 template <Lane T, int W> CONSTGRAD_INLINE Pack<T, W> tan(Pack<T, W> x) {
