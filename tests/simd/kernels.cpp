@@ -213,6 +213,24 @@ TEMPLATE_TEST_CASE("simd: pow agrees with std on every pair of special values, i
   }
 }
 
+TEMPLATE_TEST_CASE("simd: atan2 and hypot keep their bounds, on every pair of special values too", "", float, double) {
+  using T = TestType;
+  const std::vector<T> xs = samples<T>();
+  std::vector<T> ys = xs;
+  std::ranges::shuffle(ys, std::mt19937_64(3));
+  const auto check_pairs = [&](double bound, auto kernel, auto reference) {
+    check_samples(bound, kernel, reference, xs, ys);
+    for (const T x : special_values<T>())
+      for (const T y : special_values<T>()) check_lanes(bound, kernel, reference, x, y);
+  };
+  check_pairs(
+      2, [](auto y, auto x) { return simd::atan2(y, x); },
+      [](long double y, long double x) { return std::atan2(y, x); });
+  check_pairs(
+      1.5, [](auto x, auto y) { return simd::hypot(x, y); },
+      [](long double x, long double y) { return std::hypot(x, y); });
+}
+
 TEMPLATE_TEST_CASE("simd: a power that can be represented is exact", "", float, double) {
   using P = Pack<TestType>;
   for (int base = -200; base <= 200; ++base) {

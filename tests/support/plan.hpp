@@ -59,6 +59,11 @@ template <class G, class... A> class Compilation {
     return count_loops([]<class Body>(Body) { return Body::loop.zeroing != constgrad::detail::absent; });
   }
 
+  /// How many run on one entry at a time.
+  static constexpr int scalar_loops() {
+    return count_loops([]<class Body>(Body) { return Body::L::width == 1; });
+  }
+
   /// How many loads and stores move as whole packs of neighbouring fields.
   static constexpr int interleaved_accesses() {
     return count_loops([]<class Body>(Body) { return Body::blocks.size; });

@@ -171,11 +171,13 @@ inline constexpr Index least_threaded_product = Index{1} << 18;
 inline constexpr Index largest_small_product = 128;
 /// A fixed row-major factor whose columns are one pack each is transposed in registers, if it has at most this many.
 inline constexpr int deepest_turned_factor = 8;
-/// With one axis so short and another so long, Eigen's packing would take most of the time.
-inline constexpr Index longest_thin_axis = 24, shortest_long_axis = 256;
-/// A thin product sums a strip of this many terms at a time, or writes a band of this many tiles, so that its short
-/// operand stays in the cache.
-inline constexpr Index thin_strip = 512, thin_band_tiles = 32;
+/// With one axis so short, or all three within the second length, Eigen's packing would take much of the time.
+inline constexpr Index longest_thin_axis = 24, longest_unpacked_axis = 64;
+/// A thin product goes through its long operand in blocks of this many entries, which stay in the second-level cache,
+/// and writes a band of this many tiles at a time.
+inline constexpr Index thin_block_entries = 18432, thin_band_tiles = 32;
+/// In multiplications of packs: copying or storing an entry by itself, and adding up the lanes of a pack.
+inline constexpr Index work_per_moved_entry = 2, work_per_sum_of_lanes = 6;
 
 // Factorisations.
 

@@ -16,12 +16,15 @@ template <class T, int Width> struct ScalarisedVector {
 template <class Lane, int Width = simd::lanes<Lane>> struct Lanes {
   static constexpr int width = Width;
 
-  template <class T> static constexpr bool is_native = std::is_same_v<T, Lane> || std::is_same_v<T, bool> || std::is_same_v<T, std::complex<Lane>>;
+  template <class T>
+  static constexpr bool is_native =
+      std::is_same_v<T, Lane> || std::is_same_v<T, bool> || std::is_same_v<T, std::complex<Lane>>;
   template <DType D>
   using Of = std::conditional_t<
       D == dtype_of<Lane>, simd::Pack<Lane, Width>,
       std::conditional_t<D == dtype_of<bool>, simd::Mask<Lane, Width>,
-      std::conditional_t<D == dtype_of<std::complex<Lane>>, simd::ComplexPack<Lane, Width>, ScalarisedVector<TypeOf<D>, width>>>>;
+                         std::conditional_t<D == dtype_of<std::complex<Lane>>, simd::ComplexPack<Lane, Width>,
+                                            ScalarisedVector<TypeOf<D>, width>>>>;
 
   template <class T> CONSTGRAD_INLINE static Of<dtype_of<T>> repeat(T value) {
     if constexpr (is_native<T>) {

@@ -30,8 +30,9 @@ template <class P, int N, bool Short = false> class LoopKernel {
   static constexpr std::size_t last = static_cast<std::size_t>(rank) - 1;
   static constexpr Index fixed_length = Body::length.is_constant() ? Body::length.value : dyn;
   /// A light body waits on the latency of its sums, so it is unrolled, and each copy has totals of its own.
-  static constexpr bool light = Body::loop.steps <= cost::most_light_loop_steps && Body::functions.size == 0 && All<Step::reduce>::size() > 0 &&
-                                width > 1 && !Body::speculates && (fixed_length < 0 || fixed_length > 4 * width);
+  static constexpr bool light = Body::loop.steps <= cost::most_light_loop_steps && Body::functions.size == 0 &&
+                                All<Step::reduce>::size() > 0 && width > 1 && !Body::speculates &&
+                                (fixed_length < 0 || fixed_length > 4 * width);
 
   static consteval int access(int i) { return Body::steps[i].access(); }
 

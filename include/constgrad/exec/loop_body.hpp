@@ -26,7 +26,8 @@ constexpr LaneChoice choose_lanes(unsigned dtypes, IndexExpr length, bool is_sho
   const auto holds = [&](DType dtype) { return (dtypes >> dtype & 1U) != 0; };
   if (holds(dtype_of<long double>)) return {};
   if (holds(dtype_of<double>) || holds(dtype_of<std::complex<double>>)) return lanes_along<double>(length, is_short);
-  return holds(dtype_of<float>) || holds(dtype_of<std::complex<float>>) ? lanes_along<float>(length, is_short) : LaneChoice{};
+  return holds(dtype_of<float>) || holds(dtype_of<std::complex<float>>) ? lanes_along<float>(length, is_short)
+                                                                        : LaneChoice{};
 }
 
 /// The loop at position N in the plan of P. With Short, its code is for rows that turn out to be short.

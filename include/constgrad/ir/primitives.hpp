@@ -139,7 +139,8 @@ struct Cast : ElementwiseOp {
       return x;
     }
   }
-  template <Index D, class T, int W> CONSTGRAD_INLINE static auto eval(Attributes<D, 0> to, detail::simd::Mask<T, W> x) {
+  template <Index D, class T, int W>
+  CONSTGRAD_INLINE static auto eval(Attributes<D, 0> to, detail::simd::Mask<T, W> x) {
     return eval(to, detail::simd::select(x, detail::simd::Pack<T, W>(1), detail::simd::Pack<T, W>(0)));
   }
   template <Index D, class T, int W>

@@ -5,14 +5,17 @@
 
 /// Declares the op Name and its function, whose kernel is the function of that name in the SIMD layer.
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names
-#define CONSTGRAD_SIMD_FUNCTION(Name, function, is_steep)                                                            \
-  namespace op {                                                                                                     \
-  struct Name : detail::AnalyticOp {                                                                                 \
-    static constexpr std::string_view name = #Name;                                                                  \
-    static constexpr bool floating = true, steep = is_steep;                                                         \
-    template <detail::Inexact T> CONSTGRAD_INLINE static constexpr auto eval(T x) -> decltype(detail::simd::function(x)) { return detail::simd::function(x); } \
-  };                                                                                                                 \
-  }                                                                                                                  \
+#define CONSTGRAD_SIMD_FUNCTION(Name, function, is_steep)                                     \
+  namespace op {                                                                              \
+  struct Name : detail::AnalyticOp {                                                          \
+    static constexpr std::string_view name = #Name;                                           \
+    static constexpr bool floating = true, steep = is_steep;                                  \
+    template <detail::Inexact T>                                                              \
+    CONSTGRAD_INLINE static constexpr auto eval(T x) -> decltype(detail::simd::function(x)) { \
+      return detail::simd::function(x);                                                       \
+    }                                                                                         \
+  };                                                                                          \
+  }                                                                                           \
   inline constexpr Op<op::Name> function
 // NOLINTEND(bugprone-macro-parentheses)
 

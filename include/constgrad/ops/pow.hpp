@@ -75,6 +75,7 @@ struct PowCurvatureLost : ElementwiseOp {
     return simd::abs(x) >= T(Limits<T>::min()) && simd::abs(x) <= T(Limits<T>::max());
   }
   template <Complex T> CONSTGRAD_DEVICE static bool is_normal(T x) { return is_normal(std::abs(x)); }
+  template <ComplexLanes T> CONSTGRAD_INLINE static auto is_normal(T x) { return is_normal(simd::abs(x)); }
 };
 
 /// The base of a fractional power, ready for its roots: pow takes -0 for 0, and -inf for inf.

@@ -1,15 +1,19 @@
-// Real matrix products with one long axis and one very short one. Eigen would spend most of its time on packing the
+// Real matrix products with a short axis. Eigen would spend most of its time on packing the
 // operands and zeroing the result, so these read the operands where they lie.
 #pragma once
 #include <algorithm>
 #include <constgrad/core/cost_model.hpp>
 #include <constgrad/core/extents.hpp>
 #include <constgrad/core/simd/pack.hpp>
+#include <constgrad/core/unroll.hpp>
 
 namespace constgrad::detail {
 
 template <class T> struct StridedMatrix {
   constexpr StridedMatrix transposed() const { return {data, cols, rows, across, down}; }
+  CONSTGRAD_INLINE StridedMatrix block(Index row, Index col, Index most_rows, Index most_cols) const {
+    return {at(row, col), std::min(most_rows, rows - row), std::min(most_cols, cols - col), down, across};
+  }
   CONSTGRAD_INLINE T* at(Index row, Index col) const { return data + row * down + col * across; }
   T* data;
   Index rows, cols, down, across;
@@ -20,78 +24,151 @@ template <simd::Lane T> class ThinProduct {
   using In = StridedMatrix<const T>;
   using Out = StridedMatrix<T>;
   // Twelve sums and their operands fill sixteen registers.
-  static constexpr int tall = 4, wide = 3;
-  static constexpr Index width = simd::lanes<T>, strip = cost::thin_strip, band = cost::thin_band_tiles * width * wide;
+  static constexpr int tall = 3, wide = 4;
+  static constexpr Index width = simd::lanes<T>, spare_entries = cost::most_local_scratch_bytes / Index{sizeof(T)};
 
  public:
-  /// z = a b. Returns false, having done nothing, if the shapes or strides do not suit.
+  /// z = a b. Returns false, having done nothing, if no axis is short.
   [[gnu::noinline]] static bool run(Out z, In a, In b) {
-    if (z.across != 1) {
+    const Index shortest = std::min({z.rows, z.cols, a.cols}), longest = std::max({z.rows, z.cols, a.cols});
+    if (shortest == 0 || (shortest > cost::longest_thin_axis && longest > cost::longest_unpacked_axis)) return false;
+    const Choice plain = choose(z, a, b), turned = choose(z.transposed(), b.transposed(), a.transposed());
+    if (turned.work < plain.work) {
       z = z.transposed();
       a = std::exchange(b, a.transposed()).transposed();
     }
-    if (z.rows < tall || z.cols < wide || a.cols == 0) return false;
-    if (a.cols <= cost::longest_thin_axis && z.cols >= cost::shortest_long_axis && z.across == 1 && b.across == 1) {
-      shallow(z, a, b);
-      return true;
+    if (turned.work < plain.work ? turned.by_dots : plain.by_dots) {
+      by_dots(z, a, b);
+    } else {
+      by_columns(z, a, b);
     }
-    if (std::min(z.rows, z.cols) <= cost::longest_thin_axis && a.cols >= cost::shortest_long_axis && a.across == 1 &&
-        b.down == 1) {
-      deep(z, a, b);
-      return true;
-    }
-    return false;
+    return true;
   }
 
  private:
-  /// Packs run along the result's rows. The last tile in each direction overlaps the one before.
-  static void shallow(Out z, In a, In b) {
-    for (Index start = 0; start < z.cols; start += band) {
-      for (Index top = 0; top < z.rows; top += tall) {
-        for (Index left = start; left < std::min(start + band, z.cols); left += wide * width) {
-          const Index row = std::min(top, z.rows - tall), col = std::min(left, z.cols - wide * width);
-          Pack sums[tall][wide] = {};
-          for (Index k = 0; k < a.cols; ++k)
-            each([&](int i, int j) {
-              sums[i][j] =
-                  simd::mul_add(Pack(*a.at(row + i, k)), Pack::load(b.data + k * b.down + col + j * width), sums[i][j]);
-            });
-          each([&](int i, int j) { sums[i][j].store(z.data + (row + i) * z.down + col + j * width); });
-        }
+  struct Choice {
+    bool by_dots;
+    Index work;  ///< in multiplications of packs
+  };
+
+  CONSTGRAD_INLINE static Choice choose(Out z, In a, In b) {
+    const auto packs = [](Index entries) { return (entries + width - 1) / width; };
+    const auto moves = [](const auto& x) { return x.down == 1 ? 0 : cost::work_per_moved_entry * x.rows * x.cols; };
+    const Index columns = packs(z.rows) * a.cols * z.cols + moves(a) + moves(z);
+    if (a.across != 1 || (b.down != 1 && b.cols > cost::longest_thin_axis)) return {false, columns};
+    const Index dots = z.rows * z.cols * (packs(a.cols) + cost::work_per_sum_of_lanes) + moves(b);
+    return {dots < columns, std::min(dots, columns)};
+  }
+
+  /// x, or a column-major copy of it in `spare`.
+  CONSTGRAD_INLINE static In with_unit_rows(In x, T* spare) {
+    if (x.down == 1) return x;
+    for (Index col = 0; col < x.cols; ++col) {
+      Index row = 0;
+      for (; row + width <= x.rows; row += width)
+        Pack::gather(x.at(row, col), x.down).store(spare + col * x.rows + row);
+      for (; row < x.rows; ++row) spare[col * x.rows + row] = *x.at(row, col);
+    }
+    return {spare, x.rows, x.cols, 1, x.rows};
+  }
+
+  /// Calls `tile<Count>(first)` for groups of columns, of which only the last has fewer than Most.
+  template <int Most> CONSTGRAD_INLINE static void in_groups(Index count, const auto& tile) {
+    Index first = 0;
+    for (; first + Most <= count; first += Most) tile.template operator()<Most>(first);
+    for_each_of(Count<Most - 1>{}, [&]<int K>(Position<K>) CONSTGRAD_INLINE_LAMBDA {
+      if (count - first == K + 1) tile.template operator()<K + 1>(first);
+    });
+  }
+
+  /// Packs run down the columns of z and of a. A block of a at a time stays in the cache for all the columns of b.
+  [[gnu::noinline]] static void by_columns(Out z, In a, In b) {
+    T spare[spare_entries];
+    const Index band = std::min(z.rows, (a.down == 1 ? cost::thin_band_tiles : 2) * tall * width);
+    const Index strip = (a.down == 1 ? cost::thin_block_entries : spare_entries) / band;
+    for (Index top = 0; top < z.rows; top += band) {
+      for (Index start = 0; start < a.cols; start += strip) {
+        const In block = with_unit_rows(a.block(top, start, band, strip), spare);
+        in_groups<wide>(z.cols, [&]<int Cols>(Index left) {
+          columns_of<Cols>(z.block(top, left, band, Cols), block, b.block(start, left, strip, Cols), start > 0);
+        });
       }
     }
+  }
+
+  template <int Cols> CONSTGRAD_INLINE static void columns_of(Out z, In a, In b, bool adds) {
+    Index row = 0;
+    for (; row + tall * width <= z.rows; row += tall * width) column_tile<tall, Cols>(z, a, b, row, width, adds);
+    for (; row < z.rows; row += width)
+      column_tile<1, Cols>(z, a, b, row, static_cast<int>(std::min(width, z.rows - row)), adds);
+  }
+
+  /// Its packs have `count` entries each.
+  template <int Packs, int Cols>
+  CONSTGRAD_INLINE static void column_tile(Out z, In a, In b, Index row, int count, bool adds) {
+    Pack sums[Packs * Cols] = {};
+    for (Index k = 0; k < a.cols; ++k) {
+      const T* const column = a.data + k * a.across + row;
+      for_each_of(Count<Packs * Cols>{}, [&]<int N>(Position<N>) CONSTGRAD_INLINE_LAMBDA {
+        sums[N] = simd::mul_add(load(column + N % Packs * width, count), Pack(*b.at(k, N / Packs)), sums[N]);
+      });
+    }
+    if (z.down != 1) {
+      T entries[Packs * Cols * width];
+      for_each_of(Count<Packs * Cols>{},
+                  [&]<int N>(Position<N>) CONSTGRAD_INLINE_LAMBDA { sums[N].store(entries + N * width); });
+      return scatter(z.block(row, 0, Packs * count, Cols), entries, Packs * width, adds);
+    }
+    for_each_of(Count<Packs * Cols>{}, [&]<int N>(Position<N>) CONSTGRAD_INLINE_LAMBDA {
+      T* const to = z.data + N / Packs * z.across + row + N % Packs * width;
+      const Pack total = adds ? sums[N] + load(to, count) : sums[N];
+      count == width ? total.store(to) : total.store(to, count);
+    });
+  }
+
+  [[gnu::noinline]] static void scatter(Out z, const T* entries, Index across, bool adds) {
+    for (Index col = 0; col < z.cols; ++col)
+      for (Index row = 0; row < z.rows; ++row)
+        *z.at(row, col) = entries[col * across + row] + (adds ? *z.at(row, col) : 0);
   }
 
   /// Packs run along the sums, a strip at a time, so that the short operand stays in the cache.
-  static void deep(Out z, In a, In b) {
-    const Index packed = a.cols / width * width;
-    for (Index row = 0; row < z.rows; ++row)
-      for (Index col = 0; col < z.cols; ++col) {
-        T& total = *z.at(row, col) = 0;
-        for (Index k = packed; k < a.cols; ++k) total += *a.at(row, k) * *b.at(k, col);
-      }
-    for (Index start = 0; start < packed; start += strip) {
-      for (Index top = 0; top < z.rows; top += tall) {
-        for (Index left = 0; left < z.cols; left += wide) {
-          const Index row = std::min(top, z.rows - tall), col = std::min(left, z.cols - wide);
-          Pack sums[tall][wide] = {};
-          for (Index k = start, end = std::min(start + strip, packed); k < end; k += width)
-            each([&](int i, int j) {
-              sums[i][j] = simd::mul_add(Pack::load(a.data + (row + i) * a.down + k),
-                                         Pack::load(b.data + (col + j) * b.across + k), sums[i][j]);
-            });
-          each([&](int i, int j) {
-            if (row + i >= top && col + j >= left) *z.at(row + i, col + j) += simd::sum(sums[i][j]);
-          });
-        }
-      }
+  [[gnu::noinline]] static void by_dots(Out z, In a, In b) {
+    T spare[spare_entries];
+    const Index fitting = b.down == 1 ? cost::thin_block_entries / std::min(z.rows, z.cols) : spare_entries / z.cols;
+    const Index strip = std::max(width, fitting / width * width);
+    for (Index start = 0; start < a.cols; start += strip) {
+      const In left = a.block(0, start, a.rows, strip), right = with_unit_rows(b.block(start, 0, strip, b.cols), spare);
+      Index row = 0;
+      for (; row + wide <= z.rows; row += wide)
+        in_groups<tall>(z.cols,
+                        [&]<int Cols>(Index col) { dot_tile<wide, Cols>(z, left, right, row, col, start > 0); });
+      for (; row < z.rows; ++row)
+        in_groups<tall>(z.cols, [&]<int Cols>(Index col) { dot_tile<1, Cols>(z, left, right, row, col, start > 0); });
     }
   }
 
-  CONSTGRAD_INLINE static void each(const auto& visit) {
-    [&]<int... N>(std::integer_sequence<int, N...>) {
-      (visit(N / wide, N % wide), ...);
-    }(std::make_integer_sequence<int, tall * wide>{});
+  template <int Rows, int Cols>
+  CONSTGRAD_INLINE static void dot_tile(Out z, In a, In b, Index row, Index col, bool adds) {
+    Pack sums[Rows * Cols] = {};
+    const auto add_terms = [&](Index k, const auto& read) CONSTGRAD_INLINE_LAMBDA {
+      for_each_of(Count<Rows * Cols>{}, [&]<int N>(Position<N>) CONSTGRAD_INLINE_LAMBDA {
+        sums[N] = simd::mul_add(read(a.data + (row + N % Rows) * a.down + k),
+                                read(b.data + (col + N / Rows) * b.across + k), sums[N]);
+      });
+    };
+    Index k = 0;
+    for (; k + width <= a.cols; k += width) add_terms(k, [](const T* from) { return Pack::load(from); });
+    if (const int count = static_cast<int>(a.cols - k); count > 0)
+      add_terms(k, [count](const T* from) { return load_first(Pack(0), from, count); });
+    for_each_of(Count<Rows * Cols>{}, [&]<int N>(Position<N>) CONSTGRAD_INLINE_LAMBDA {
+      T& total = *z.at(row + N % Rows, col + N / Rows);
+      total = simd::sum(sums[N]) + (adds ? total : 0);
+    });
+  }
+
+  CONSTGRAD_INLINE static Pack load(const T* from, int count) {
+    return count == width ? Pack::load(from) : Pack::load(from, count);
   }
 };
 

@@ -64,7 +64,13 @@ CONSTGRAD_INLINE ComplexPack<T, W> select(Mask<T, W> mask, ComplexPack<T, W> a, 
   return {select(mask, a.re, b.re), select(mask, a.im, b.im)};
 }
 
-template <Lane T, int W> CONSTGRAD_INLINE Mask<T, W> is_moderate(ComplexPack<T, W> z) { return is_moderate(z.re, z.im); }
+template <Lane T, int W> CONSTGRAD_INLINE Mask<T, W> isnan(ComplexPack<T, W> z) { return isnan(z.re) || isnan(z.im); }
+template <Lane T, int W> CONSTGRAD_INLINE Mask<T, W> isfinite(ComplexPack<T, W> z) {
+  return isfinite(z.re) && isfinite(z.im);
+}
+template <Lane T, int W> CONSTGRAD_INLINE Mask<T, W> is_moderate(ComplexPack<T, W> z) {
+  return is_moderate(z.re, z.im);
+}
 
 /// An infinite factor gives NaN in the formula, and C's rules may recover an infinity from that.
 template <Lane T, int W> CONSTGRAD_INLINE ComplexPack<T, W> operator*(ComplexPack<T, W> a, ComplexPack<T, W> b) {

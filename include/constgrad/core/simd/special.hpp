@@ -57,13 +57,14 @@ template <Lane T, int W> CONSTGRAD_INLINE Pack<T, W> atan(Pack<T, W> x) {
 template <Lane T, int W> CONSTGRAD_INLINE Pack<T, W> atan2(Pack<T, W> y, Pack<T, W> x) {
   constexpr T pi = std::numbers::pi_v<T>, rest = by_type<T>(-8.74227801e-08, 1.2246467991473532e-16);
   const Pack<T, W> ratio = abs(y) / abs(x), angle = atan(ratio);
-  return mended(copysign(select(x < 0, rounded(rest - angle) + pi, angle), y), !isnan(ratio),
-                [](T a, T b) { return std::atan2(a, b); }, y, x);
+  return mended(
+      copysign(select(x < 0, rounded(rest - angle) + pi, angle), y), !isnan(ratio),
+      [](T a, T b) { return std::atan2(a, b); }, y, x);
 }
 
 template <Lane T, int W> CONSTGRAD_INLINE Pack<T, W> hypot(Pack<T, W> x, Pack<T, W> y) {
-  return mended(sqrt(x * x + y * y), is_moderate(x, y) || (x == 0 && y == 0), [](T a, T b) { return std::hypot(a, b); },
-                x, y);
+  return mended(
+      sqrt(x * x + y * y), is_moderate(x, y) || (x == 0 && y == 0), [](T a, T b) { return std::hypot(a, b); }, x, y);
 }
 
 /// exp(a) / 2 for a >= 0, which is finite a little further than exp(a).
