@@ -63,6 +63,17 @@ TEST_CASE("counts are not kept in half") {
       test::near_relative(std::tuple(ties, total, mean, running), std::tuple(1, 1 + std::log(70000), 1, 60000), 1e-3));
 }
 
+TEST_CASE("the norms of many columns are right where one is zero or out of range, in a pack and in the tail") {
+  constexpr auto lengths = cg::compile([](auto a) { return cg::norm<0>(a); });
+  for (const double scale : {1.0, 0.0, 1e-200, 1e200}) {
+    for (const cg::Index at : {2, 18}) {
+      Eigen::Matrix3Xd points = test::randomised(Eigen::Matrix3Xd(3, 19));
+      points.col(at) *= scale;
+      CHECK(test::near_relative(lengths(points), points.colwise().stableNorm()));
+    }
+  }
+}
+
 TEST_CASE("the square of a norm is smooth at 0") {
   static constexpr auto f = [](auto x) { return cg::pow(cg::norm(x), 2); };
   CHECK(cg::grad(f)(Eigen::Vector2d(0, 0)) == Eigen::Vector2d(0, 0));

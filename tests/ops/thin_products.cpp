@@ -14,6 +14,27 @@ TEMPLATE_TEST_CASE("matmul: long thin products are right at every edge of their 
   }
 }
 
+TEST_CASE("matmul: every short and long axis, with either factor transposed") {
+  using Eigen::MatrixXd;
+  const auto products = cg::compile([](auto a, auto b, auto at, auto bt) {
+    return std::tuple{a * b, at.transpose() * b, a * bt.transpose(), at.transpose() * bt.transpose()};
+  });
+  const int lengths[] = {1, 2, 3, 7, 8, 17, 25, 64, 131, 2400};
+  for (const int rows : lengths) {
+    for (const int depth : lengths) {
+      for (const int cols : lengths) {
+        if (double{1} * rows * depth * cols > 1e6 || rows * cols > 50'000) continue;
+        CAPTURE(rows, depth, cols);
+        const MatrixXd a = MatrixXd::Random(rows, depth), b = MatrixXd::Random(depth, cols), z = a * b;
+        const auto all_agree = [&](const auto&... found) {
+          return (((found - z).norm() <= 1e-13 * a.norm() * b.norm()) && ...);
+        };
+        CHECK(std::apply(all_agree, products(a, b, MatrixXd(a.transpose()), MatrixXd(b.transpose()))));
+      }
+    }
+  }
+}
+
 #if defined(EIGEN_VECTORIZE) && !defined(EIGEN_USE_BLAS)
 TEST_CASE("matmul: a thin product is taken by our own kernel, in both of its forms") {
   using Eigen::MatrixXd;

@@ -18,15 +18,15 @@ struct Norm : OpaqueOp, detail::MagnitudeOp {
   static constexpr Shape shape(const Shape& /*x*/, const Shape& squares) { return squares; }
   static constexpr int square(detail::Builder& builder, int id) { return builder.input(id, 1); }
 
-  template <class T> static constexpr bool is_reliable(T squares) {
-    return !(squares < std::numeric_limits<T>::min() / std::numeric_limits<T>::epsilon() ||
-             squares > std::numeric_limits<T>::max());
+  template <detail::Real T> CONSTGRAD_INLINE static constexpr auto is_reliable(T squares) {
+    using Limits = detail::Limits<T>;
+    return !(squares < T(Limits::min() / Limits::epsilon()) || squares > T(Limits::max()));
   }
 
   template <class Z, class X, class S> CONSTGRAD_INLINE static void eval(Z& z, const X& x, const S& squares) {
     if constexpr (std::is_floating_point_v<Z>) {
       z = is_reliable(squares) ? std::sqrt(squares) : rescaled<Z>(x, 0, x.extents);
-    } else {
+    } else if (!took_roots_on_packs(z, squares)) {
       auto group = x.extents;
       for (std::size_t axis = 0; axis < group.size(); ++axis)
         if (z.extents[axis] != 1) group[axis] = 1;
@@ -40,6 +40,26 @@ struct Norm : OpaqueOp, detail::MagnitudeOp {
   }
 
  private:
+  /// Returns false if the two lie differently in memory, or if some sum is not reliable.
+  template <class Z, class S> CONSTGRAD_INLINE static bool took_roots_on_packs(const Z& z, const S& squares) {
+    using T = typename Z::Scalar;
+    if constexpr (detail::simd::lanes<T> > 1 && Z::layout.dense && Z::fixed_size < 0) {
+      for (int axis = 0; axis < Z::rank; ++axis)
+        if (z.extent(axis) != 1 && z.stride(axis) != squares.stride(axis)) return false;
+      using Pack = detail::simd::Pack<T>;
+      for (Index i = 0, size = z.size(); i < size; i += Pack::width) {
+        const bool is_full = size - i >= Pack::width;
+        const auto rest = static_cast<int>(is_full ? 0 : size - i);
+        const Pack sums = is_full ? Pack::load(squares.data + i) : Pack::load(squares.data + i, rest);
+        if (!detail::simd::all(is_reliable(sums))) return false;
+        const Pack roots = detail::simd::sqrt(sums);
+        is_full ? roots.store(z.data + i) : roots.store(z.data + i, rest);
+      }
+      return true;
+    }
+    return false;
+  }
+
   template <class T, class X>
   CONSTGRAD_COLD CONSTGRAD_DEVICE static T rescaled(X x, Index start, typename X::Extents group) {
     T largest = 0, sum = 0;
