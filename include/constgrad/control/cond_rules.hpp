@@ -25,7 +25,7 @@ constexpr bool is_read_in_parts(const Program& body, int position) {
 /// Asked, with a tangent for each large total that the branch O adds into. The tangents of the terms then go into a
 /// total too, and not into zeros of that size.
 template <class O, class Asked> struct WithVariedTotals : Asked {
-  static constexpr auto inputs = [] {
+  static constexpr auto varied_inputs = [] {
     std::array<bool, O::branch(true).argument_count() + 1> varied{};
     for (int k = 0; k < int{varied.size()}; ++k) varied.data()[k] = Asked::inputs[k];
     for (int k = 0; k < O::results; ++k)
@@ -33,6 +33,7 @@ template <class O, class Asked> struct WithVariedTotals : Asked {
         varied.data()[O::updated_operand(k)] = true;
     return varied;
   }();
+  static constexpr const bool* inputs = varied_inputs.data();
 };
 
 template <StaticProgram Then, StaticProgram Else, class Asked> class CondRules {
@@ -164,10 +165,8 @@ template <class Then, class Else> struct Gradient<detail::Cond<Then, Else>> {
     using Wider = WithVariedTotals<Cond<Then, Else>, Asked>;
     const List<int> primals = leaf_nodes(point, x...);
     List<int> seeds = argument_tangents(point, t);
-    for (int k = 0; k < seeds.size; ++k) {
-      const auto input = static_cast<std::size_t>(k) + 1;
-      if (Wider::inputs[input] && !Asked::inputs[input]) seeds[k] = point.trace().zeros_like(primals[k]);
-    }
+    for (int k = 0; k < seeds.size; ++k)
+      if (Wider::inputs[k + 1] && !Asked::inputs[k + 1]) seeds[k] = point.trace().zeros_like(primals[k]);
     const List<int> tangents =
         CondRules<Then, Else, Wider>::push(point.trace(), node_at<bool>(point, predicate), primals, seeds);
     return jvp_result<BodyActivity<Then, 0, Asked>, Z>(point, tangents);

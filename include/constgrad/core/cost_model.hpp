@@ -176,8 +176,9 @@ inline constexpr Index longest_thin_axis = 24, longest_unpacked_axis = 64;
 /// A thin product goes through its long operand in blocks of this many entries, which stay in the second-level cache,
 /// and writes a band of this many tiles at a time.
 inline constexpr Index thin_block_entries = 18432, thin_band_tiles = 32;
-/// In multiplications of packs: copying or storing an entry by itself, and adding up the lanes of a pack.
-inline constexpr Index work_per_moved_entry = 2, work_per_sum_of_lanes = 6;
+/// In multiplications of packs. These were fitted to the times of each form, at lengths from 1 to 2,000.
+inline constexpr Index work_per_copied_entry = 2, work_per_scattered_entry = 3, work_per_partial_store = 8,
+                       work_per_sum_of_lanes = 10, work_to_start_packing = 400;
 
 // Factorisations.
 

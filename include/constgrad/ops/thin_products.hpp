@@ -4,13 +4,15 @@
 #include <algorithm>
 #include <constgrad/core/cost_model.hpp>
 #include <constgrad/core/extents.hpp>
-#include <constgrad/core/simd/pack.hpp>
+#include <constgrad/core/simd/fields.hpp>
 #include <constgrad/core/unroll.hpp>
 
 namespace constgrad::detail {
 
 template <class T> struct StridedMatrix {
   constexpr StridedMatrix transposed() const { return {data, cols, rows, across, down}; }
+  /// An axis with one entry counts as contiguous.
+  constexpr StridedMatrix canonical() const { return {data, rows, cols, rows == 1 ? 1 : down, cols == 1 ? 1 : across}; }
   CONSTGRAD_INLINE StridedMatrix block(Index row, Index col, Index most_rows, Index most_cols) const {
     return {at(row, col), std::min(most_rows, rows - row), std::min(most_cols, cols - col), down, across};
   }
@@ -28,19 +30,23 @@ template <simd::Lane T> class ThinProduct {
   static constexpr Index width = simd::lanes<T>, spare_entries = cost::most_local_scratch_bytes / Index{sizeof(T)};
 
  public:
-  /// z = a b. Returns false, having done nothing, if no axis is short.
+  /// z = a b. Returns false, having done nothing, where Eigen would be quicker. It packs nothing for a sum of columns.
   [[gnu::noinline]] static bool run(Out z, In a, In b) {
     const Index shortest = std::min({z.rows, z.cols, a.cols}), longest = std::max({z.rows, z.cols, a.cols});
     if (shortest == 0 || (shortest > cost::longest_thin_axis && longest > cost::longest_unpacked_axis)) return false;
+    const bool sums_columns = z.rows == 1 ? z.cols > 1 && b.down != 1 : z.cols == 1;
+    if (sums_columns && a.cols > cost::longest_thin_axis) return false;
+    z = z.canonical();
+    a = a.canonical();
+    b = b.canonical();
     const Choice plain = choose(z, a, b), turned = choose(z.transposed(), b.transposed(), a.transposed());
+    const Index entries = z.rows * z.cols + a.rows * a.cols + b.rows * b.cols;
+    const Index with_packing = z.rows * z.cols * a.cols / width + entries + cost::work_to_start_packing;
+    if (with_packing < std::min(plain.work, turned.work)) return false;
     if (turned.work < plain.work) {
-      z = z.transposed();
-      a = std::exchange(b, a.transposed()).transposed();
-    }
-    if (turned.work < plain.work ? turned.by_dots : plain.by_dots) {
-      by_dots(z, a, b);
+      run_as(turned, z.transposed(), b.transposed(), a.transposed());
     } else {
-      by_columns(z, a, b);
+      run_as(plain, z, a, b);
     }
     return true;
   }
@@ -53,22 +59,46 @@ template <simd::Lane T> class ThinProduct {
 
   CONSTGRAD_INLINE static Choice choose(Out z, In a, In b) {
     const auto packs = [](Index entries) { return (entries + width - 1) / width; };
-    const auto moves = [](const auto& x) { return x.down == 1 ? 0 : cost::work_per_moved_entry * x.rows * x.cols; };
-    const Index columns = packs(z.rows) * a.cols * z.cols + moves(a) + moves(z);
+    const auto copying = [](In x) { return x.down == 1 ? 0 : cost::work_per_copied_entry * x.rows * x.cols; };
+    const Index storing = z.down != 1           ? cost::work_per_scattered_entry * z.rows * z.cols
+                          : z.rows % width != 0 ? cost::work_per_partial_store * z.cols
+                                                : 0;
+    // A lone pack, or a lone row below, has too few sums to hide their latency.
+    const Index columns = std::max(packs(z.rows), Index{2}) * a.cols * z.cols + copying(a) + storing;
     if (a.across != 1 || (b.down != 1 && b.cols > cost::longest_thin_axis)) return {false, columns};
-    const Index dots = z.rows * z.cols * (packs(a.cols) + cost::work_per_sum_of_lanes) + moves(b);
+    const Index dots = (z.rows + z.rows % wide) * z.cols * (packs(a.cols) + cost::work_per_sum_of_lanes) + copying(b);
     return {dots < columns, std::min(dots, columns)};
+  }
+
+  CONSTGRAD_INLINE static void run_as(Choice choice, Out z, In a, In b) {
+    if (choice.by_dots) {
+      by_dots(z, a, b);
+    } else {
+      by_columns(z, a, b);
+    }
+  }
+
+  /// Transposes it in registers.
+  template <int... I>
+  CONSTGRAD_INLINE static void copy_square(T* to, Index across, const T* from, Index down, Ints<I...> lanes) {
+    Pack square[] = {Pack::load(from + I * down)...};
+    simd::transpose(square, lanes);
+    (square[I].store(to + I * across), ...);
   }
 
   /// x, or a column-major copy of it in `spare`.
   CONSTGRAD_INLINE static In with_unit_rows(In x, T* spare) {
     if (x.down == 1) return x;
-    for (Index col = 0; col < x.cols; ++col) {
-      Index row = 0;
-      for (; row + width <= x.rows; row += width)
+    const Index square_cols = x.across == 1 ? x.cols / width * width : 0;
+    Index row = 0;
+    for (; row + width <= x.rows; row += width) {
+      for (Index col = 0; col < square_cols; col += width)
+        copy_square(spare + col * x.rows + row, x.rows, x.at(row, col), x.down, Count<width>{});
+      for (Index col = square_cols; col < x.cols; ++col)
         Pack::gather(x.at(row, col), x.down).store(spare + col * x.rows + row);
-      for (; row < x.rows; ++row) spare[col * x.rows + row] = *x.at(row, col);
     }
+    for (; row < x.rows; ++row)
+      for (Index col = 0; col < x.cols; ++col) spare[col * x.rows + row] = *x.at(row, col);
     return {spare, x.rows, x.cols, 1, x.rows};
   }
 
@@ -99,30 +129,39 @@ template <simd::Lane T> class ThinProduct {
   template <int Cols> CONSTGRAD_INLINE static void columns_of(Out z, In a, In b, bool adds) {
     Index row = 0;
     for (; row + tall * width <= z.rows; row += tall * width) column_tile<tall, Cols>(z, a, b, row, width, adds);
-    for (; row < z.rows; row += width)
-      column_tile<1, Cols>(z, a, b, row, static_cast<int>(std::min(width, z.rows - row)), adds);
+    while (row < z.rows) {
+      const Index rest = std::min(2 * width, z.rows - row);
+      if (rest > width) {
+        column_tile<2, Cols>(z, a, b, row, static_cast<int>(rest - width), adds);
+      } else {
+        column_tile<1, Cols>(z, a, b, row, static_cast<int>(rest), adds);
+      }
+      row += rest;
+    }
   }
 
-  /// Its packs have `count` entries each.
+  /// The last pack of each column has `count` entries.
   template <int Packs, int Cols>
   CONSTGRAD_INLINE static void column_tile(Out z, In a, In b, Index row, int count, bool adds) {
     Pack sums[Packs * Cols] = {};
+    const auto entries_of = [count](int n)
+                                CONSTGRAD_INLINE_LAMBDA { return n % Packs == Packs - 1 ? count : int{width}; };
     for (Index k = 0; k < a.cols; ++k) {
       const T* const column = a.data + k * a.across + row;
       for_each_of(Count<Packs * Cols>{}, [&]<int N>(Position<N>) CONSTGRAD_INLINE_LAMBDA {
-        sums[N] = simd::mul_add(load(column + N % Packs * width, count), Pack(*b.at(k, N / Packs)), sums[N]);
+        sums[N] = simd::mul_add(load(column + N % Packs * width, entries_of(N)), Pack(*b.at(k, N / Packs)), sums[N]);
       });
     }
     if (z.down != 1) {
       T entries[Packs * Cols * width];
       for_each_of(Count<Packs * Cols>{},
                   [&]<int N>(Position<N>) CONSTGRAD_INLINE_LAMBDA { sums[N].store(entries + N * width); });
-      return scatter(z.block(row, 0, Packs * count, Cols), entries, Packs * width, adds);
+      return scatter(z.block(row, 0, (Packs - 1) * width + count, Cols), entries, Packs * width, adds);
     }
     for_each_of(Count<Packs * Cols>{}, [&]<int N>(Position<N>) CONSTGRAD_INLINE_LAMBDA {
       T* const to = z.data + N / Packs * z.across + row + N % Packs * width;
-      const Pack total = adds ? sums[N] + load(to, count) : sums[N];
-      count == width ? total.store(to) : total.store(to, count);
+      const Pack total = adds ? sums[N] + load(to, entries_of(N)) : sums[N];
+      entries_of(N) == width ? total.store(to) : total.store(to, count);
     });
   }
 
@@ -168,7 +207,7 @@ template <simd::Lane T> class ThinProduct {
   }
 
   CONSTGRAD_INLINE static Pack load(const T* from, int count) {
-    return count == width ? Pack::load(from) : Pack::load(from, count);
+    return count == width ? Pack::load(from) : load_first(Pack(0), from, count);
   }
 };
 
