@@ -17,27 +17,49 @@ CONSTGRAD_HOST_INLINE D from_terms(const typename D::Scalar& value, const Terms&
   return z;
 }
 
-/// z = a b, where a factor is zero. If a is that factor and has a finite slope, then z has the slope b da by the
-/// definition of a derivative, however steep b is.
-template <IsDual D> CONSTGRAD_COLD D with_steep_factor(D z, const D a, const D b) {
+/// The product with its guards. If one factor is zero and has a finite slope, then the product has that slope times the
+/// other factor by the definition of a derivative, however steep the other is.
+template <IsDual D> CONSTGRAD_COLD D guarded_product(const D a, const D b) noexcept {
+  using Scaled = Term<const decltype(D::v)&, ValueFactor<const typename D::Scalar&>>;
+  D z = duals::from_terms<D>(a.a * b.a, Scaled{a.v, {b.a}}, Scaled{b.v, {a.a}});
   const auto mend = [&](int k, const D& root, const D& steep) {
     const bool is_infinite = !simd::isfinite(steep.v[k]) && !simd::isnan(steep.v[k]);
     if (root.a == 0 && simd::isfinite(root.v[k]) && is_infinite) z.v.set_unmasked(k, steep.a * root.v[k]);
   };
-  for (int k = 0; k < D::DIMENSION; ++k) {
+  for (int k = 0; z.a == 0 && k < D::DIMENSION; ++k) {
     mend(k, a, b);
     mend(k, b, a);
   }
   return z;
 }
 
+/// Products are most of any function, so they have one test and one cold call. With two of each, Clang would no longer
+/// inline their callers.
+template <IsDual D, class B> CONSTGRAD_HOST_INLINE D product(const D& a, const B& b) {
+  using V = decltype(D::v);
+  using Scaled = Term<const V&, ValueFactor<const typename D::Scalar&>>;
+  D z(a.a * duals::plain_value(b));
+  bool has_written_tangent = false;
+  if constexpr (IsDual<B>) {
+    z.v.assign_unguarded_sum(Scaled{a.v, {b.a}}, Scaled{b.v, {a.a}});
+    has_written_tangent = V::any_written(a.v, b.v);
+  } else {
+    z.v.assign_unguarded_sum(Scaled{a.v, {b}});
+    has_written_tangent = V::any_written(a.v);
+  }
+  if (is_speculating()) return z;
+  if (!simd::isfinite(z.a) || has_written_tangent || (z.a == 0 && simd::isnan(z.v.sum()))) [[unlikely]]
+    z.v.assign_guarded(duals::guarded_product(a, D(b)).v);
+  return z;
+}
+template <std::floating_point A, IsDual D> CONSTGRAD_HOST_INLINE D product(const A& a, const D& b) {
+  return duals::product(b, a);
+}
+
 /// Corrects the result z of the op O, at the points where its partials do not tell all.
 template <class O, IsDual D, class... X> CONSTGRAD_HOST_INLINE void mend([[maybe_unused]] D& z, const X&... x) {
   if constexpr (requires { Kink<O>::gap(x...); }) {
     duals::mend_kink<O>(z, x...);
-  } else if constexpr (std::is_same_v<O, op::Mul> && dual_depth<D> == 1) {
-    if (!is_speculating() && z.a == 0 && simd::isnan(z.v.sum())) [[unlikely]]
-      z.v.assign_values(duals::with_steep_factor(z, D(x)...).v);
   } else if constexpr (std::is_same_v<O, op::Pow> && std::is_same_v<Nth<sizeof...(X) - 1, X...>, D>) {
     // A negative base has no slope in its exponent. The op's convention is 0, and a Jet's is NaN.
     if (duals::plain_value(nth<0>(x...)) < 0 && kinks::follows_jets()) z = z + duals::nan_where_moving(nth<1>(x...));
@@ -163,6 +185,8 @@ template <class C, class... X> CONSTGRAD_HOST_INLINE auto apply(const X&... x) {
     } else if constexpr (!std::floating_point<Z>) {
       refuse<IntegerOnThePath<O, Z>>();
       return Z{};
+    } else if constexpr (std::is_same_v<O, op::Mul> && dual_depth<D> == 1) {
+      return duals::product(x...);
     } else if constexpr (ChainRule<C, D, X...>::Slopes::is_usable()) {
       return ChainRule<C, D, X...>::run(IntsOf<&ChainRule<C, D, X...>::Slopes::terms>{}, x...);
     } else {

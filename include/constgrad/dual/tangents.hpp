@@ -86,22 +86,37 @@ template <class T, int N> class Tangents {
 
   /// The sum of some Terms, none of which may refer to this.
   template <class... Terms> CONSTGRAD_HOST_INLINE void assign_sum(const Terms&... terms) {
-    if (is_speculating() || ((terms.factor.is_harmless() && !terms.source.was_written()) && ...)) [[likely]] {
-      for_each_pack([&](Index i) CONSTGRAD_INLINE_LAMBDA {
-        Pack total{};
-        [[maybe_unused]] bool is_first = true;
-        (add_term(total, is_first, terms, i), ...);
-        packs_[i] = total;
-      });
-      for_each_word([&](Index i) CONSTGRAD_INLINE_LAMBDA {
-        bits_[i] = (Word{0} | ... | (is_dropped(terms) ? 0 : terms.source.bits_[i])) & all_unmasked;
-      });
+    if (is_speculating() || ((terms.factor.is_harmless() && ...) && !any_written(terms.source...))) [[likely]] {
+      assign_unguarded_sum(terms...);
     } else {
       *this = guarded_sum(terms.copy()...);
       // This changes nothing, but the optimiser learns which bits are still clear.
       for_each_word(
           [&](Index i) CONSTGRAD_INLINE_LAMBDA { bits_[i] &= (Word{0} | ... | terms.source.bits_[i]) & all_unmasked; });
     }
+  }
+
+  /// The same, but a masked tangent times an infinite factor is NaN, and a zero that the user wrote is no mask.
+  template <class... Terms> CONSTGRAD_HOST_INLINE void assign_unguarded_sum(const Terms&... terms) {
+    for_each_pack([&](Index i) CONSTGRAD_INLINE_LAMBDA {
+      Pack total{};
+      [[maybe_unused]] bool is_first = true;
+      (add_term(total, is_first, terms, i), ...);
+      packs_[i] = total;
+    });
+    for_each_word([&](Index i) CONSTGRAD_INLINE_LAMBDA {
+      bits_[i] = (Word{0} | ... | (is_dropped(terms) ? 0 : terms.source.bits_[i])) & all_unmasked;
+    });
+  }
+
+  /// Replaces an unguarded sum by its guarded form. That has no fewer masks, so the bits that are clear stay constants.
+  CONSTGRAD_HOST_INLINE void assign_guarded(const Tangents& guarded) {
+    assign_values(guarded);
+    for_each_word([&](Index i) CONSTGRAD_INLINE_LAMBDA { bits_[i] &= guarded.bits_[i]; });
+  }
+
+  template <std::same_as<Tangents>... V> CONSTGRAD_HOST_INLINE static bool any_written(const V&... tangents) {
+    return (Word{0} | ... | tangents.any_bits()) > all_unmasked;
   }
 
   /// Takes the numbers of `other`, which has the same masks. So the bits stay constants.
@@ -233,7 +248,6 @@ template <class T, int N> class Tangents {
     for_each_word([&](Index i) CONSTGRAD_INLINE_LAMBDA { all |= bits_[i]; });
     return all;
   }
-  CONSTGRAD_HOST_INLINE bool was_written() const { return any_bits() > all_unmasked; }
 
   /// Without guards the bits stay constants, and too few directions are masked. That can only make a NaN.
   CONSTGRAD_HOST_INLINE static bool is_dropped(const auto& term) { return term.factor.masks() && !is_speculating(); }
