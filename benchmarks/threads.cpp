@@ -31,7 +31,9 @@ void compare_threads(const char* name, auto g, const auto&... arguments) {
   std::string with_two, with_none;
   for (int round = 0; round < bench::rounds; ++round) {
     const auto note = [&](std::string& list, const auto& work) {
-      list += (round == 0 ? "" : ", ") + std::to_string(seconds_each(work) * 1e9) + "e-9";
+      if (round > 0) list += ", ";
+      list += std::to_string(seconds_each(work) * 1e9);
+      list += "e-9";
     };
     note(with_two, [&] { threaded.into(one, ours, arguments...); });
     note(with_none, [&] { g.into(other, alone, arguments...); });
