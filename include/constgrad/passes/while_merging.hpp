@@ -6,6 +6,7 @@
 //
 // A log lasts until its Program has run. So this comes after the passes, which could move it into another.
 #pragma once
+#include <constgrad/ir/in_place.hpp>
 #include <constgrad/passes/loop_merging.hpp>
 
 namespace constgrad::detail {
