@@ -53,6 +53,14 @@ need_openmp() {
   [[ -f $(clang++-19 -print-resource-dir)/include/omp.h ]] || install_packages libomp-19-dev
 }
 
+# need_python_modules: sets python to an interpreter that has mpmath and NumPy.
+need_python_modules() {
+  for python in python3 /usr/bin/python3; do  # the second is the one that Debian's packages serve
+    ! "$python" -c 'import mpmath, numpy' 2>/dev/null || return 0
+  done
+  install_packages python3 python3-mpmath python3-numpy
+}
+
 # choose_jobs: sets CONSTGRAD_JOBS from the machine's cores and memory, unless the user has.
 choose_jobs() {
   need cmake
@@ -109,10 +117,10 @@ report_skipped() {
       "$1/missing-solvers.txt"
 }
 
-# find_compiler PRESET: sets compiler_file to the preset's compiler.txt, with no need for Catch2.
+# find_compiler PRESET [CMAKE-ARGUMENT...]: sets compiler_file to the preset's compiler.txt, with no need for Catch2.
 find_compiler() {
   need python3
-  configure "$1" "$root/build/compiler/$1" -DCONSTGRAD_BUILD_TESTS=OFF -DCONSTGRAD_DESCRIBE_TOOLCHAIN=ON
+  configure "$1" "$root/build/compiler/$1" -DCONSTGRAD_BUILD_TESTS=OFF -DCONSTGRAD_DESCRIBE_TOOLCHAIN=ON "${@:2}"
   compiler_file=$root/build/compiler/$1/compiler.txt
 }
 
