@@ -87,8 +87,8 @@ TEST_CASE("simplification: constants fold, and neutral ones go") {
 TEST_CASE("simplification: small whole powers become products") {
   Sketch s;
   const int x = s.given();
-  const Program program = s.returning({s.emit<op::Pow>(x, s.number(5)), s.emit<op::Pow>(x, s.number(9))});
-  CHECK(after<Simplification>(program) == "Mul(x0, Square(Square(x0))); Pow(x0, 9)");
+  const Program program = s.returning({s.emit<op::Pow>(x, s.number(5)), s.emit<op::Pow>(x, s.number(65))});
+  CHECK(after<Simplification>(program) == "Mul(x0, Square(Square(x0))); Pow(x0, 65)");
 }
 
 TEST_CASE("simplification: nothing that would hide a NaN, or a zero's sign outside a derivative") {

@@ -92,6 +92,15 @@ TEMPLATE_TEST_CASE("simd: masks combine as bools do", "", float, double) {
   }
 }
 
+TEMPLATE_TEST_CASE("simd: a partial load keeps the spare lanes of the pack that it is given", "", float, double) {
+  std::array<TestType, lanes<TestType>> source{};
+  source.fill(3);
+  for (int count = 1; count < lanes<TestType>; ++count) {
+    const Pack<TestType> loaded = simd::load_first(Pack<TestType>(7), source.data(), count);
+    for (int lane = 0; lane < lanes<TestType>; ++lane) CHECK(loaded[lane] == (lane < count ? 3 : 7));
+  }
+}
+
 TEMPLATE_TEST_CASE("simd: rounding and classification agree with std", "", float, double) {
   for (const TestType x : awkward_values<TestType>()) {
     CAPTURE(x);

@@ -5,7 +5,7 @@
 
 namespace constgrad::detail::simd {
 
-/// `pack`, with its first `count` lanes read from `source`.
+/// `pack`, with its first `count` lanes read from `source`, for 1 <= count < W.
 template <Lane T, int W> CONSTGRAD_INLINE Pack<T, W> load_first(Pack<T, W> pack, const T* source, int count) {
 #if defined(EIGEN_VECTORIZE_AVX)
   const auto mask = Mask<T, W>::first(count).words, spare = pack.words() & ~mask;
@@ -15,7 +15,7 @@ template <Lane T, int W> CONSTGRAD_INLINE Pack<T, W> load_first(Pack<T, W> pack,
     pack = Pack<T, W>::from(_mm256_maskload_pd(source, __builtin_bit_cast(__m256i, mask)));
   return Pack<T, W>::from(pack.words() | spare);
 #else
-  for (int i = 1; i < W - 1; ++i) pack.values[i] = source[i < count ? i : 0];
+  for (int i = 0; i < W - 1; ++i) pack.values[i] = i == 0 || i < count ? source[i] : pack.values[i];
   return pack;
 #endif
 }
