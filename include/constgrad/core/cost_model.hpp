@@ -120,6 +120,8 @@ inline constexpr Index stack_budget = 8 * Index{EIGEN_STACK_ALLOCATION_LIMIT};
 inline constexpr int most_inlined_steps = 600;
 /// The step of a loop has only one caller, and keeps its state in registers there, so it may be longer.
 inline constexpr int most_inlined_steps_in_loop = 900;
+/// A Plan on run-time sizes is inlined if it is no more than this, as a call would double its time on a short vector.
+inline constexpr int most_loops_started_inline = 3, most_steps_around_loops = 48;
 /// A loop this small is inlined, so that the compiler unrolls it into the scalar code around it.
 inline constexpr Index tiny_loop_entries = 64;
 inline constexpr int tiny_loop_rank = 4;
@@ -127,8 +129,11 @@ inline constexpr int tiny_loop_rank = 4;
 inline constexpr int most_inlined_loops = 16;
 /// A body of up to this many steps waits on the latency of its sums, and so is unrolled.
 inline constexpr int most_light_loop_steps = 12;
+/// Rows up to the first length take longer to start than to move lane by lane, so the packs run along another axis, if
+/// one has the second length. A tile of it has the third, and stays in the nearest cache.
+inline constexpr Index longest_turned_row = 6, shortest_turned_axis = 32, turned_tile_length = 256;
 /// A stencil's terms wait in a tile of this many entries, which stays in the nearest cache.
-inline constexpr Index tile_entries = 64;
+inline constexpr Index tile_entries = 256;
 /// A copy of up to this many entries is written out as packs.
 inline constexpr Index most_unrolled_copy_entries = 64;
 /// How many runs of extents or strides the planner searches for an equal one. The search is linear.

@@ -1,7 +1,7 @@
 // A fused loop: many elementwise nodes, and the reductions and updates that consume them, in one pass over packs.
 #pragma once
+#include <boost/hana/basic_tuple.hpp>
 #include <constgrad/core/cost_model.hpp>
-#include <constgrad/exec/frame.hpp>
 #include <constgrad/exec/loop_body.hpp>
 
 namespace constgrad::detail {
@@ -17,8 +17,8 @@ template <int Rank, int Accesses, unsigned DTypes, int Uniforms> struct LoopArgu
 };
 
 /// The code of the loop at position N in the plan of P, and of every later loop with the same body.
-template <class P, int N, bool Short = false> class LoopKernel {
-  using Body = LoopBody<P, N, Short>;
+template <class P, int N, Rows For = Rows::usual> class LoopKernel {
+  using Body = LoopBody<P, N, For>;
   using L = typename Body::L;
   using State = typename Body::State;
   using Slots = typename Body::Slots;
@@ -114,6 +114,9 @@ template <class P, int N, bool Short = false> class LoopKernel {
     if constexpr (Body::tiled) {
       run_tiles(state, totals, n, unzeroed, IntsOf<&Body::touching>{}, All<Step::accumulate>{},
                 Count<All<Step::accumulate>::size()>{});
+    } else if constexpr (For == Rows::turned) {
+      // One copy of the body is enough, as the loads and stores take the time.
+      for (Index i = 0; i < n; i += width) Body::run(state, totals, i, n - i < width ? static_cast<int>(n - i) : width);
     } else {
       run_packs(state, totals, n, reductions);
     }
@@ -181,60 +184,6 @@ template <class P, int N, bool Short = false> class LoopKernel {
             (at_c<tile_of(A)>(tiles).add_to(static_cast<Entry<A>*>(windows[K]), Walk<A>::stride(whole, A), count),
              Done{})...};
       }
-    }
-  }
-};
-
-/// The loop at position N in the plan of P, on a Frame.
-template <class P, int N> class LoopRunner {
-  static constexpr Loop loop = P::plan.loops[N];
-  static constexpr const Step* steps = P::plan.bodies.data + loop.first_step;
-  using Uniforms = typename LoopBody<P, loop.code>::template All<Step::uniform>;
-
-  template <class F, int... A, int... U, int... K>
-  CONSTGRAD_INLINE static auto gather(F& frame, Ints<A...> /*accesses*/, Ints<U...> /*uniforms*/,
-                                      Ints<K...> /*order*/) {
-    constexpr int first = loop.first_access;
-    typename Kernel::Arguments given{
-        frame.template indices<loop.extents>(Count<loop.rank>{}),
-        {const_cast<TypeOf<P::plan.accesses[first + A].dtype>*>(frame.template address<first + A>())...},
-        {frame.template indices<P::plan.accesses[first + A].strides>(Count<loop.rank>{})...},
-        {},
-        {}};
-    if constexpr (loop.zeroing != absent) {
-      auto* const zeros = frame.template address<P::plan.loops[loop.zeroing].first_access>();
-      given.unzeroed = {zeros, zeros + frame.template index<P::plan.exprs[P::plan.loops[loop.zeroing].extents]>()};
-    }
-    [[maybe_unused]] const Done set[] = {(given.uniforms.template at<steps[U].dtype>(K) =
-                                              frame.template scalar<steps[U].dtype>(constant_of<steps[U].outer_slot()>),
-                                          Done{})...,
-                                         Done{}};
-    return given;
-  }
-
- public:
-  using Kernel = LoopKernel<P, loop.code>;
-
-  template <class F> CONSTGRAD_INLINE static auto arguments(F& frame) {
-    return gather(frame, Count<loop.accesses>{}, Uniforms{}, Count<Uniforms::size()>{});
-  }
-
-  /// A tiny loop is inlined, so that the compiler unrolls it into the scalar code around it. So are the few loops of a
-  /// Plan that RunsOften, whose sizes may turn out so small that a call would take longer than the loop.
-  /// Where there are two widths of packs, only the narrow code is inlined, for the short rows.
-  template <bool RunsOften, class F> CONSTGRAD_INLINE static void run(F& frame) {
-    using Body = LoopBody<P, loop.code>;
-    constexpr bool is_inlined =
-        loop.is_tiny || (RunsOften && P::plan.loops.size <= cost::most_inlined_loops && loop.rank <= 2 && !Body::tiled);
-    constexpr int short_width = choose_lanes(loop.dtypes, Body::length, true).width;
-    if constexpr (!is_inlined) {
-      Kernel::run_out_of_line(arguments(frame));
-    } else if constexpr (Body::length.is_constant() || short_width == Body::L::width) {
-      Kernel::run(arguments(frame));
-    } else if (arguments(frame).extents.back() < 2 * Body::L::width) {
-      LoopKernel<P, loop.code, true>::run(arguments(frame));
-    } else {
-      Kernel::run_out_of_line(arguments(frame));
     }
   }
 };

@@ -30,12 +30,19 @@ constexpr LaneChoice choose_lanes(unsigned dtypes, IndexExpr length, bool is_sho
                                                                         : LaneChoice{};
 }
 
-/// The loop at position N in the plan of P. With Short, its code is for rows that turn out to be short.
-template <class P, int N, bool Short = false> struct LoopBody {
+/// The rows that a copy of a loop's code is for.
+enum class Rows : std::uint8_t {
+  usual,
+  narrow,  ///< that turn out to be too short for the widest packs
+  turned,  ///< along another axis than the plan's, so that only the run knows their strides
+};
+
+/// The loop at position N in the plan of P.
+template <class P, int N, Rows For = Rows::usual> struct LoopBody {
   static constexpr Loop loop = P::plan.loops[N];
   static constexpr const Step* steps = P::plan.bodies.data + loop.first_step;
   static constexpr IndexExpr length = P::plan.exprs[loop.extents + loop.rank - 1];
-  static constexpr LaneChoice choice = choose_lanes(loop.dtypes, length, Short);
+  static constexpr LaneChoice choice = choose_lanes(loop.dtypes, length, For == Rows::narrow);
   static constexpr DType lane = choice.dtype;
   using L = Lanes<std::conditional_t<lane == dtype_of<NoValue>, void, TypeOf<lane>>, choice.width>;
   // A round size lets more loops share their steps.
@@ -45,6 +52,7 @@ template <class P, int N, bool Short = false> struct LoopBody {
   /// The stride of step i along a row.
   static constexpr Index stride(int i) {
     if (!steps[i].touches_memory()) return 0;
+    if (For == Rows::turned) return unknown_stride;
     const IndexExpr along_row =
         P::plan.exprs[P::plan.accesses[loop.first_access + steps[i].access()].strides + loop.rank - 1];
     return along_row.is_constant() ? along_row.value : unknown_stride;

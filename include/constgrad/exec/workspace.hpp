@@ -3,6 +3,7 @@
 #include <constgrad/core/checked_size.hpp>
 #include <constgrad/plan/plan.hpp>
 #include <cstddef>
+#include <memory>
 #include <new>
 #include <utility>
 
@@ -54,28 +55,33 @@ class Workspace {
  private:
   friend class detail::Scratch;
 
-  /// A call's k-th temporary is the k-th block. The entries follow this header.
-  struct alignas(detail::buffer_alignment) Block {
+  /// A call's k-th temporary is the k-th block. The entries follow this header, after some padding.
+  /// An aligned `new` would need none, but takes several times as long as a plain one.
+  struct Block {
     Block* next;
     std::size_t bytes;
+    void* entries;
   };
 
   void* take(std::size_t bytes) {
     Block*& block = last_taken_ == nullptr ? first_ : last_taken_->next;
     if (block == nullptr || block->bytes < bytes) grow(block, bytes);
     last_taken_ = block;
-    return block + 1;
+    return block->entries;
   }
 
   // The old block stays until the new one exists, so a failed allocation changes nothing.
   [[gnu::noinline]] static void grow(Block*& block, std::size_t bytes) {
-    void* const memory = ::operator new(sizeof(Block) + bytes, std::align_val_t{alignof(Block)});
-    Block* const old = std::exchange(block, new (memory) Block{block == nullptr ? nullptr : block->next, bytes});
-    ::operator delete(old, std::align_val_t{alignof(Block)});
+    std::size_t room = bytes + detail::buffer_alignment;
+    auto* const memory = static_cast<Block*>(::operator new(sizeof(Block) + room));
+    void* entries = memory + 1;
+    std::align(detail::buffer_alignment, bytes, entries, room);
+    Block* const next = block == nullptr ? nullptr : block->next;
+    ::operator delete(std::exchange(block, new (memory) Block{next, bytes, entries}));
   }
 
   [[gnu::noinline]] void release() {
-    while (first_ != nullptr) ::operator delete(std::exchange(first_, first_->next), std::align_val_t{alignof(Block)});
+    while (first_ != nullptr) ::operator delete(std::exchange(first_, first_->next));
     while (retained_ != nullptr) delete std::exchange(retained_, retained_->next);
   }
 

@@ -30,19 +30,26 @@ struct SearchSorted : OpaqueOp {
   template <Index After, class Z, class V>
   CONSTGRAD_DEVICE static void eval(Attributes<After> /*side*/, Z& z, const auto& table, const V& values) {
     using namespace detail::linalg;
-    for_each_item([&](auto place, auto value) { place(0) = search < After != 0 > (table, value(0)); }, scalars(z),
-                  scalars(values));
+    Index last = 0;
+    for_each_item(
+        [&](auto place, auto value) {
+          last = search<(After != 0)>(table, value(0), last);
+          place(0) = last;
+        },
+        scalars(z), scalars(values));
   }
 
  private:
-  /// Bisection with no branch on the data, which a processor could not predict.
-  template <bool After, class T> CONSTGRAD_INLINE static Index search(const auto& table, T value) {
+  /// Sorted values mostly fall where the last one did, so that is the guess. Then comes a bisection with no branch on
+  /// the data, which a processor could not predict.
+  template <bool After, class T> CONSTGRAD_INLINE static Index search(const auto& table, T value, Index guess) {
     Index first = 0, count = table.size();
     const bool descends = count > 1 && table(count - 1) < table(0);
     const auto is_passed = [&](Index i) {
       const T low = descends ? value : table(i), high = descends ? table(i) : value;
       return After ? low <= high : low < high;
     };
+    if (guess > 0 && guess<count&& int{is_passed(guess - 1)}> int{is_passed(guess)}) return guess;
     if (detail::simd::isnan(value)) {
       while (!After && count > 0 && detail::simd::isnan(table(count - 1))) --count;
       return count;

@@ -142,7 +142,7 @@ class Planner {
       facts.probes = Speculation(draft.steps.data, draft.steps.size, draft.operands.data, facts.registers).apply();
     pair_sincos(draft.steps.data, draft.steps.size, draft.operands.data);
 
-    facts.is_large = draft.steps.size > cost::most_inlined_steps || uses_workspace();
+    facts.is_large = draft.steps.size > cost::most_inlined_steps || (uses_workspace() && !only_starts_loops());
     facts.always_fails = placement.failed_check != absent;
     if (facts.always_fails) facts.failed_check = values_[placement.failed_check].op;
     facts.first_output = draft.operands.size;
@@ -163,6 +163,14 @@ class Planner {
     for (const Buffer& buffer : draft.buffers)
       if (!buffer.is_on_stack()) return true;
     return false;
+  }
+
+  /// Whether all that it does is to call a few loops. Inlined, that is little code, and the arguments stay in
+  /// registers.
+  constexpr bool only_starts_loops() const {
+    for (const Step& step : draft.steps)
+      if (step.kind == Step::kernel) return false;
+    return draft.loops.size <= cost::most_loops_started_inline && draft.steps.size <= cost::most_steps_around_loops;
   }
 
   /// Whether a second run costs little, and nothing but the outputs could tell that there was a first.
