@@ -3,6 +3,7 @@
 //   loop { a[i] *= b[i];  (a, b) = (b, a) }      ==>      loop { a[i] *= b[i];  swap(&a, &b) }
 //                                                         if the count was odd, swap the entries once
 #pragma once
+#include <algorithm>
 #include <constgrad/control/body.hpp>
 
 namespace constgrad::detail {
@@ -17,6 +18,8 @@ template <int Carries> struct CarryCycles {
       if (updated != absent && updated < Carries && types[updated] == types[k]) source[k] = updated;
       output_of[k] = k;
     }
+    for (int k = 0; k < Carries; ++k)
+      if (source[k] == absent && is_taken(source, k)) source[k] = spare_operand(step, k, source, types);
     for (int first = 0; first < Carries; ++first) {
       int length = 1, k = source[first];
       for (; k != absent && k > first && length <= Carries; k = source[k]) ++length;
@@ -35,6 +38,26 @@ template <int Carries> struct CarryCycles {
   int output_of[Carries + 1] = {};  ///< by carry: the output that stays in its memory
   Exchange exchanges[Carries + 1] = {};
   int count = 0;
+
+ private:
+  static constexpr bool is_taken(const List<int>& source, int carry) {
+    return std::find(source.begin(), source.end(), carry) != source.end();
+  }
+
+  /// A carry that no output has taken, and from whose entries output k is computed one by one. Otherwise `absent`.
+  static constexpr int spare_operand(const Program& step, int k, const List<int>& source, const int* types) {
+    List<bool> is_read(step.outputs[k] + 1);
+    is_read[step.outputs[k]] = true;
+    for (int id = step.outputs[k]; id >= 0; --id) {
+      const Node& node = step.nodes[id];
+      if (!is_read[id] || !is_large(step, id)) continue;
+      const int carry = node.op->role == Role::argument ? node.position() : Carries;
+      if (carry < Carries && types[carry] == types[k] && !is_taken(source, carry)) return carry;
+      for (int i = 0; node.op->category == Category::elementwise && i < node.arity; ++i)
+        is_read[step.input(id, i)] = true;
+    }
+    return absent;
+  }
 };
 
 /// For a loop that keeps its carries in a tuple of the type State.

@@ -64,6 +64,17 @@ inline constexpr int most_split_state_entries = 16;
 /// A side of a branch with more ops than this is skipped if no lane takes it. Asking costs about as much as these.
 inline constexpr int most_nodes_in_untaken_branch = 40;
 
+// Stencils in gather form.
+
+/// The most entries that a shifted part may leave out at the two ends together.
+inline constexpr Index widest_fused_stencil = 16;
+/// Of the parts at all their shifts together. Past this, computing them again costs more than a pass over memory.
+inline constexpr int most_stencil_work = 64;
+/// A quotient, a root or a power counts as this many sums.
+inline constexpr int stencil_work_of_function = 12;
+/// One more start of the kernel costs about what this many entries lose to stores that straddle cache lines.
+inline constexpr Index longest_unaligned_segment = 256;
+
 // Cache blocking.
 
 /// Of a block's widest temporary, so that a few such fit in the second-level cache.

@@ -66,15 +66,17 @@ template <class P, class Sources> struct Frame {
     }
   }
 
-  /// The first entry of the access A.
+  /// The first entry of the access A that is in memory.
   template <int A> CONSTGRAD_INLINE constexpr auto* address() {
     constexpr Access a = P::plan.accesses[A];
+    [[maybe_unused]] Index offset = index<a.offset>();
+    if constexpr (constexpr Index begin = a.begin; begin != 0) offset += begin * index<P::plan.exprs[a.strides]>();
     if constexpr (a.base == Access::scalar) {
       return &scalar<a.dtype>(a.index);
     } else if constexpr (a.base == Access::argument) {
-      return boost::hana::at_c<a.index>(sources).data + index<a.offset>();
+      return boost::hana::at_c<a.index>(sources).data + offset;
     } else {
-      return buffer<a.index>() + index<a.offset>();
+      return buffer<a.index>() + offset;
     }
   }
 

@@ -1,6 +1,7 @@
 // Starting a fused loop: its arguments, and which copy of its code runs.
 #pragma once
 #include <constgrad/exec/frame.hpp>
+#include <constgrad/exec/segmented_loop.hpp>
 #include <constgrad/exec/turned_loop.hpp>
 
 namespace constgrad::detail {
@@ -51,10 +52,17 @@ template <class P, int N> class LoopRunner {
     return gather(frame, Count<loop.accesses>{}, Uniforms{}, Count<Uniforms::size()>{});
   }
 
-  static void run_piece(const typename Kernel::Arguments& piece) {
+  /// The part of the loop that begins at `first` on its slowest axis.
+  template <class F>
+  static void run_piece([[maybe_unused]] F& frame, const typename Kernel::Arguments& piece,
+                        [[maybe_unused]] Index first) {
     if constexpr (may_turn)
       if (Turned::is_quicker(piece)) return Turned::run(piece);
-    Kernel::run_out_of_line(piece);
+    if constexpr (loop.is_segmented) {
+      SegmentedLoop<P, N>::run(frame, piece, first);
+    } else {
+      Kernel::run_out_of_line(piece);
+    }
   }
 
   /// A tiny loop is inlined, so that the compiler unrolls it into the scalar code around it. So are the few loops of a
@@ -66,7 +74,9 @@ template <class P, int N> class LoopRunner {
     constexpr int short_width = choose_lanes(loop.dtypes, Body::length, true).width;
     if constexpr (may_turn)
       if (Turned::is_quicker(arguments(frame))) return Turned::run(arguments(frame));
-    if constexpr (!is_inlined) {
+    if constexpr (loop.is_segmented) {
+      SegmentedLoop<P, N>::run(frame, arguments(frame), 0);
+    } else if constexpr (!is_inlined) {
       Kernel::run_out_of_line(arguments(frame));
     } else if constexpr (Body::length.is_constant() || short_width == Body::L::width) {
       Kernel::run(arguments(frame));

@@ -67,7 +67,7 @@ template <class P, int N> class ParallelLoop {
       part.extents[0] = std::min(length, extents[0] - piece * length);
       [[maybe_unused]] const bool moved[] = {move<I>(part, boost::hana::at_c<K>(partials), piece, piece * length)...,
                                              true};
-      LoopRunner<P, N>::run_piece(part);
+      LoopRunner<P, N>::run_piece(frame, part, piece * length);
     });
     [[maybe_unused]] const bool added[] = {add_up<I>(frame, boost::hana::at_c<K>(partials), pieces)..., true};
   }

@@ -3,6 +3,7 @@
 #include <constgrad/core/refusals.hpp>
 #include <constgrad/exec/body_arguments.hpp>
 #include <constgrad/exec/parallel.hpp>
+#include <constgrad/passes/shift_fusion.hpp>
 #include <constgrad/plan/planned.hpp>
 
 namespace constgrad::detail {
@@ -252,7 +253,7 @@ template <class P, class Sources, class Sinks, int ThreadCount> class Runner {
 template <StaticProgram H, bool Fusion, class Sinks, class Sources> struct PlanLookup;
 template <StaticProgram H, bool Fusion, class... Out, class... In>
 struct PlanLookup<H, Fusion, boost::hana::basic_tuple<Out...>, boost::hana::basic_tuple<In...>> {
-  using type = Planned<H, Layouts<In::layout...>, Ints<Out::inner...>, Fusion>;
+  using type = Planned<typename AfterShiftFusion<H, Fusion>::type, Layouts<In::layout...>, Ints<Out::inner...>, Fusion>;
 };
 template <StaticProgram H, bool Fusion, class Sinks, class Sources>
 using PlanOf = typename PlanLookup<H, Fusion, Sinks, Sources>::type;

@@ -82,6 +82,7 @@ enum class Role {
   sum,
   add_to_slice,
   set_slice,
+  overhang,
   matmul,
   norm,
   gather,

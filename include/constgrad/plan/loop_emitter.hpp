@@ -54,6 +54,8 @@ class LoopEmitter {
   struct Touch {
     int base = 0;
     StridedLayout layout;
+    Index begin = 0;  ///< as in an Access
+    IndexExpr end{absent};
   };
 
   struct Loaded {
@@ -87,6 +89,11 @@ class LoopEmitter {
   constexpr Step reading_step(int id) {
     const int base = values_[id].base;
     const PlacedValue& owner = values_[base];
+    if (values_[id].op->role == Role::overhang) {
+      const auto begin = static_cast<Index>(values_[placement_.input(id, 2)].value());
+      const IndexExpr end = placement_.pool.add({begin}, placement_.layout(placement_.input(id, 0)).extents[0]);
+      return Step::on_memory(Step::load, owner, touches_.insert({base, placement_.layout(id), begin, end}));
+    }
     if (owner.rank > 0) return Step::on_memory(Step::load, owner, touches_.insert({base, placement_.layout(id)}));
     return owner.op->role == Role::literal ? Step::input(owner, 0) : Step::repeated(owner.dtype, base);
   }
@@ -155,13 +162,13 @@ class LoopEmitter {
   constexpr Loop add_accesses(const StridedLayout& space, IndexExpr size, int inner) {
     List<IndexExpr> extents{size}, strides(1);
     if (inner != no_axis) extents = in_loop_order(space.extents, space, inner);
-    const Loop loop{.rank = extents.size,
-                    .extents = draft_.add_run(extents),
-                    .first_step = first_step_,
-                    .steps = draft_.bodies.size - first_step_,
-                    .first_access = draft_.accesses.size,
-                    .accesses = touches_.size,
-                    .dtypes = dtypes_};
+    Loop loop{.rank = extents.size,
+              .extents = draft_.add_run(extents),
+              .first_step = first_step_,
+              .steps = draft_.bodies.size - first_step_,
+              .first_access = draft_.accesses.size,
+              .accesses = touches_.size,
+              .dtypes = dtypes_};
     for (int i = 0; i < touches_.size; ++i) {
       const Touch& touch = touches_.data[i];
       if (inner == no_axis) {
@@ -169,7 +176,11 @@ class LoopEmitter {
       } else {
         strides = in_loop_order(touch.layout.strides, space, inner);
       }
-      draft_.add_access(touch.base, touch.layout.offset, extents, strides);
+      const int added = draft_.add_access(touch.base, touch.layout.offset, extents, strides);
+      Access& access = draft_.accesses[added];
+      access.begin = touch.begin;
+      access.end = touch.end;
+      loop.is_segmented = loop.is_segmented || access.is_bounded();
     }
     return loop;
   }

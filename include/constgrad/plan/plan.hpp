@@ -12,12 +12,16 @@ inline constexpr std::size_t buffer_alignment = EIGEN_MAX_ALIGN_BYTES > 64 ? EIG
 /// A strided window onto an argument, a buffer or a register.
 struct Access {
   enum Base { argument, buffer, scalar };
+  constexpr bool is_bounded() const { return !end.is(absent); }
+
   Base base = scalar;
   int index = 0;  ///< the argument's position, the buffer, or the register's slot
   DType dtype = 0;
   IndexExpr offset;
   int rank = 0, extents = 0, strides = 0;  ///< runs of the Plan's index expressions
   Layout layout;
+  Index begin = 0;  ///< if it is bounded, a loop reads zeros before this entry, and from `end` on
+  IndexExpr end{absent};
 };
 
 /// Memory that values of one size hold in turn.
@@ -41,6 +45,7 @@ struct Loop {
   int code = 0;          ///< the first loop that has the same body
   int zeroing = absent;  ///< a loop that only zeroes the memory which this one adds into, and so is done on the way
   bool is_tiny = false;
+  bool is_segmented = false;         ///< some access is bounded
   bool only_zeroes = false;          ///< it fills one run of memory with zeros, and does nothing else
   DType probes = dtype_of<NoValue>;  ///< the dtype of the probed steps, if it speculates
 };

@@ -42,10 +42,12 @@ class PlanPrinter {
   std::string access_text(int index) const {
     const Access& access = draft_.accesses[index];
     const std::string number = std::to_string(access.index);
-    if (access.base == Access::scalar) return "r" + number;
+    const std::string bounds =
+        access.is_bounded() ? " from " + std::to_string(access.begin) + " to " + expr_text(access.end) : "";
+    if (access.base == Access::scalar) return "r" + number + bounds;
     const std::string base = (access.base == Access::argument ? "x" : "buffer") + number;
     return base + "[" + expr_text(access.offset) + (access.rank > 0 ? "; " : "") +
-           run_text(access.strides, access.rank) + "]";
+           run_text(access.strides, access.rank) + "]" + bounds;
   }
 
   void print_buffer(int index) {

@@ -7,6 +7,7 @@
 //   check(m == k)      ==>       check(m == k)       n stands for m and k
 //   check(n == k)
 #pragma once
+#include <algorithm>
 #include <constgrad/core/view.hpp>
 #include <constgrad/ir/in_place.hpp>
 
@@ -48,6 +49,7 @@ class Survey {
       if (node.rank > 0 || node.op->role == Role::match) note(id, arguments, updates);
       if (node.op->body_size > 0) loops_.push(id);
     }
+    if (!has_late_match_) unite_terms();
     for (int k = 0; k < program.output_count; ++k) of[program.outputs[k]].last_use = program.size;
     for (int k = updates.size; k-- > 0;)
       of[program.input(updates[k], 0)].preferred_inner = of[updates[k]].preferred_inner;
@@ -84,7 +86,10 @@ class Survey {
     const Node& node = program_.nodes[id];
     if (node.rank > 0) ++array_count;
     if (node.op->category == Category::update) updates.push(id);
-    if (node.op->role == Role::match && of.data[id].is_early) unite(id);
+    if (node.op->role == Role::match && of.data[id].is_early)
+      of[id].is_implied = !unite(program_.input(id, 0), program_.input(id, 1));
+    if (node.op->role == Role::match && !of.data[id].is_early) has_late_match_ = true;
+    if (node.op->role == Role::add && node.in_gradient) sums_.push(id);
     if (node.op->role != Role::argument || node.rank < 2) return;
     // An axis of one entry says nothing of the order.
     int long_axes = 0, last_long = 0;
@@ -110,20 +115,31 @@ class Survey {
     }
   }
 
-  constexpr void unite(int check) {
-    int root = representative(program_.input(check, 0)), other = representative(program_.input(check, 1));
-    if (root == other) {
-      of[check].is_implied = true;
-      return;
-    }
+  /// Returns whether they were in different classes.
+  constexpr bool unite(int a, int b) {
+    int root = representative(a), other = representative(b);
+    if (root == other) return false;
     if (is_literal(other) || (!is_literal(root) && other < root)) std::swap(root, other);
     if (!is_literal(other)) of[other].equal_to = root;
+    return true;
+  }
+
+  /// The terms of a derivative have one shape by construction, so the body of a backward loop has no check of that.
+  constexpr void unite_terms() {
+    for (const int sum : sums_) {
+      const int a = program_.input(sum, 0), b = program_.input(sum, 1);
+      for (int axis = 0; axis < std::min(program_.nodes[a].rank, program_.nodes[b].rank); ++axis) {
+        const int first = representative(program_.extent(a, axis)), second = representative(program_.extent(b, axis));
+        if (program_.role(first) == Role::extent && program_.role(second) == Role::extent) unite(first, second);
+      }
+    }
   }
 
   constexpr bool is_literal(int id) const { return program_.nodes[id].op->role == Role::literal; }
 
   Program program_;
-  List<int> loops_;
+  List<int> loops_, sums_;
+  bool has_late_match_ = false;  ///< a check of extents that waits for an array
   bool has_row_major_ = false, has_column_major_ = false;
 };
 

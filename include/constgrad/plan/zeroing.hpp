@@ -31,7 +31,7 @@ constexpr bool only_adds_into(const Draft& draft, const Loop& loop, int buffer) 
 
 /// `loop` is about to be the draft's next step. If the last loop only zeroed what it adds into, it takes that over.
 constexpr void take_over_zeroing(Draft& draft, Loop& loop) {
-  if (loop.rank != 1) return;
+  if (loop.rank != 1 || loop.is_segmented) return;
   int at = draft.steps.size - 1;
   while (at >= 0 && is_bookkeeping(draft, draft.steps.data[at])) --at;
   if (at < 0 || draft.steps.data[at].kind != Step::loop) return;
