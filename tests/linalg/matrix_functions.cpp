@@ -1,5 +1,6 @@
 #include <Eigen/Dense>
 #include <constgrad/constgrad.hpp>
+#include <unsupported/Eigen/MatrixFunctions>
 
 #include "support/check.hpp"
 
@@ -102,4 +103,29 @@ TEST_CASE("a matrix function on duals and on the tape") {
   cg::GradientTape tape;
   const auto watched = tape.watch(a);
   CHECK(near(tape.gradient(f(watched), watched), Matrix2d::Constant(0.25)));
+}
+
+TEMPLATE_TEST_CASE("expm: its value and two derivatives are blocks of a larger exponential, at every degree", "", float,
+                   double) {
+  using Matrix = Eigen::MatrixX<TestType>;
+  static constexpr auto along = [](auto a, auto e) { return cg::jvp([](auto x) { return cg::expm(x); })(e, a); };
+  static constexpr auto twice = [](auto a, auto e, auto f) { return cg::jvp<0>(along)(f, a, e); };
+  constexpr int n = 5;
+  const double tolerance = 100 * std::numeric_limits<TestType>::epsilon();
+  for (const double size : {0.0, 1e-4, 3e-3, 0.02, 0.1, 0.3, 0.7, 1.5, 4.0}) {
+    CAPTURE(size);
+    const Matrix a = static_cast<TestType>(size) * Matrix::Random(n, n), e = Matrix::Random(n, n),
+                 f = Matrix::Random(n, n);
+    const Matrix zero = Matrix::Zero(n, n);
+    Matrix whole(4 * n, 4 * n);
+    whole << a, e, f, zero, zero, a, zero, f, zero, zero, a, e, zero, zero, zero, a;
+    const Eigen::MatrixX<long double> exact = whole.template cast<long double>().exp();
+    const auto is_block = [&](const Matrix& found, int block) {
+      const auto expected = exact.block(0, block * n, n, n);
+      return (found.template cast<long double>() - expected).norm() <= tolerance * expected.norm();
+    };
+    CHECK(is_block(cg::expm(a), 0));
+    CHECK(is_block(cg::compile(along)(a, e), 1));
+    CHECK(is_block(cg::compile(twice)(a, e, f), 3));
+  }
 }

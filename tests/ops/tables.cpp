@@ -24,6 +24,22 @@ TEST_CASE("searchsorted agrees with the standard library's bounds, at every leng
   CHECK(near(cg::searchsorted(table, MatrixXd{{test::nan, 2}, {4, -1}}), std::array{9, 4, 7, 0}));
 }
 
+TEST_CASE("searchsorted: a value's place does not depend on the value before it") {
+  const ArrayXd rising{{0, 1, 1, 1, 2, 3, 3, 5, 8}}, probes{{-inf, 0, 0.5, 1, 1.5, 3, 4, 8, 9, test::nan}};
+  const auto places = [](const ArrayXd& table, const auto& x) {
+    return std::pair{cg::searchsorted(table, x), cg::searchsorted<cg::SearchSide::right>(table, x)};
+  };
+  for (const ArrayXd& table : {rising, ArrayXd(rising.reverse())}) {
+    for (const double before : probes) {
+      for (const double x : probes) {
+        CAPTURE(before, x);
+        const auto [left, right] = places(table, ArrayXd{{before, x}});
+        CHECK(std::pair{left[1], right[1]} == places(table, x));
+      }
+    }
+  }
+}
+
 TEST_CASE("interp: two derivatives in the point, the knots and the heights") {
   const VectorXd knots{{0, 1, 3, 4}}, heights{{0.1, 2, 8, -0.3}};
   test::check_derivatives(lookup, 3.5, 1.5, knots, heights);

@@ -23,9 +23,10 @@ TEST_CASE("loop forms: the pullback of a minimum skips the rows that were not ch
 }
 
 TEST_CASE("loop forms: a stencil's gradient is zeroed on the way") {
-  constexpr auto slopes = cg::grad([](auto x) { return cg::sum(x.head(x.size() - 1) * x.tail(x.size() - 1)); });
+  constexpr auto slopes =
+      cg::value_and_grad([](auto x) { return cg::sum(x.head(x.size() - 1) * x.tail(x.size() - 1)); });
   STATIC_REQUIRE(Compilation<decltype(slopes), ArrayXd>::zeroing_loops() == 1);
-  CHECK(near(slopes(ArrayXd{{1, 2, 3, 4}}), ArrayXd{{2, 4, 6, 3}}));
+  CHECK(near(slopes(ArrayXd{{1, 2, 3, 4}}), std::tuple(20.0, ArrayXd{{2, 4, 6, 3}})));
 }
 
 TEST_CASE("loop forms: the fields of a batch of records move as whole packs") {

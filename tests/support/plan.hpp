@@ -59,6 +59,21 @@ template <class G, class... A> class Compilation {
     return count_loops([]<class Body>(Body) { return Body::loop.zeroing != constgrad::detail::absent; });
   }
 
+  /// How many are stencils in gather form.
+  static constexpr int segmented_loops() {
+    return count_loops([]<class Body>(Body) { return Body::loop.is_segmented; });
+  }
+
+  /// How many have a second form, for rows that turn out to be short.
+  static constexpr int turning_loops() {
+    return []<int... N>(std::integer_sequence<int, N...>) {
+      return (0 + ... + int{constgrad::detail::LoopRunner<Planned, N>::may_turn});
+    }(std::make_integer_sequence<int, fused_loops()>{});
+  }
+
+  /// Whether a call is inlined into its caller.
+  static constexpr bool is_inlined() { return !Planned::plan.facts.is_large; }
+
   /// How many run on one entry at a time.
   static constexpr int scalar_loops() {
     return count_loops([]<class Body>(Body) { return Body::L::width == 1; });

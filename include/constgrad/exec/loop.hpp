@@ -17,7 +17,7 @@ template <int Rank, int Accesses, unsigned DTypes, int Uniforms> struct LoopArgu
 };
 
 /// The code of the loop at position N in the plan of P, and of every later loop with the same body.
-template <class P, int N, Rows For = Rows::usual> class LoopKernel {
+template <class P, int N, RowForm For = RowForm::usual> class LoopKernel {
   using Body = LoopBody<P, N, For>;
   using L = typename Body::L;
   using State = typename Body::State;
@@ -114,7 +114,7 @@ template <class P, int N, Rows For = Rows::usual> class LoopKernel {
     if constexpr (Body::tiled) {
       run_tiles(state, totals, n, unzeroed, IntsOf<&Body::touching>{}, All<Step::accumulate>{},
                 Count<All<Step::accumulate>::size()>{});
-    } else if constexpr (For == Rows::turned) {
+    } else if constexpr (For == RowForm::turned) {
       // One copy of the body is enough, as the loads and stores take the time.
       for (Index i = 0; i < n; i += width) Body::run(state, totals, i, n - i < width ? static_cast<int>(n - i) : width);
     } else {

@@ -31,18 +31,18 @@ constexpr LaneChoice choose_lanes(unsigned dtypes, IndexExpr length, bool is_sho
 }
 
 /// The rows that a copy of a loop's code is for.
-enum class Rows : std::uint8_t {
+enum class RowForm : std::uint8_t {
   usual,
   narrow,  ///< that turn out to be too short for the widest packs
   turned,  ///< along another axis than the plan's, so that only the run knows their strides
 };
 
 /// The loop at position N in the plan of P.
-template <class P, int N, Rows For = Rows::usual> struct LoopBody {
+template <class P, int N, RowForm For = RowForm::usual> struct LoopBody {
   static constexpr Loop loop = P::plan.loops[N];
   static constexpr const Step* steps = P::plan.bodies.data + loop.first_step;
   static constexpr IndexExpr length = P::plan.exprs[loop.extents + loop.rank - 1];
-  static constexpr LaneChoice choice = choose_lanes(loop.dtypes, length, For == Rows::narrow);
+  static constexpr LaneChoice choice = choose_lanes(loop.dtypes, length, For == RowForm::narrow);
   static constexpr DType lane = choice.dtype;
   using L = Lanes<std::conditional_t<lane == dtype_of<NoValue>, void, TypeOf<lane>>, choice.width>;
   // A round size lets more loops share their steps.
@@ -52,7 +52,7 @@ template <class P, int N, Rows For = Rows::usual> struct LoopBody {
   /// The stride of step i along a row.
   static constexpr Index stride(int i) {
     if (!steps[i].touches_memory()) return 0;
-    if (For == Rows::turned) return unknown_stride;
+    if (For == RowForm::turned) return unknown_stride;
     const IndexExpr along_row =
         P::plan.exprs[P::plan.accesses[loop.first_access + steps[i].access()].strides + loop.rank - 1];
     return along_row.is_constant() ? along_row.value : unknown_stride;

@@ -14,16 +14,6 @@ template <class P, int N> class LoopRunner {
   using Uniforms = typename Body::template All<Step::uniform>;
   using Turned = TurnedLoop<P, loop.code>;
 
-  /// Whether the rows may turn out to be short, and another axis long.
-  static constexpr bool may_turn = [] {
-    for (int axis = 0; axis < loop.rank - 1 && !Body::length.is_constant() && Body::L::width > 1 && !Body::tiled;
-         ++axis) {
-      const IndexExpr extent = P::plan.exprs[loop.extents + axis];
-      if (!extent.is_constant() || extent.value >= cost::shortest_turned_axis) return true;
-    }
-    return false;
-  }();
-
   template <class F, int... A, int... U, int... K>
   CONSTGRAD_INLINE static auto gather(F& frame, Ints<A...> /*accesses*/, Ints<U...> /*uniforms*/,
                                       Ints<K...> /*order*/) {
@@ -47,6 +37,16 @@ template <class P, int N> class LoopRunner {
 
  public:
   using Kernel = LoopKernel<P, loop.code>;
+
+  /// Whether the rows may turn out to be short, and another axis long.
+  static constexpr bool may_turn = [] {
+    for (int axis = 0; axis < loop.rank - 1 && !Body::length.is_constant() && Body::L::width > 1 && !Body::tiled;
+         ++axis) {
+      const IndexExpr extent = P::plan.exprs[loop.extents + axis];
+      if (!extent.is_constant() || extent.value >= cost::shortest_turned_axis) return true;
+    }
+    return false;
+  }();
 
   template <class F> CONSTGRAD_INLINE static auto arguments(F& frame) {
     return gather(frame, Count<loop.accesses>{}, Uniforms{}, Count<Uniforms::size()>{});
@@ -81,7 +81,7 @@ template <class P, int N> class LoopRunner {
     } else if constexpr (Body::length.is_constant() || short_width == Body::L::width) {
       Kernel::run(arguments(frame));
     } else if (arguments(frame).extents.back() < 2 * Body::L::width) {
-      LoopKernel<P, loop.code, Rows::narrow>::run(arguments(frame));
+      LoopKernel<P, loop.code, RowForm::narrow>::run(arguments(frame));
     } else {
       Kernel::run_out_of_line(arguments(frame));
     }

@@ -9,8 +9,8 @@ namespace constgrad::detail {
 
 /// The loop at position N in the plan of P.
 template <class P, int N> class TurnedLoop {
-  using Body = LoopBody<P, N, Rows::turned>;
-  using Kernel = LoopKernel<P, N, Rows::turned>;
+  using Body = LoopBody<P, N, RowForm::turned>;
+  using Kernel = LoopKernel<P, N, RowForm::turned>;
   using Arguments = typename LoopKernel<P, N>::Arguments;
   static constexpr auto last = static_cast<std::size_t>(Body::loop.rank) - 1;
 

@@ -113,13 +113,18 @@ class ShiftFusion {
   }
 
   /// A chain of shifts, each into the last, is fused as a whole, and only where a pass over all of the vector is made
-  /// anyway. Otherwise it is an update in place, which costs no more than its parts.
+  /// anyway. Otherwise it is an update in place, which costs no more than its parts, and can join the loop of a sum
+  /// over them.
   static constexpr List<bool> fused_shifts(const Program& program) {
     const List<int> uses = use_counts(program);
     List<bool> is_link(program.size), is_continued(program.size), is_read_by_loop(program.size);
+    List<bool> is_reduced(program.size);  // by extent
     for (int id = 0; id < program.size; ++id) {
       const Node& node = program.nodes[id];
-      if (node.rank != 1 || uses[id] == 0) continue;
+      if (uses[id] == 0) continue;
+      if (node.op->category == Category::reduction && program.nodes[program.input(id, 0)].rank == 1)
+        is_reduced[program.extent(program.input(id, 0), 0)] = true;
+      if (node.rank != 1) continue;
       is_link[id] = is_shift(program, id);
       if (node.op->category == Category::update) is_continued[program.input(id, 0)] = true;
       for (int k = 0; node.op->category == Category::elementwise && k < node.arity; ++k)
@@ -133,7 +138,9 @@ class ShiftFusion {
       for (; is_link[base]; base = program.input(base, 0)) work += work_of(program, program.input(base, 1));
       const bool is_new =
           program.role(base) == Role::broadcast || program.nodes[base].op->category == Category::elementwise;
-      if (work > cost::most_stencil_work || !(is_new || is_read_by_loop[last])) continue;
+      const bool saves_a_pass =
+          is_read_by_loop[last] || (is_new && !is_reduced[program.extent(program.input(last, 1), 0)]);
+      if (work > cost::most_stencil_work || !saves_a_pass) continue;
       for (int id = last; id != base; id = program.input(id, 0)) is_fused[id] = true;
     }
     return is_fused;

@@ -81,7 +81,8 @@ class LoopEmitter {
     if (schedule_.can_fuse(id, k) && schedule_.same_loop(id, operand)) return slot_of_[operand];
     for (int i = 0; i < loaded_.size; ++i)
       if (loaded_.data[i].value == operand) return loaded_.data[i].slot;
-    const int slot = add_step(reading_step(operand), draft_.operands.size);
+    const int slot =
+        schedule_.recomputes(id, k) ? compute(operand) : add_step(reading_step(operand), draft_.operands.size);
     loaded_.push({operand, slot});
     return slot;
   }
@@ -124,7 +125,9 @@ class LoopEmitter {
 
   constexpr int compute(int id) {
     const PlacedValue& value = values_[id];
-    // A step that reads has no operands, so this step's stay together.
+    // A step that reads has no operands, so this step's stay together. One that computes again must come before them.
+    for (int k = 0; k < value.arity; ++k)
+      if (schedule_.recomputes(id, k)) read(id, k);
     const int first_operand = draft_.operands.size;
     for (int k = 0; k < value.arity; ++k) add_operand(read(id, k));
     return add_step({.kind = Step::compute, .op = value.op, .dtype = value.dtype, .in_gradient = value.in_gradient},

@@ -55,6 +55,19 @@ class Schedule {
            (values_[id].op->category != Category::update || k == 1);
   }
 
+  /// Rematerialisation: whether the loop of `id` computes its operand k again. That is a sum or a product of broadcast
+  /// arguments, such as each point less each centre, which is far larger than they are and quicker to make than to
+  /// load.
+  constexpr bool recomputes(int id, int k) const {
+    const int operand = links_[values_[id].first_input + k];
+    const PlacedValue& value = values_[operand];
+    const Role role = value.op->role;
+    if (value.rank < 2 || !fusion_ || (role != Role::add && role != Role::sub && role != Role::mul) ||
+        timing.data[id].domain == absent || (values_[id].op->category == Category::update && k != 1))
+      return false;
+    return is_broadcast_argument(placement_.input(operand, 0)) && is_broadcast_argument(placement_.input(operand, 1));
+  }
+
   constexpr bool same_loop(int a, int b) const {
     return a == b || (fusion_ && timing.data[a].domain != absent && timing.data[a].domain == timing.data[b].domain &&
                       timing.data[a].time == timing.data[b].time);
@@ -79,6 +92,17 @@ class Schedule {
   /// An extent can overflow, and memory is taken by it.
   static constexpr bool can_fail(const PlacedValue& value) {
     return value.op->category == Category::check || value.op->can_fail || value.is_extent;
+  }
+
+  /// Of one that nothing overwrites.
+  constexpr bool is_broadcast_argument(int id) const {
+    const int base = values_[id].base;
+    if (values_[base].op->role != Role::argument || values_[base].rank == 0 || placement_.is_donated(base))
+      return false;
+    const StridedLayout& entries = placement_.layout(id);
+    for (int axis = 0; axis < entries.rank(); ++axis)
+      if (entries.strides[axis].is(0) && !entries.extents[axis].is_constant()) return true;
+    return false;
   }
 
   constexpr int end_of_time() const { return 2 * phase_count * levels_; }
@@ -223,7 +247,7 @@ class Schedule {
   }
 
   constexpr void note_array_read(int id, int k) {
-    if (can_fuse(id, k) && same_loop(id, links_[values_[id].first_input + k])) return;
+    if ((can_fuse(id, k) && same_loop(id, links_[values_[id].first_input + k])) || recomputes(id, k)) return;
     const OpInfo& op = *values_[id].op;
     const int operand = links_[values_[id].first_input + k];
     timing.data[operand].escapes = true;

@@ -1,15 +1,13 @@
-// The matrix exponential. Each of its derivatives is a block of a larger exponential, so values may repeat.
+// The matrix exponential. Its derivatives need no eigenvalues, so those may repeat.
 #pragma once
 #include <constgrad/ops/linalg/batch.hpp>
 #include <constgrad/ops/linalg/kernels/balance.hpp>
-#include <unsupported/Eigen/MatrixFunctions>
+#include <constgrad/ops/linalg/kernels/exponential.hpp>
 
 namespace constgrad {
 namespace op {
 
 /// Operands: a, and any number of directions. exp(a), or its derivative along each direction in turn.
-/// For one direction that is the upper right block of exp([a e; 0 a]), and each further one doubles the order again
-/// (Higham and Relton, 2014).
 struct Expm : detail::StridedOp {
   static constexpr std::string_view name = "Expm";
   static constexpr bool floating = true;
@@ -25,41 +23,38 @@ struct Expm : detail::StridedOp {
   template <class Z, class A, class... E> static void kernel(const Z& z, const A& a, const E&... directions) {
     using T = typename Z::Scalar;
     using R = detail::RealOf<T>;
-    constexpr Index blocks = Index{1} << sizeof...(E), fixed = Z::fixed_rows * blocks;
+    constexpr Index fixed = Z::fixed_rows;
     constexpr int order =
         fixed > 0 && fixed <= detail::cost::largest_unblocked_order ? static_cast<int>(fixed) : Eigen::Dynamic;
-    using Whole = Eigen::Matrix<T, order, order>;
+    using Matrix = Eigen::Matrix<T, order, order>;
     const Index n = z.rows();
     if (n == 0) return;
 
-    Whole whole = Whole::Zero(n * blocks, n * blocks);
-    const detail::linalg::Panel<T> all{whole.data(), n * blocks, n * blocks, 1, n * blocks};
-    const detail::linalg::Panel<T> first = all.block(0, 0, n, n);
-    first.generate(a);
-    if (!whole.topLeftCorner(n, n).allFinite()) return z.fill(detail::linalg::not_a_number<T>);
-    // Eigen squares once for each doubling of the norm past 1, and each squaring doubles the error.
+    detail::linalg::MatrixJet<Matrix, sizeof...(E)> jet;
+    for (Matrix& part : jet) part.setZero(n, n);
+    const auto panel = [&](std::size_t set) { return detail::linalg::Panel<T>{jet[set].data(), n, n, 1, n}; };
+    panel(0).generate(a);
+    if (!jet[0].allFinite()) return z.fill(detail::linalg::not_a_number<T>);
+    // There is a squaring for each doubling of the norm past 1, and each squaring doubles the error.
     Eigen::Matrix<R, Eigen::Dynamic, 1, 0, order> units(n);
-    detail::linalg::balance(first, {units.data(), n, 1, 1, n}, R(1));
-    for (Index k = 1; k < blocks; ++k) all.block(k * n, k * n, n, n).generate(first);
+    detail::linalg::balance(panel(0), {units.data(), n, 1, 1, n}, R(1));
 
-    // A block's number is a set of directions. Each is scaled to about 1, so that it adds no squarings.
+    // Each direction is scaled to about 1, so that their products do not overflow.
     R scale = 1;
-    Index bit = 1;
+    std::size_t set = 1;
     [[maybe_unused]] const auto place = [&](const auto& direction) {
-      const detail::linalg::Panel<T> balanced = all.block(0, bit * n, n, n);
-      balanced.generate([&](Index i, Index j) { return direction(i, j) * (units[j] / units[i]); });
-      const R size = power_of_two_near(balanced);
-      balanced.generate([&](Index i, Index j) { return balanced(i, j) / size; });
-      for (Index k = 1; k < blocks; ++k)
-        if ((k & bit) == 0) all.block(k * n, (k | bit) * n, n, n).generate(balanced);
+      panel(set).generate([&](Index i, Index j) { return direction(i, j) * (units[j] / units[i]); });
+      const R size = power_of_two_near(panel(set));
+      jet[set] /= size;
       scale *= size;
-      bit *= 2;
+      set *= 2;
     };
     (place(directions), ...);
 
-    if (!std::isfinite(whole.cwiseAbs().sum())) return z.fill(detail::linalg::not_a_number<T>);
-    const Whole result = whole.exp();
-    z.generate([&](Index i, Index j) { return scale * result(i, (blocks - 1) * n + j) * (units[i] / units[j]); });
+    for (const Matrix& part : jet)
+      if (!std::isfinite(part.cwiseAbs().sum())) return z.fill(detail::linalg::not_a_number<T>);
+    const Matrix result = detail::linalg::Exponential<Matrix, sizeof...(E)>::of(jet).back();
+    z.generate([&](Index i, Index j) { return scale * result(i, j) * (units[i] / units[j]); });
   }
 
   template <class E> static auto power_of_two_near(const E& x) {
