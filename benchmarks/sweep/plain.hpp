@@ -102,17 +102,15 @@ auto xlogy(const auto& x, const auto& y) { return x * plain::log(y); }
 auto mul_no_nan(const auto& x, const auto& y) { return x * y; }
 
 /// Running totals of a vector, or of each column.
-template <class X> typename X::PlainObject scan_down(const X& x, auto combine) {
-  typename X::PlainObject z = x;
-  for (Eigen::Index j = 0; j < z.cols(); ++j)
-    for (Eigen::Index i = 1; i < z.rows(); ++i) z(i, j) = combine(z(i - 1, j), z(i, j));
+template <class X> X scan_down(X z, auto combine) {
+  for (Eigen::Index i = 1; i < z.rows(); ++i) z.row(i) = combine(z.row(i - 1), z.row(i));
   return z;
 }
 
 /// Running totals of each row.
-template <class X> typename X::PlainObject scan_across(const X& x, auto combine) {
-  typename X::PlainObject z = x;
-  for (Eigen::Index j = 1; j < z.cols(); ++j) z.col(j) = combine(z.col(j - 1), z.col(j));
+template <class X> X scan_across(X z, auto combine) {
+  for (Eigen::Index i = 0; i < z.rows(); ++i)
+    for (Eigen::Index j = 1; j < z.cols(); ++j) z(i, j) = combine(z(i, j - 1), z(i, j));
   return z;
 }
 

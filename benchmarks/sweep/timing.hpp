@@ -65,12 +65,13 @@ template <class Z> void assign(Z& z, const auto& x) {
   }
 }
 
-/// An operand of this rank, with entries from 0.1 to 0.8, where every op is smooth.
+/// An operand of this rank, with entries from 0.1 to 0.8, where every op is smooth. A matrix is stored by rows, as a
+/// result that is a tensor is.
 template <class T, int Rank, int Fixed> auto operand(Index extent) {
   if constexpr (Rank == 0) {
     return T(0.45) + T(0.35) * Eigen::Array<T, 1, 1>::Random()[0];
   } else {
-    using X = Eigen::Array<T, Fixed, Rank == 1 ? 1 : Fixed>;
+    using X = Eigen::Array<T, Fixed, Rank == 1 ? 1 : Fixed, Rank == 1 ? Eigen::ColMajor : Eigen::RowMajor>;
     return X(T(0.45) + T(0.35) * X::Random(extent, Rank == 1 ? 1 : extent));
   }
 }

@@ -125,8 +125,10 @@ constexpr auto exact_pow = [](long double x, long double y) { return std::pow(x,
 TEMPLATE_TEST_CASE("simd: each kernel keeps its bound, special values included, in every lane", "", float, double) {
   CHECK_KERNEL(sqrt, 0.5);
   CHECK_KERNEL(exp, 1.5);
+  CHECK_KERNEL(exp2, 1.5);
   CHECK_KERNEL(expm1, 1.5);
   CHECK_KERNEL(log, 1.5);
+  CHECK_KERNEL(log2, 2.5);
   CHECK_KERNEL(log1p, 2);
   CHECK_KERNEL(sin, 2);
   CHECK_KERNEL(cos, 2);
@@ -136,6 +138,16 @@ TEMPLATE_TEST_CASE("simd: each kernel keeps its bound, special values included, 
   CHECK_KERNEL(cosh, 2);
   CHECK_KERNEL(erf, 2);
   CHECK_KERNEL(tanh, sizeof(TestType) == 4 ? 2.5 : 2);
+}
+
+TEMPLATE_TEST_CASE("simd: exp2 and log2 are exact at every power of two", "", float, double) {
+  using Limits = std::numeric_limits<TestType>;
+  for (int n = Limits::min_exponent - Limits::digits; n < Limits::max_exponent; ++n) {
+    CAPTURE(n);
+    const TestType power = std::ldexp(TestType(1), n);
+    CHECK(simd::exp2(Pack<TestType>(n))[0] == power);
+    CHECK(simd::log2(Pack<TestType>(power))[0] == static_cast<TestType>(n));
+  }
 }
 
 TEMPLATE_TEST_CASE("simd: lgamma, digamma and trigamma keep their bounds, beside their roots too", "", float, double) {

@@ -1,6 +1,6 @@
 // Several entries of any dtype side by side, and how they are loaded and stored.
 #pragma once
-#include <constgrad/core/simd/pack.hpp>
+#include <constgrad/core/simd/shuffle.hpp>
 #include <constgrad/ir/primitives.hpp>
 
 namespace constgrad::detail {
@@ -41,7 +41,7 @@ template <class Lane, int Width = simd::lanes<Lane>> struct Lanes {
       if (stride == 1) [[likely]]
         return count == width ? V::load(from) : V::load(from, count);
       if (stride == 0) return *from;
-      if (count == width) return V::gather(from, stride);
+      return count == width ? V::gather(from, stride) : V::gather_first(from, stride, count);
     } else if constexpr (std::is_same_v<T, std::complex<Lane>>) {
       if (stride == 1 && count == width) [[likely]]
         return V::load(from);
@@ -49,6 +49,17 @@ template <class Lane, int Width = simd::lanes<Lane>> struct Lanes {
     V lanes{};
     for (int lane = 0; lane < width; ++lane) lanes.set(lane, from[lane < count ? lane * stride : 0]);
     return lanes;
+  }
+
+  /// The same, where the stride may be known to be Stride while compiling.
+  template <Index Stride, class T>
+  CONSTGRAD_INLINE static Of<dtype_of<T>> load_at(const T* from, Index stride, int count) {
+    if constexpr (std::is_same_v<T, Lane> && Stride > -width && Stride < width) {
+      using Spaced = simd::SpacedLoad<T, width, Stride>;
+      if constexpr (Spaced::pays)
+        if (count == width) return Spaced::from(from);
+    }
+    return load(from, stride, count);
   }
 
   template <class T> CONSTGRAD_INLINE static void store(T* to, Index stride, int count, const Of<dtype_of<T>>& lanes) {
@@ -108,12 +119,16 @@ template <class Lane, int Width = simd::lanes<Lane>> struct Lanes {
     }
   }
 
-  template <class Kernel, class T> CONSTGRAD_INLINE static T fold(const Of<dtype_of<T>>& lanes) {
-    T parts[width];
-    for (int lane = 0; lane < width; ++lane) parts[lane] = lanes[lane];
-    for (int half = width / 2; half > 0; half /= 2)
-      for (int lane = 0; lane < half; ++lane) parts[lane] = Kernel::eval(parts[lane], parts[lane + half]);
-    return parts[0];
+  template <class Kernel, bool Packed, class T> CONSTGRAD_INLINE static T fold(const Of<dtype_of<T>>& lanes) {
+    if constexpr (Packed && std::is_same_v<T, Lane>) {
+      return simd::fold_lanes<Kernel, width>(lanes);
+    } else {
+      T parts[width];
+      for (int lane = 0; lane < width; ++lane) parts[lane] = lanes[lane];
+      for (int half = width / 2; half > 0; half /= 2)
+        for (int lane = 0; lane < half; ++lane) parts[lane] = Kernel::eval(parts[lane], parts[lane + half]);
+      return parts[0];
+    }
   }
 };
 
@@ -123,6 +138,9 @@ template <> struct Lanes<void> {
 
   template <class T> CONSTGRAD_INLINE static T repeat(T value) { return value; }
   template <class T> CONSTGRAD_INLINE static T load(const T* from, Index /*stride*/, int /*count*/) { return *from; }
+  template <Index Stride, class T> CONSTGRAD_INLINE static T load_at(const T* from, Index /*stride*/, int /*count*/) {
+    return *from;
+  }
   template <class T> CONSTGRAD_INLINE static void store(T* to, Index /*stride*/, int /*count*/, T value) {
     *to = value;
   }
@@ -136,7 +154,7 @@ template <> struct Lanes<void> {
     own = both.first;
     other = both.second;
   }
-  template <class Kernel, class T> CONSTGRAD_INLINE static T fold(T value) { return value; }
+  template <class Kernel, bool Packed, class T> CONSTGRAD_INLINE static T fold(T value) { return value; }
 };
 
 }  // namespace constgrad::detail

@@ -59,7 +59,7 @@ template <class L, Step::Kind Kind, DType D, Index Stride> struct Moving : Strid
     auto* const entry = Moving::entry(state, slot, i);
     const Index by = Moving::stride(state, slot);
     if constexpr (Kind == Step::load) {
-      state.registers.template at<D>(slot) = L::load(entry, by, count);
+      state.registers.template at<D>(slot) = L::template load_at<Stride>(entry, by, count);
     } else if constexpr (Kind == Step::store) {
       L::store(entry, by, count, state.registers.template at<D>(slot_in(slots, 1)));
     } else {
@@ -103,7 +103,7 @@ template <class L, const OpInfo* Op, DType D, Index Stride> struct Folding : Str
   template <class State> CONSTGRAD_INLINE static Done finish(State& state, typename State::Slots& totals, int slot) {
     T& result = *Folding::entry(state, slot, 0);
     if (Folding::stride(state, slot) == 0)
-      result = O::combine(result, L::template fold<Combining<O>, T>(totals.template at<D>(slot)));
+      result = O::combine(result, L::template fold<Combining<O>, O::packed, T>(totals.template at<D>(slot)));
     return {};
   }
 

@@ -14,8 +14,11 @@ namespace op {
 
 struct Exp2 : ElementwiseOp {
   static constexpr std::string_view name = "Exp2";
-  static constexpr bool floating = true, holomorphic = true;
+  static constexpr bool floating = true, holomorphic = true, packed = true;
   template <std::floating_point T> CONSTGRAD_DEVICE static T eval(T x) { return std::exp2(x); }
+  template <class T, int W> CONSTGRAD_INLINE static detail::simd::Pack<T, W> eval(detail::simd::Pack<T, W> x) {
+    return detail::simd::exp2(x);
+  }
   template <class T> CONSTGRAD_DEVICE static std::complex<T> eval(std::complex<T> x) {
     return std::exp(x * std::numbers::ln2_v<T>);
   }
@@ -23,8 +26,11 @@ struct Exp2 : ElementwiseOp {
 
 struct Log2 : ElementwiseOp {
   static constexpr std::string_view name = "Log2";
-  static constexpr bool floating = true, holomorphic = true;
+  static constexpr bool floating = true, holomorphic = true, packed = true;
   template <std::floating_point T> CONSTGRAD_DEVICE static T eval(T x) { return std::log2(x); }
+  template <class T, int W> CONSTGRAD_INLINE static detail::simd::Pack<T, W> eval(detail::simd::Pack<T, W> x) {
+    return detail::simd::log2(x);
+  }
   template <class T> CONSTGRAD_DEVICE static std::complex<T> eval(std::complex<T> x) {
     return std::log(x) / std::numbers::ln2_v<T>;
   }

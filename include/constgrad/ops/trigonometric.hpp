@@ -48,10 +48,12 @@ namespace op {
 struct Sinc : ElementwiseOp {
   static constexpr std::string_view name = "Sinc";
   static constexpr bool steep = false;
-  static constexpr bool attributed = true, floating = true, holomorphic = true;
+  static constexpr bool attributed = true, floating = true, holomorphic = true, packed = true;
 
   // x s(n) + n s(n - 1) is the n-th derivative of sin. That recurrence cancels where |x| < n.
-  template <Index N, detail::Inexact T> CONSTGRAD_DEVICE static T eval(Attributes<N> /*order*/, T x) {
+  template <Index N, detail::Inexact T>
+    requires Scalar<T>
+  CONSTGRAD_DEVICE static T eval(Attributes<N> /*order*/, T x) {
     if (std::abs(x) <= N) return series<N>(x);
     if (std::isinf(std::real(x)) && std::imag(x) == 0) return T(0);
     const T sine = std::sin(x), cosine = N > 0 ? std::cos(x) : T(0), turns[] = {sine, cosine, -sine, -cosine};
@@ -60,7 +62,45 @@ struct Sinc : ElementwiseOp {
     return s;
   }
 
+  template <Index N, class T, int W>
+  CONSTGRAD_INLINE static detail::simd::Pack<T, W> eval(Attributes<N> /*order*/, detail::simd::Pack<T, W> x) {
+    namespace simd = detail::simd;
+    using P = simd::Pack<T, W>;
+    const auto [sine, cosine] = simd::sincos(x);
+    const P turns[] = {sine, cosine, -sine, -cosine};
+    P s = sine / x;
+    for (int n = 1; n <= N; ++n) s = (turns[n % 4] - static_cast<T>(n) * s) / x;
+    s = simd::select(simd::abs(x) == simd::infinity<T>, P(0), s);
+    const auto is_near = simd::abs(x) <= T(N);
+    if (!simd::any(is_near)) return s;
+    return simd::select(is_near, fixed_series<N>(x, detail::Count<series_terms<N, T>()>{}), s);
+  }
+
  private:
+  /// How many terms of the series reach rounding for |x| <= N.
+  template <Index N, class T> static constexpr int series_terms() {
+    int terms = 0;
+    long double bound = 1;
+    for (int m = N % 2; bound > std::numeric_limits<T>::epsilon() / 16; m += 2, ++terms)
+      bound *= 1.0L * N * N / ((m + 1) * (m + 2));
+    return terms;
+  }
+
+  static constexpr long double coefficient(Index n, int term) {
+    long double c = ((n + 1) / 2 + term) % 2 == 0 ? 1 : -1;
+    const Index m = n % 2 + Index{2} * term;
+    for (Index k = 2; k <= m; ++k) c /= static_cast<long double>(k);
+    return c / static_cast<long double>(m + n + 1);
+  }
+
+  template <Index N, class P, int... K> CONSTGRAD_INLINE static P fixed_series(P x, detail::Ints<K...> /*terms*/) {
+    using T = typename P::Scalar;
+    constexpr T falling[] = {static_cast<T>(coefficient(N, int{sizeof...(K)} - 1 - K))...};
+    P sum = 0;
+    ((sum = K == 0 ? P(falling[0]) : sum * (x * x) + falling[K]), ...);
+    return N % 2 == 0 ? sum : sum * x;
+  }
+
   /// The sum of (-1)^((m + n) / 2) x^m / (m! (m + n + 1)), over the m of the parity of n.
   template <Index N, class T> CONSTGRAD_DEVICE static T series(T x) {
     using R = detail::RealOf<T>;

@@ -3,18 +3,9 @@
 // the usual lanes, and leaves the others to the standard library.
 #include <complex>
 #include <constgrad/core/simd/arithmetic.hpp>
+#include <constgrad/core/simd/shuffle.hpp>
 
 namespace constgrad::detail::simd {
-
-/// The lanes of `a` and then `b`, at the places `Place(I)`.
-template <auto Place, Lane T, int W, int... I>
-CONSTGRAD_INLINE Pack<T, W> shuffled(Pack<T, W> a, Pack<T, W> b, std::integer_sequence<int, I...> /*lanes*/) {
-#ifdef __CUDACC__  // nvcc loses a pack expansion in the arguments of a builtin
-  return Pack<T, W>::from(typename Pack<T, W>::Values{(Place(I) < W ? a[Place(I) % W] : b[Place(I) % W])...});
-#else
-  return Pack<T, W>::from(__builtin_shufflevector(a.values, b.values, std::integral_constant<int, Place(I)>::value...));
-#endif
-}
 
 template <Lane T, int W = lanes<T>> struct ComplexPack {
   using Part = Pack<T, W>;

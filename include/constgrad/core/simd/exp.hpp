@@ -1,6 +1,7 @@
 #pragma once
-// exp, expm1 and tanh of packs. None of them branches: arguments are clamped to where the result saturates.
+// exp, exp2, expm1 and tanh of packs. None of them branches: arguments are clamped to where the result saturates.
 #include <constgrad/core/simd/arithmetic.hpp>
+#include <numbers>
 
 namespace constgrad::detail::simd {
 
@@ -41,6 +42,14 @@ template <Lane T, int W> CONSTGRAD_INLINE Pack<T, W> exp(Pack<T, W> x) {
   x = at_most(at_least(x, exp_lowest<T>), exp_highest<T>);
   const Nearest<T, W, 2 * exponent_bias<T>> k(x, log2_e<T>);
   const Pack<T, W> r = mul_add(k.n, -ln2_low<T>, rounded(mul_add(k.n, -ln2_high<T>, x)));
+  return times_power(1 + mul_add(r * r, exp_series(r), r), k);
+}
+
+/// 2^x = 2^n exp((x - n) log 2). It is exact at whole x.
+template <Lane T, int W> CONSTGRAD_INLINE Pack<T, W> exp2(Pack<T, W> x) {
+  x = at_most(at_least(x, exp_lowest<T> * log2_e<T>), exp_highest<T> * log2_e<T>);
+  const Nearest<T, W, 2 * exponent_bias<T>> k(x, 1);
+  const Pack<T, W> r = rounded(x - k.n) * std::numbers::ln2_v<T>;
   return times_power(1 + mul_add(r * r, exp_series(r), r), k);
 }
 

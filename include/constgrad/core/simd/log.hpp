@@ -1,5 +1,5 @@
 #pragma once
-// log and log1p of packs.
+// log, log2 and log1p of packs.
 #include <constgrad/core/simd/arithmetic.hpp>
 
 namespace constgrad::detail::simd {
@@ -55,6 +55,15 @@ template <Lane T, int W> CONSTGRAD_INLINE Pack<T, W> log(Pack<T, W> x) {
     parts = factor_any(x);
   }
   return log_reduced(parts.exponent, rounded(parts.significand - 1));
+}
+
+/// It is exact at the powers of two.
+template <Lane T, int W> CONSTGRAD_INLINE Pack<T, W> log2(Pack<T, W> x) {
+  Factored<T, W> parts = factor_normal(x);
+  if (!all(is_positive_normal(x))) [[unlikely]] {
+    parts = factor_any(x);
+  }
+  return mul_add(log_reduced(Pack<T, W>(0), rounded(parts.significand - 1)), log2_e<T>, parts.exponent);
 }
 
 /// The rounded 1 + x only picks k. Then f = x 2^-k + (2^-k - 1) comes from x itself.

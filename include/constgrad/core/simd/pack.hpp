@@ -98,10 +98,10 @@ template <Lane T, int W> CONSTGRAD_INLINE Mask<T, W> isfinite(Pack<T, W> x) {
 
 /// A NaN operand gives NaN, and a tie gives b.
 template <Lane T, int W> CONSTGRAD_INLINE Pack<T, W> min(Pack<T, W> a, Pack<T, W> b) {
-  return select(a < b || isnan(a), a, b);
+  return select(isnan(a), a, select(a < b, a, b));
 }
 template <Lane T, int W> CONSTGRAD_INLINE Pack<T, W> max(Pack<T, W> a, Pack<T, W> b) {
-  return select(a > b || isnan(a), a, b);
+  return select(isnan(a), a, select(a > b, a, b));
 }
 
 /// Quicker than min and max, for a bound that is not NaN. A NaN in x stays.

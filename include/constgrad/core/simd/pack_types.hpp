@@ -124,6 +124,16 @@ template <class T, int W = lanes<T>> struct Pack {
     return from(Values{source[I * stride]...});
   }
 
+  /// The same for `count` >= 1 lanes. The spare ones repeat element 0.
+  CONSTGRAD_INLINE static Pack gather_first(const T* source, Eigen::Index stride, int count) {
+    return gather_first(source, stride, count, std::make_integer_sequence<int, W>{});
+  }
+  template <int... I>
+  CONSTGRAD_INLINE static Pack gather_first(const T* source, Eigen::Index stride, int count,
+                                            std::integer_sequence<int, I...> /*lanes*/) {
+    return from(Values{source[I < count ? I * stride : 0]...});
+  }
+
   /// Reads only `count` >= 1 elements. The spare lanes repeat element 0, so they take no slow path of their own.
   CONSTGRAD_INLINE static Pack load(const T* source, int count) { return load_first(Pack(*source), source, count); }
   /// Writes only the first `count` lanes, for 1 <= count < W.
