@@ -72,6 +72,8 @@ inline constexpr Index widest_fused_stencil = 16;
 inline constexpr int most_stencil_work = 64;
 /// A quotient, a root or a power counts as this many sums.
 inline constexpr int stencil_work_of_function = 12;
+/// The ends of a stencil are quicker as scalars than as partial packs, whose stores stall the loads after them.
+inline constexpr Index longest_scalar_segment = 2;
 /// One more start of the kernel costs about what this many entries lose to stores that straddle cache lines.
 inline constexpr Index longest_unaligned_segment = 256;
 

@@ -34,6 +34,7 @@ constexpr LaneChoice choose_lanes(unsigned dtypes, IndexExpr length, bool is_sho
 enum class RowForm : std::uint8_t {
   usual,
   narrow,  ///< that turn out to be too short for the widest packs
+  single,  ///< of so few entries that they are taken one at a time
   turned,  ///< along another axis than the plan's, so that only the run knows their strides
 };
 
@@ -42,7 +43,8 @@ template <class P, int N, RowForm For = RowForm::usual> struct LoopBody {
   static constexpr Loop loop = P::plan.loops[N];
   static constexpr const Step* steps = P::plan.bodies.data + loop.first_step;
   static constexpr IndexExpr length = P::plan.exprs[loop.extents + loop.rank - 1];
-  static constexpr LaneChoice choice = choose_lanes(loop.dtypes, length, For == RowForm::narrow);
+  static constexpr LaneChoice choice =
+      For == RowForm::single ? LaneChoice{} : choose_lanes(loop.dtypes, length, For == RowForm::narrow);
   static constexpr DType lane = choice.dtype;
   using L = Lanes<std::conditional_t<lane == dtype_of<NoValue>, void, TypeOf<lane>>, choice.width>;
   // A round size lets more loops share their steps.

@@ -35,7 +35,11 @@ template <class P, int N> class SegmentedLoop {
       // A long segment starts between two packs of the whole, so that its stores do not straddle cache lines.
       if (length > cost::longest_unaligned_segment && done % width != 0) length = width - done % width;
       segment.extents[0] = length;
-      Kernel::run_out_of_line(segment);
+      if (length <= cost::longest_scalar_segment) {
+        LoopKernel<P, loop.code, RowForm::single>::run(segment);
+      } else {
+        Kernel::run_out_of_line(segment);
+      }
     }
   }
 
