@@ -10,6 +10,8 @@ namespace constgrad::detail::cost {
 
 /// A power by products is off by about as many ulp as its exponent, so larger ones are left to pow.
 inline constexpr int largest_power_by_products = 64;
+/// How far a broadcast that may have nothing to do moves into the expression under it. Each in a chain copies as much.
+inline constexpr int deepest_moved_broadcast = 8;
 
 // Scalarisation. Work counts the scalar nodes that it would make.
 

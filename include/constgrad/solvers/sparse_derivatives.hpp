@@ -52,7 +52,7 @@ template <class F, Index Size, bool IsHessian> class SparseDerivative {
       };
       coloured_.evaluate(values_.data(), push, pull);
       if (!has_pattern(out)) Eigen::SparseMatrix<double>(ones_).swap(out);
-      out.coeffs() = values_(entry_of_slot_);
+      out.coeffs() = values_;
     }
   }
 
@@ -81,19 +81,16 @@ template <class F, Index Size, bool IsHessian> class SparseDerivative {
     const auto entries = std::apply(
         [&](const auto&... data) { return pattern_of<Push, fixed_rows(), Size>(rows, x, x, data...); }, f_.data());
     ColouredMatrix coloured(rows, columns, entries, ColouredMatrix::Part::whole);
-    std::vector<Eigen::Triplet<double>> numbered;
-    numbered.reserve(entries.size());
-    for (const MatrixEntry& entry : coloured.entries())
-      numbered.emplace_back(entry.row, entry.column, static_cast<double>(numbered.size()));
+    coloured.sort_by_columns();
+    std::vector<Eigen::Triplet<double>> triplets;
+    triplets.reserve(entries.size());
+    for (const MatrixEntry& entry : coloured.entries()) triplets.emplace_back(entry.row, entry.column, 1.0);
     Eigen::SparseMatrix<double> ones(rows, columns);
-    ones.setFromTriplets(numbered.begin(), numbered.end());
-    Eigen::ArrayXi entry_of_slot = ones.coeffs().cast<int>();
-    Eigen::ArrayXd values(entry_of_slot.size());
-    ones.coeffs().setOnes();
+    ones.setFromTriplets(triplets.begin(), triplets.end());
+    Eigen::ArrayXd values(ones.nonZeros());
 
     // Nothing below can fail.
     ones_.swap(ones);
-    entry_of_slot_.swap(entry_of_slot);
     values_.swap(values);
     coloured_ = std::move(coloured);
     facts_ = std::move(facts);
@@ -110,7 +107,6 @@ template <class F, Index Size, bool IsHessian> class SparseDerivative {
   ArgumentFacts facts_;
   ColouredMatrix coloured_;
   Eigen::SparseMatrix<double> ones_;
-  Eigen::ArrayXi entry_of_slot_;  ///< by stored entry: its place among those of `coloured_`
   Eigen::ArrayXd values_;
 };
 

@@ -42,6 +42,25 @@ class ColouredMatrix {
   }
 
   const std::vector<MatrixEntry>& entries() const { return entries_; }
+
+  /// Puts the entries, and so their values, in the order of a column-major sparse matrix.
+  void sort_by_columns() {
+    std::vector<int> old_slots(entries_.size()), new_slots(entries_.size());
+    const auto entry = [&](int slot) { return entries_[static_cast<std::size_t>(slot)]; };
+    std::iota(old_slots.begin(), old_slots.end(), 0);
+    std::ranges::stable_sort(old_slots, {}, [&](int slot) { return entry(slot).column; });
+    std::vector<MatrixEntry> sorted;
+    sorted.reserve(entries_.size());
+    for (const int slot : old_slots) {
+      new_slots[static_cast<std::size_t>(slot)] = static_cast<int>(sorted.size());
+      sorted.push_back(entry(slot));
+    }
+    entries_.swap(sorted);
+    for (auto* const side : {&from_right_, &from_left_})
+      for (Product& product : *side)
+        for (Read& read : product.reads) read.slot = new_slots[static_cast<std::size_t>(read.slot)];
+  }
+
   std::size_t products() const { return from_right_.size() + from_left_.size(); }
 
   /// A value for each of `entries()`. `right(v, out)` writes A v, and `left(w, out)` writes A^T w.
