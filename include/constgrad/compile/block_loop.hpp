@@ -1,8 +1,8 @@
 // The op that runs a body on each block of some samples, for cache blocking and for a batch in lanes. It adds up or
 // stacks what that gives. Threads share the blocks.
 #pragma once
+#include <constgrad/compile/run_program.hpp>
 #include <constgrad/exec/body_arguments.hpp>
-#include <constgrad/exec/run.hpp>
 #include <constgrad/exec/thread_workspaces.hpp>
 #include <constgrad/ir/built_program.hpp>
 

@@ -1,8 +1,8 @@
 // One call on plain values: its diagnostic, the plain type of its result, and the run.
 #pragma once
 #include <constgrad/compile/blocking.hpp>
+#include <constgrad/compile/run_program.hpp>
 #include <constgrad/compile/tracer.hpp>
-#include <constgrad/exec/run.hpp>
 #include <constgrad/passes/optimise.hpp>
 
 namespace constgrad::detail {

@@ -3,7 +3,6 @@
 #include <constgrad/core/refusals.hpp>
 #include <constgrad/exec/body_arguments.hpp>
 #include <constgrad/exec/parallel.hpp>
-#include <constgrad/passes/shift_fusion.hpp>
 #include <constgrad/plan/planned.hpp>
 
 namespace constgrad::detail {
@@ -250,14 +249,6 @@ template <class P, class Sources, class Sinks, int ThreadCount> class Runner {
   }
 };
 
-template <StaticProgram H, bool Fusion, class Sinks, class Sources> struct PlanLookup;
-template <StaticProgram H, bool Fusion, class... Out, class... In>
-struct PlanLookup<H, Fusion, boost::hana::basic_tuple<Out...>, boost::hana::basic_tuple<In...>> {
-  using type = Planned<typename AfterShiftFusion<H, Fusion>::type, Layouts<In::layout...>, Ints<Out::inner...>, Fusion>;
-};
-template <StaticProgram H, bool Fusion, class Sinks, class Sources>
-using PlanOf = typename PlanLookup<H, Fusion, Sinks, Sources>::type;
-
 /// Runs the `plan` of P, from a tuple of sources into a tuple of Sinks.
 template <class P, int ThreadCount, class Sinks, class Sources>
 CONSTGRAD_INLINE constexpr void run_plan([[maybe_unused]] Workspace& workspace, [[maybe_unused]] const Sinks& sinks,
@@ -270,12 +261,6 @@ CONSTGRAD_INLINE constexpr void run_plan([[maybe_unused]] Workspace& workspace, 
   } else {
     Runner<P, Sources, Sinks, ThreadCount>::run(workspace, sinks, sources);
   }
-}
-
-/// Plans the optimised Program of H for these sources and sinks, and runs it.
-template <StaticProgram H, bool Fusion, int ThreadCount = unthreaded, class Sinks, class Sources>
-CONSTGRAD_INLINE constexpr void run(Workspace& workspace, const Sinks& sinks, const Sources& sources) {
-  run_plan<PlanOf<H, Fusion, Sinks, Sources>, ThreadCount>(workspace, sinks, sources);
 }
 
 }  // namespace constgrad::detail
