@@ -145,7 +145,7 @@ template <class T, class Ours, class Twin, bool Elementwise, int... Rank> class 
 
   /// An elementwise op runs on a batch of numbers, and any other on a batch of small fixed operands.
   template <int Fixed> static void batch() {
-    constexpr std::size_t elements = 1000;
+    static constexpr std::size_t elements = 1000;
     const auto many = [](auto rank) {
       std::vector<decltype(operand<T, decltype(rank)::value, Fixed>(Fixed))> items(elements);
       for (auto& item : items) item = operand<T, decltype(rank)::value, Fixed>(Fixed);
