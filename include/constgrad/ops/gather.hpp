@@ -1,6 +1,5 @@
 // Reading slices at given indices, and its transpose: adding into them.
 #pragma once
-#include <constgrad/core/cost_model.hpp>
 #include <constgrad/core/view.hpp>
 #include <constgrad/ops/ranges.hpp>
 #include <constgrad/ops/sum.hpp>
@@ -65,18 +64,12 @@ struct IndexedOp : OpaqueOp {
     // Where whole rows are indexed, the index is read once for each.
     constexpr bool rows = Axis + I::rank < P::rank;
     constexpr Index fixed_length = rows ? P::fixed[P::rank - 1] : 1;
-    constexpr bool is_scatter = std::is_const_v<std::remove_pointer_t<decltype(parts.data)>>;
     const Index by = in_whole.back(), step = parts.strides.back();
     for_each_offset<P::rank - (rows ? 1 : 0)>(
         [&](Index part, Index rest, Index at) {
           auto* const row = whole.data + rest + static_cast<Index>(indices.data[at]) * whole.stride(Axis);
           const Index length = fixed_length < 0 ? parts.extents.back() : fixed_length;
-          if constexpr (fixed_length > 1 && fixed_length <= cost::longest_short_axis && is_scatter) {
-            // The compiler joins the stores to a row only if no load comes between them.
-            std::remove_const_t<typename P::Scalar> terms[fixed_length];
-            for (Index i = 0; i < fixed_length; ++i) terms[i] = parts.data[part + i * step];
-            for (Index i = 0; i < fixed_length; ++i) visit(row[i * by], terms[i]);
-          } else if (rows && by == 1 && step == 1) {
+          if (rows && by == 1 && step == 1) {
             for (Index i = 0; i < length; ++i) visit(row[i], parts.data[part + i]);
           } else {
             for (Index i = 0; i < length; ++i) visit(row[i * by], parts.data[part + i * step]);
