@@ -12,6 +12,8 @@ namespace constgrad::detail::cost {
 inline constexpr int largest_power_by_products = 64;
 /// How far a broadcast that may have nothing to do moves into the expression under it. Each in a chain copies as much.
 inline constexpr int deepest_moved_broadcast = 8;
+/// Stretch fusion and shift fusion copy parts of a Program, and leave a longer one as it is.
+inline constexpr int most_fused_nodes = 600;
 
 // Scalarisation. Work counts the scalar nodes that it would make.
 

@@ -40,8 +40,8 @@ template <class P, int N> class LoopRunner {
 
   /// Whether the rows may turn out to be short, and another axis long.
   static constexpr bool may_turn = [] {
-    for (int axis = 0; axis < loop.rank - 1 && !Body::length.is_constant() && Body::L::width > 1 && !Body::tiled;
-         ++axis) {
+    if (Body::length.is_constant() || Body::L::width == 1 || Body::tiled) return false;
+    for (int axis = 0; axis < loop.rank - 1; ++axis) {
       const IndexExpr extent = P::plan.exprs[loop.extents + axis];
       if (!extent.is_constant() || extent.value >= cost::shortest_turned_axis) return true;
     }

@@ -49,7 +49,11 @@ struct SearchSorted : OpaqueOp {
       const T low = descends ? value : table(i), high = descends ? table(i) : value;
       return After ? low <= high : low < high;
     };
-    if (guess > 0 && guess<count&& int{is_passed(guess - 1)}> int{is_passed(guess)}) return guess;
+    if (guess > 0 && guess < count) {
+      // One branch for both tests, as on unsorted values either alone is a toss of a coin.
+      const int before = is_passed(guess - 1), at = is_passed(guess);
+      if (before > at) return guess;
+    }
     if (detail::simd::isnan(value)) {
       while (!After && count > 0 && detail::simd::isnan(table(count - 1))) --count;
       return count;

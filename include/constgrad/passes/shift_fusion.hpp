@@ -31,7 +31,7 @@ class ShiftFusion {
   static constexpr bool grows = true;
 
   static constexpr bool applies(const Program& program) {
-    if (program.size > cost::most_blocked_nodes || !program.has(Role::add_to_slice)) return false;
+    if (program.size > cost::most_fused_nodes || !program.has(Role::add_to_slice)) return false;
     for (const bool is_fused : fused_shifts(program))
       if (is_fused) return true;
     return false;

@@ -16,7 +16,7 @@ class StretchFusion {
   static constexpr bool grows = true;
 
   static constexpr bool applies(const Program& program) {
-    if (program.size > cost::most_blocked_nodes) return false;
+    if (program.size > cost::most_fused_nodes) return false;
     for (int id = 0; id < program.size; ++id)
       if (program.nodes[id].rank > 0 && may_be_idle(program, id) &&
           (program.role(id) == Role::sum || is_cheap(program, program.input(id, 0))))
@@ -33,7 +33,7 @@ class StretchFusion {
       if (from.role(id) == Role::broadcast && may_be_idle(from, id))
         return fusion.stretched(id, to.shape_node(from.mapped_extents(id, new_id)), 0);
       const int shape = from.role(id) == Role::sum && from.nodes[id].batch_axes() == 0
-                            ? fusion.shape_before_sums(from.input(id, 0), 0)
+                            ? fusion.shape_before_sums(from.input(id, 0))
                             : absent;
       if (shape == absent) return to.copy(from, id, new_id);
       return to.with_shape<op::Sum>(fusion.unsummed(from.input(id, 0), shape, 0), from.mapped_extents(id, new_id));
@@ -90,9 +90,9 @@ class StretchFusion {
   }
 
   /// The shape of what the innermost of those sums adds up, or `absent` if there is none.
-  constexpr int shape_before_sums(int id, int depth) const {
-    if (linear_operand(id, depth) == absent) return absent;
-    for (; linear_operand(id, depth) != absent; ++depth) id = from_.input(id, linear_operand(id, depth));
+  constexpr int shape_before_sums(int id) const {
+    if (linear_operand(id, 0) == absent) return absent;
+    for (int depth = 0; linear_operand(id, depth) != absent; ++depth) id = from_.input(id, linear_operand(id, depth));
     return to_.shape_node(from_.mapped_extents(id, new_id_));
   }
 

@@ -35,6 +35,15 @@ template <Lane T, int W> CONSTGRAD_INLINE Factored<T, W> factor_any(Pack<T, W> x
   return {select(x > 0 && x < infinity<T>, finite, special), significand};
 }
 
+/// The quicker of the two that serves every lane.
+template <Lane T, int W> CONSTGRAD_INLINE Factored<T, W> factor_lanes(Pack<T, W> x) {
+  Factored<T, W> parts = factor_normal(x);
+  if (!all(is_positive_normal(x))) [[unlikely]] {
+    parts = factor_any(x);
+  }
+  return parts;
+}
+
 /// k log 2 + log(1 + f), for 1 + f in [sqrt(1/2), sqrt(2)].
 /// With s = f / (2 + f), log(1 + f) = 2 atanh s = f - s (f - R(s^2)), so the error of s only touches the small term.
 template <Lane T, int W> CONSTGRAD_INLINE Pack<T, W> log_reduced(Pack<T, W> k, Pack<T, W> f) {
@@ -50,19 +59,13 @@ template <Lane T, int W> CONSTGRAD_INLINE Pack<T, W> log_reduced(Pack<T, W> k, P
 }
 
 template <Lane T, int W> CONSTGRAD_INLINE Pack<T, W> log(Pack<T, W> x) {
-  Factored<T, W> parts = factor_normal(x);
-  if (!all(is_positive_normal(x))) [[unlikely]] {
-    parts = factor_any(x);
-  }
+  const Factored<T, W> parts = factor_lanes(x);
   return log_reduced(parts.exponent, rounded(parts.significand - 1));
 }
 
 /// It is exact at the powers of two.
 template <Lane T, int W> CONSTGRAD_INLINE Pack<T, W> log2(Pack<T, W> x) {
-  Factored<T, W> parts = factor_normal(x);
-  if (!all(is_positive_normal(x))) [[unlikely]] {
-    parts = factor_any(x);
-  }
+  const Factored<T, W> parts = factor_lanes(x);
   return mul_add(log_reduced(Pack<T, W>(0), rounded(parts.significand - 1)), log2_e<T>, parts.exponent);
 }
 
