@@ -40,12 +40,12 @@ template <class P, int N> class LoopRunner {
 
   /// Whether the rows may turn out to be short, and another axis long.
   static constexpr bool may_turn = [] {
-    if (Body::length.is_constant() || Body::L::width == 1 || Body::tiled) return false;
-    for (int axis = 0; axis < loop.rank - 1; ++axis) {
-      const IndexExpr extent = P::plan.exprs[loop.extents + axis];
-      if (!extent.is_constant() || extent.value >= cost::shortest_turned_axis) return true;
+    bool may_be_long = false;
+    for (int axis = 1; axis < loop.rank; ++axis) {
+      const IndexExpr extent = P::plan.exprs[loop.extents + axis - 1];
+      may_be_long |= !extent.is_constant() || extent.value >= cost::shortest_turned_axis;
     }
-    return false;
+    return may_be_long && !Body::length.is_constant() && Body::L::width > 1 && !Body::tiled;
   }();
 
   template <class F> CONSTGRAD_INLINE static auto arguments(F& frame) {
