@@ -1,4 +1,4 @@
-// Loops whose rows turn out to be short, and so run along another axis.
+// Loops whose rows turn out to be short, and so are joined, or run along another axis.
 #include "support/check.hpp"
 #include "support/plan.hpp"
 
@@ -7,7 +7,17 @@ using test::Compilation, test::near;
 
 namespace {
 constexpr int has_packs = cg::detail::simd::lanes<double> > 1 ? 1 : 0;
-}
+
+struct CountPacks : cg::ElementwiseOp {
+  static constexpr std::string_view name = "CountPacks";
+  static constexpr bool packed = true;
+  static inline int packs = 0;
+  template <class T> static T eval(T x) {
+    ++packs;
+    return x;
+  }
+};
+}  // namespace
 
 TEST_CASE("short rows: broadcasts and reductions along either axis, on both sides of each threshold") {
   constexpr auto f = cg::compile([](auto x, auto down, auto across) {
@@ -24,6 +34,35 @@ TEST_CASE("short rows: broadcasts and reductions along either axis, on both side
       CHECK(near(f(x, down, across), std::tuple(z, z.rowwise().sum().eval(), z.colwise().maxCoeff().eval(), z.sum())));
     }
   }
+}
+
+TEST_CASE("short rows: joined rows repeat an operand, and gather a reduction, that has only one") {
+  constexpr auto f = cg::compile([](auto x, auto gain) {
+    const auto z = x.colwise() * gain + 1;
+    return std::tuple{z, z.rowwise().sum(), z.rowwise().minCoeff(), z.sum()};
+  });
+  for (const int rows : {1, 3, 8, 15, 16, 17}) {
+    for (const int cols : {31, 32, 80, 256, 601}) {
+      CAPTURE(rows, cols);
+      const ArrayXXd x = ArrayXXd::Random(rows, cols);
+      const ArrayXd gain = ArrayXd::Random(rows);
+      const ArrayXXd z = x.colwise() * gain + 1;
+      CHECK(near(f(x, gain), std::tuple(z, z.rowwise().sum().eval(), z.rowwise().minCoeff().eval(), z.sum())));
+    }
+  }
+}
+
+TEST_CASE("short rows: they fill their packs") {
+  constexpr int width = cg::detail::simd::lanes<double>, cols = 1024;
+  const auto packs_of = [](const auto& f, const auto&... arguments) {
+    CountPacks::packs = 0;
+    cg::compile(f)(arguments...);
+    return CountPacks::packs;
+  };
+  const auto joined = [](auto x, auto down) { return cg::Op<CountPacks>{}(x.colwise() * down); };
+  CHECK(packs_of(joined, ArrayXXd::Ones(9, cols).eval(), ArrayXd::Ones(9).eval()) == 9 * cols / width);
+  const auto turned = [](auto x, auto across) { return cg::Op<CountPacks>{}(x.rowwise() * across.transpose()); };
+  CHECK(packs_of(turned, ArrayXXd::Ones(3, cols).eval(), ArrayXd::Ones(cols).eval()) == 3 * cols / width);
 }
 
 TEST_CASE("short rows: the nearest of a few centres, whose differences are never stored") {

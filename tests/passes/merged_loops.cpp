@@ -1,3 +1,5 @@
+#include <constgrad/debug/explain.hpp>
+
 #include "support/check.hpp"
 #include "support/plan.hpp"
 
@@ -56,4 +58,18 @@ TEST_CASE("merged loops: states that start equal may part, and a loop may need a
     return std::tuple{first, second, third, cg::repeat(n, mix, first, a, b)};
   };
   CHECK(near(cg::compile(f)(2.0, 3.0, 2), std::tuple(14.0, 20.0, 14.0, 32.0, 14.0, 24.0, 26.0, 128.0), 0));
+}
+
+TEST_CASE("dead arguments: the gradient of a sum over nested loops does not compute the sum") {
+  constexpr auto energy = [](auto x) {
+    const auto row = [](auto total, auto i, auto v) {
+      return cg::for_loop(i, [](auto sum, auto j, auto k, auto u) { return sum + cg::sin(u[k] - u[j]); }, total, i, v);
+    };
+    return cg::for_loop(x.size(), row, x[0], x);
+  };
+  const Eigen::VectorXd x{{1, 2, 4}};
+  const double a = std::cos(1.0), b = std::cos(3.0), c = std::cos(2.0);
+  CHECK(near(cg::grad(energy)(x), Eigen::VectorXd{{1 - a - b, a - c, b + c}}));
+  CHECK_FALSE(test::contains(cg::explain(cg::grad(energy), x), "sin("));
+  CHECK(test::contains(cg::explain(cg::value_and_grad(energy), x), "sin("));
 }

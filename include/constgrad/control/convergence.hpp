@@ -220,9 +220,7 @@ struct Converging<Scan<Body, Carries, Sequences, Backward>, Ints<1, On...>> {
 
 /// Whether each extent of the op's results is uniform, or is the count of a stack that only loops of that count read.
 constexpr bool has_convergent_shapes(const Program& program, int id, const bool* varies) {
-  const auto is_loop = [&](int op) {
-    return program.role(op) == Role::forward_loop || program.role(op) == Role::backward_loop;
-  };
+  const auto is_loop = [&](int op) { return is_counted_loop(program.role(op)); };
   for (const int result : program.results_of(id)) {
     for (int axis = 0; axis < program.nodes[result].rank; ++axis) {
       const int count = program.extent(result, axis);

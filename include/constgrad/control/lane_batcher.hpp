@@ -41,7 +41,7 @@ constexpr List<bool> find_totals(const Program& program, const List<bool>& summe
       for (int k = 0; is_total[id] && k < 2; ++k) ++summing_uses[program.input(id, k)];
     } else if (updated.user != absent) {
       const OpInfo& op = *program.nodes[updated.user].op;
-      const bool is_loop = op.role == Role::forward_loop || op.role == Role::backward_loop;
+      const bool is_loop = is_counted_loop(op.role);
       is_total[id] =
           op.role == Role::add_to_slice || is_op<op::ScatterAdd>(op) || (is_loop && only_adds(program, id, updated));
       if (is_total[id]) ++summing_uses[program.input(updated.user, updated.k)];

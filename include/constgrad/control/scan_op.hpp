@@ -27,6 +27,7 @@ template <StaticProgram Body, int Carries, int Sequences, bool Backward> struct 
   static constexpr Role role = Backward ? Role::backward_loop : Role::forward_loop;
   static constexpr int results = Body::program.output_count, carries = Carries, sequences = Sequences;
   static constexpr int body_size = Body::program.size;
+  static constexpr const Program* loop_body = &Body::program;
   static constexpr Program body() { return Body::program; }
   static constexpr Passes passes = passes_of<Body>;
   template <template <class> class Map> using WithBodies = Scan<Map<Body>, Carries, Sequences, Backward>;

@@ -151,6 +151,8 @@ inline constexpr int most_light_loop_steps = 12;
 inline constexpr Index longest_turned_row = 6, shortest_turned_axis = 32, turned_tile_length = 256;
 /// A stencil's terms wait in a tile of this many entries, which stays in the nearest cache.
 inline constexpr Index tile_entries = 256;
+/// Rows up to this length are joined where their strides allow. A tile holds one for each lane of the widest pack.
+inline constexpr Index longest_joined_row = tile_entries / 16;
 /// A copy of up to this many entries is written out as packs.
 inline constexpr Index most_unrolled_copy_entries = 64;
 /// How many runs of extents or strides the planner searches for an equal one. The search is linear.

@@ -1,6 +1,7 @@
 // Starting a fused loop: its arguments, and which copy of its code runs.
 #pragma once
 #include <constgrad/exec/frame.hpp>
+#include <constgrad/exec/joined_rows.hpp>
 #include <constgrad/exec/segmented_loop.hpp>
 #include <constgrad/exec/turned_loop.hpp>
 
@@ -12,6 +13,7 @@ template <class P, int N> class LoopRunner {
   static constexpr const Step* steps = P::plan.bodies.data + loop.first_step;
   using Body = LoopBody<P, loop.code>;
   using Uniforms = typename Body::template All<Step::uniform>;
+  using Joined = JoinedRows<P, loop.code>;
   using Turned = TurnedLoop<P, loop.code>;
 
   template <class F, int... A, int... U, int... K>
@@ -56,8 +58,7 @@ template <class P, int N> class LoopRunner {
   template <class F>
   static void run_piece([[maybe_unused]] F& frame, const typename Kernel::Arguments& piece,
                         [[maybe_unused]] Index first) {
-    if constexpr (may_turn)
-      if (Turned::is_quicker(piece)) return Turned::run(piece);
+    if (ran_short_rows(piece)) return;
     if constexpr (loop.is_segmented) {
       SegmentedLoop<P, N>::run(frame, piece, first);
     } else {
@@ -73,7 +74,7 @@ template <class P, int N> class LoopRunner {
         loop.is_tiny || (RunsOften && P::plan.loops.size <= cost::most_inlined_loops && loop.rank <= 2 && !Body::tiled);
     constexpr int short_width = choose_lanes(loop.dtypes, Body::length, true).width;
     if constexpr (may_turn)
-      if (Turned::is_quicker(arguments(frame))) return Turned::run(arguments(frame));
+      if (ran_short_rows(arguments(frame))) return;
     if constexpr (loop.is_segmented) {
       SegmentedLoop<P, N>::run(frame, arguments(frame), 0);
     } else if constexpr (!is_inlined) {
@@ -85,6 +86,22 @@ template <class P, int N> class LoopRunner {
     } else {
       Kernel::run_out_of_line(arguments(frame));
     }
+  }
+
+ private:
+  /// Runs the loop and returns true, if it has many short rows.
+  CONSTGRAD_INLINE static bool ran_short_rows([[maybe_unused]] const typename Kernel::Arguments& given) {
+    if constexpr (may_turn) {
+      if (Joined::applies(given)) {
+        Joined::run(given);
+        return true;
+      }
+      if (Turned::is_quicker(given)) {
+        Turned::run(given);
+        return true;
+      }
+    }
+    return false;
   }
 };
 

@@ -22,6 +22,7 @@ class Builder;
 class Magnitudes;
 struct EntryMatrix;
 struct OpInfo;
+struct Program;
 
 /// How an op is evaluated. The evaluator acts on this alone.
 enum class Category {
@@ -106,6 +107,9 @@ constexpr bool is_arithmetic(Role role) {
   return role == Role::add || role == Role::sub || role == Role::mul || role == Role::div || role == Role::neg;
 }
 
+/// A loop whose number of steps is known when it starts.
+constexpr bool is_counted_loop(Role role) { return role == Role::forward_loop || role == Role::backward_loop; }
+
 /// How an opaque op wants its operands laid out. Any that is not gets copied.
 enum class Needs {
   dense,        ///< column-major up to rank 2, and row-major above
@@ -122,7 +126,9 @@ struct OpDefaults {
   static constexpr Role role = Role::none;
   static constexpr Needs needs = Needs::dense;
   static constexpr int results = 1;
-  static constexpr int body_size = 0;  ///< of a loop, in nodes
+  static constexpr int body_size = 0;                   ///< of a loop, in nodes
+  static constexpr const Program* loop_body = nullptr;  ///< the body of a loop that has a count
+  static constexpr int carries = 0;                     ///< of a loop
   /// Up to this order of its first operand, `unrolled(attributes, builder, operands)` gives its entries from theirs.
   static constexpr int unrolled_order = 0;
   static constexpr int unrolled_rank = 2;  ///< of that operand
@@ -220,7 +226,8 @@ struct OpInfo {
   Category category;
   Role role;
   Needs needs;
-  int results, body_size, unrolled_order, unrolled_rank;
+  int results, body_size, carries, unrolled_order, unrolled_rank;
+  const Program* loop_body;
   bool floating, commutes, can_fail, overwrites, selective, runs_bodies, holds_norm_slope, takes_usage;
   bool masks, steep, moves_entries, holds_kink_product;
   Kink kink;
@@ -313,8 +320,10 @@ inline constexpr OpInfo info_key{
     .needs = O::needs,
     .results = O::results,
     .body_size = O::body_size,
+    .carries = O::carries,
     .unrolled_order = O::unrolled_order,
     .unrolled_rank = O::unrolled_rank,
+    .loop_body = O::loop_body,
     .floating = O::floating,
     .commutes = O::commutes,
     .can_fail = O::can_fail,

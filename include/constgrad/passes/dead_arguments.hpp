@@ -7,6 +7,7 @@
 #pragma once
 #include <algorithm>
 #include <constgrad/ir/in_place.hpp>
+#include <constgrad/passes/loop_liveness.hpp>
 #include <constgrad/passes/options.hpp>
 #include <constgrad/passes/rewrite.hpp>
 
@@ -14,16 +15,12 @@ namespace constgrad::detail {
 
 /// What an op with a body keeps of its results, and drops of its arguments.
 struct Narrowing {
-  /// Of the loop `id` of `outer`. Liveness across its steps is a fixed point.
+  /// Of the loop `id` of `outer`.
   static constexpr Narrowing of_loop(const Program& outer, int id, const Program& body, int carries, int sequences) {
-    List<bool> is_kept = used_results(outer, id), live(body.size);
-    for (bool grew = true; grew;) {
-      mark_live(body, is_kept, live);
-      grew = false;
-      for (int k = 0; k < carries; ++k)
-        if (!is_kept[k] && live[body.argument(k)]) grew = is_kept[k] = true;
-    }
+    const LoopLiveness liveness(body, carries, used_results(outer, id));
+    const List<bool>&is_kept = liveness.is_kept, &live = liveness.is_live;
     Narrowing found(body, is_kept);
+    found.pays = std::find(is_kept.begin(), is_kept.end(), false) != is_kept.end() && liveness.has_dead_work();
     for (int k = 0; k < carries; ++k) {
       if (is_kept[k]) continue;
       found.dropped.push(k);
@@ -101,7 +98,7 @@ struct Narrowing {
   Program model;  ///< a body, for its arguments
   List<int> kept, dropped;
   int carries = 0, sequences = 0;  ///< that a loop has left
-  bool pays = false;               ///< a small value costs less than another body would take to compile
+  bool pays = false;               ///< a count costs less than another body would take to compile
 
  private:
   constexpr Narrowing(const Program& body, const List<bool>& is_kept) : model(body) {
@@ -125,7 +122,7 @@ struct Narrowing {
   constexpr bool is_dropped(int k) const { return std::find(dropped.begin(), dropped.end(), k) != dropped.end(); }
 };
 
-/// The live ops with a body that have a large result that nothing reads, or large zeros or a stack for an operand.
+/// The live ops with a body that have a result that nothing reads, or large zeros or a stack for an operand.
 constexpr List<int> narrowing_candidates(const Program& program) {
   List<int> ids, uses;
   for (int id = 0; id < program.size; ++id) {
@@ -134,7 +131,7 @@ constexpr List<int> narrowing_candidates(const Program& program) {
     bool is_used = false, may_pay = false;
     for (const int result : program.results_of(id)) {
       is_used = is_used || uses[result] > 0;
-      may_pay = may_pay || (uses[result] == 0 && is_large(program, result));
+      may_pay = may_pay || (uses[result] == 0 && (is_counted_loop(program.role(id)) || is_large(program, result)));
     }
     for (const int operand : program.inputs_of(id))
       may_pay = may_pay || Narrowing::is_large_zero_fill(program, operand) || Narrowing::is_stack(program, operand);
@@ -172,7 +169,7 @@ class DeadArgumentElimination {
 
   template <StaticProgram P, int Id> struct Narrowed {
     using O = typename CallAt<P::program.nodes[Id].op>::Op;
-    static constexpr bool is_loop = O::role == Role::forward_loop || O::role == Role::backward_loop;
+    static constexpr bool is_loop = is_counted_loop(O::role);
 
     static constexpr Narrowing narrowing() {
       if constexpr (is_loop) {

@@ -20,7 +20,7 @@ constexpr List<int> long_loops(const Program& program) {
   List<int> ids;
   for (int id = 0; id < program.size; ++id) {
     const Role role = program.nodes[id].op->role;
-    if ((role != Role::forward_loop && role != Role::backward_loop) || counting_loop(program, id) != absent) continue;
+    if (!is_counted_loop(role) || counting_loop(program, id) != absent) continue;
     const int count = program.input(id, 0);
     const bool is_capped = same(program.nodes[count].op, op_info<ExtentArithmetic, ExtentArithmetic::min>) &&
                            (is_at_most_one(program.input(count, 0)) || is_at_most_one(program.input(count, 1)));

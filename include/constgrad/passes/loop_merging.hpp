@@ -28,8 +28,7 @@ class LoopMerging {
   static constexpr List<int> first_group(const Program& program) {
     List<int> loops;
     for (int id = 0; id < program.size; ++id)
-      if (program.nodes[id].op->role == Role::forward_loop || program.nodes[id].op->role == Role::backward_loop)
-        loops.push(id);
+      if (is_counted_loop(program.role(id))) loops.push(id);
     if (loops.size < 2) return {};
 
     const List<bool> live = program.live_nodes();

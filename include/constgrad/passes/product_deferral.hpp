@@ -94,7 +94,7 @@ class ProductDeferral {
     List<int> ids;
     for (int id = 0; id < program.size; ++id) {
       const Node& node = program.nodes[id];
-      if (!node.in_gradient || (node.op->role != Role::forward_loop && node.op->role != Role::backward_loop)) continue;
+      if (!node.in_gradient || !is_counted_loop(node.op->role)) continue;
       bool has_matrix = false;
       for (int k = 0; k < node.op->results; ++k) {
         const int result = program.result(id, k);

@@ -25,9 +25,7 @@ struct LoopInside {
   int carries = 0, sums = 0, sequences = 0;
 };
 
-constexpr bool is_loop_or_batch(Role role) {
-  return role == Role::batch || role == Role::forward_loop || role == Role::backward_loop;
-}
+constexpr bool is_loop_or_batch(Role role) { return role == Role::batch || is_counted_loop(role); }
 
 template <StaticProgram P> class LoopsOf {
   static constexpr FixedList<int, P::program.size> ids = [] {
