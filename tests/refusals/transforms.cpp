@@ -39,10 +39,9 @@ void mistakes() {
 #elif CASE == 9   // "no gradient registered" "Unknown"
   (void)cg::grad([](auto x) { return cg::repeat(3, [](auto s) { return cg::Op<Unknown>{}(s); }, x); })(1.0);
 #elif CASE == 10  // "captures"
-  (void)cg::grad([](auto xs, auto k) {
-    const auto [last, all] = cg::scan([k](auto s, auto x) { return std::tuple{s * k, x}; }, k, xs);
-    return last + all.sum();
-  })(Vector2d{}, 1.0);
+  const Vector2d data;
+  const auto [last, all] = cg::scan([data](auto s, auto x) { return std::tuple{s * data[0], x}; }, 1.0, Vector2d{});
+  (void)(last + all.sum());
 #elif CASE == 11  // "must name its axis"
   (void)cg::vmap(same)(Eigen::MatrixXd{});
 #elif CASE == 12  // "for each argument"

@@ -2,6 +2,7 @@
 #pragma once
 #include <bit>
 #include <constgrad/compile/diagnostic.hpp>
+#include <constgrad/compile/replay.hpp>
 #include <constgrad/ops/join.hpp>
 #include <constgrad/ops/members.hpp>
 #include <constgrad/trace/structs.hpp>
@@ -69,14 +70,27 @@ template <class F, class... In> struct Tracer {
   }
   using Result = decltype(call(std::declval<In>()...));
 
-  template <ProgramSizes Sizes> static constexpr auto run() {
-    Trace trace;
+  static constexpr void record(Trace& trace) {
     [[maybe_unused]] int position = 0;
     const boost::hana::basic_tuple<In...> arguments{argument_tree<In>(trace, position)...};
     const Result result = boost::hana::unpack(arguments, &call);
     InsertionPoint point(trace);
     trace.outputs = leaf_nodes(point, result);
-    return trace.store<Sizes>(trace.first_fault());
+  }
+
+  template <ProgramSizes Sizes> static constexpr auto run() {
+    Trace trace;
+    record(trace);
+    if (!trace.has_closures) return trace.store<Sizes>(trace.first_fault());
+    return store_draft<Sizes>(trace);
+  }
+
+  /// If it differs from the draft's, a body has changed what it captured.
+  static constexpr std::uint64_t fingerprint_without_bodies() {
+    Trace trace;
+    trace.skips_bodies = true;
+    record(trace);
+    return fingerprint(trace);
   }
 };
 
@@ -84,6 +98,7 @@ struct Measurement {
   ProgramSizes room;  ///< that the Program fits in
   bool too_large;
   TraceFault fault;
+  bool is_draft;
 };
 
 /// Even nvcc's holds most rules.
@@ -92,13 +107,14 @@ inline constexpr ProgramSizes first_trace_room = first_room({48, 128, 8});
 constexpr Measurement measurement(const auto& stored) {
   const ProgramSizes needed = stored.sizes(), first = first_trace_room;
   const bool fits = needed[0] <= first[0] && needed[1] <= first[1] && needed[2] <= first[2];
-  return {fits ? first : needed, stored.weight > node_limit, stored.fault};
+  return {fits ? first : needed, stored.weight > node_limit, stored.fault, stored.draft.is_one};
 }
 
 template <Measurement M> struct Measured {
   static constexpr ProgramSizes sizes = M.room;
   static constexpr bool too_large = M.too_large;
   static constexpr TraceFault fault = M.fault;
+  static constexpr bool is_draft = M.is_draft;
 };
 
 // A function that is not constant fails in `measure` quietly, where calling it would give three errors and none of
@@ -137,21 +153,54 @@ template <class F, class... In> struct ProgramOf {
 #endif
 };
 
-template <class F, class... In> constexpr auto diagnose_trace() {
-  if constexpr (any_refused(Leaves<In...>{})) {
-    return Diagnosed<AlreadyRefused>{};
-  } else if constexpr (std::is_class_v<F> && !Stateless<F>) {
-    return Diagnosed<Captures<F>>{};
-  } else if constexpr (!std::is_class_v<F> || !std::is_invocable_v<F, In&...>) {
+template <class F, class... In> struct DraftOf {
+  static constexpr const auto& stored = kept_trace<Tracer<F, In...>, Traced<F, In...>::Measure::sizes>;
+  static constexpr Program program = stored.view();
+};
+
+/// F, with ops in place of the placeholders of its draft.
+template <class F> struct Replayed : BuiltIn {
+  template <class... In> constexpr auto operator()(const In&... in) const {
+    using Draft = DraftOf<F, In...>;
+    InsertionPoint(in...).trace().has_transpose = Draft::stored.draft.has_transpose;
+    return Replay<Draft, 0>::template call<typename Traced<F, In...>::Result>(in...);
+  }
+};
+
+template <class F, class... In>
+  requires(Traced<F, In...>::Measure::is_draft)
+struct ProgramOf<F, In...> : ProgramOf<Replayed<F>, In...> {};
+
+/// What the types alone say against calling F on these handles.
+template <class F, class... In> constexpr auto diagnose_call() {
+  if constexpr (!std::is_class_v<F> || !std::is_invocable_v<F, In&...>) {
     return Diagnosed<NotGeneric<F, In...>>{};
   } else if constexpr (std::is_void_v<std::invoke_result_t<F, In&...>>) {
     return Diagnosed<ReturnsNothing<F>>{};
   } else if constexpr (!all_traceable(Leaves<std::remove_cvref_t<std::invoke_result_t<F, In&...>>>{})) {
     return Diagnosed<UnsupportedValue<std::invoke_result_t<F, In&...>>>{};
+  } else {
+    return Diagnosed<>{};
+  }
+}
+
+template <class F, class... In> constexpr auto diagnose_trace() {
+  if constexpr (any_refused(Leaves<In...>{})) {
+    return Diagnosed<AlreadyRefused>{};
+  } else if constexpr (std::is_class_v<F> && !Stateless<F>) {
+    return Diagnosed<Captures<F>>{};
+  } else if constexpr (!std::is_void_v<typename decltype(diagnose_call<F, In...>())::type>) {
+    return diagnose_call<F, In...>();
   } else if constexpr (any_refused(Leaves<typename Tracer<F, In...>::Result>{})) {
     return Diagnosed<AlreadyRefused>{};
   } else if constexpr (std::is_same_v<typename Traced<F, In...>::Measure, Empty>) {
     return Diagnosed<NotConstexpr<F>>{};
+  } else if constexpr (Traced<F, In...>::Measure::fault == TraceFault::already_refused) {
+    return Diagnosed<AlreadyRefused>{};
+  } else if constexpr (Traced<F, In...>::Measure::fault == TraceFault::write_to_capture) {
+    return Diagnosed<AssignToCapture<F>>{};
+  } else if constexpr (Traced<F, In...>::Measure::fault == TraceFault::nothing_traced) {
+    return Diagnosed<NothingTraced<F>>{};
   } else if constexpr (Traced<F, In...>::Measure::fault == TraceFault::write_to_constant) {
     return Diagnosed<AssignToPart<F>>{};
   } else if constexpr (Traced<F, In...>::Measure::fault == TraceFault::aliasing) {
@@ -160,8 +209,12 @@ template <class F, class... In> constexpr auto diagnose_trace() {
     return Diagnosed<LinearIndexByRows<F>>{};
   } else if constexpr (Traced<F, In...>::Measure::too_large) {
     return Diagnosed<TooManyNodes<F>>{};
-  } else {
+  } else if constexpr (!Traced<F, In...>::Measure::is_draft) {
     return Diagnosed<>{};
+  } else if constexpr (DraftOf<F, In...>::stored.draft.fingerprint != Tracer<F, In...>::fingerprint_without_bodies()) {
+    return Diagnosed<AssignToCapture<F>>{};
+  } else {
+    return diagnose_trace<Replayed<F>, In...>();
   }
 }
 

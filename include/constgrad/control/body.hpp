@@ -75,7 +75,7 @@ constexpr List<List<int>> output_extents(Builder& builder, const Program& body, 
 constexpr List<int> record_with_body(Builder& builder, const OpInfo* op, const Program& body, List<int> operands,
                                      const List<List<int>>& extents) {
   for (int& operand : operands) operand = widened(builder, operand);
-  builder.jacobians |= body.jacobians;
+  builder.note_call(body, operands.data + operands.size - body.argument_count());
   List<DType> dtypes;
   for (int k = 0; k < body.output_count; ++k) dtypes.push(body.nodes[body.outputs[k]].dtype);
   return consecutive(builder.add_results(op, operands, dtypes.data, extents), body.output_count);

@@ -78,6 +78,7 @@ constexpr List<int> record_cond(Builder& builder, int predicate, const List<int>
   if constexpr (Then::program.output_count == 0) {
     return {};
   } else {
+    builder.note_call(Else::program, arguments.data);
     List<List<int>> extents = output_extents(builder, Then::program, arguments.data);
     const List<List<int>> others = output_extents(builder, Else::program, arguments.data);
     for (int k = 0; k < extents.size; ++k)

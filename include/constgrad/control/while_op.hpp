@@ -66,7 +66,8 @@ template <StaticProgram Test, StaticProgram Body>
 constexpr List<int> record_while(Builder& builder, List<int> operands) {
   constexpr int carries = Body::program.output_count;
   using Marked = std::conditional_t<needs_marks<Body, carries>(), AroundOps<Body>, Body>;
-  builder.jacobians |= Body::program.jacobians;
+  builder.note_call(Test::program, operands.data);
+  builder.note_call(Body::program, operands.data);
   List<DType> dtypes;
   List<List<int>> extents;
   for (int& operand : operands) operand = widened(builder, operand);

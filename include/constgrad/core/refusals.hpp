@@ -56,8 +56,14 @@ CONSTGRAD_REFUSAL(ComplexJacobian,
                   "separately, or use cg::vjp or cg::jvp.");
 CONSTGRAD_REFUSAL(Captures,
                   "the function captures data, which the compiler cannot see. Wrap it in cg::untraced, or pass the "
-                  "data as arguments, or attach it with cg::bind. A loop or a branch hands its last arguments on to "
-                  "its body. Capture other functions by value.");
+                  "data as arguments, or attach it with cg::bind. Capture other functions by value. Only the body of a "
+                  "loop, a branch or a batch inside a traced function may capture handles.");
+CONSTGRAD_REFUSAL(AssignToCapture,
+                  "the body of a loop, a branch or a batch assigns to a variable that it captured. A body is recorded "
+                  "once, so that would not happen at each step. Make the variable part of the state or the result.");
+CONSTGRAD_REFUSAL(NothingTraced,
+                  "a body captures, but neither its operands nor its result depend on the function's arguments. Pass "
+                  "the numbers that it captures as its last arguments, or use a plain C++ loop.");
 CONSTGRAD_REFUSAL(NotConstexpr,
                   "the function calls something that is not constexpr, or is far past the limit of 8,000 nodes or "
                   "Clang's -fconstexpr-steps. Wrap it in cg::untraced. Or mark helpers constexpr, use cg::sqrt and its "

@@ -220,11 +220,20 @@ class Builder : public NodeTable {
     return extent(arguments[node.extent_argument()], node.extent_axis());
   }
 
-  /// Inlines the `live` nodes of `from`, called on `arguments`. Returns where each of them is here.
-  constexpr List<int> inline_nodes(const Program& from, const int* arguments, const List<bool>& live) {
+  /// Takes over what `from` has noted of itself, when it runs on `arguments`.
+  constexpr void note_call(const Program& from, const int* arguments) {
+    jacobians |= from.jacobians;
+    if (from.has_linear_index) note_call(from, arguments, from.live_nodes(Effects::ignore));
+  }
+  constexpr void note_call(const Program& from, const int* arguments, const List<bool>& live) {
     for (int id = 0; from.has_linear_index && id < from.size; ++id)
       if (live.data[id] && from.role(id) == Role::argument) note_linear_index(arguments[from.position(id)]);
     jacobians |= from.jacobians;
+  }
+
+  /// Inlines the `live` nodes of `from`, called on `arguments`. Returns where each of them is here.
+  constexpr List<int> inline_nodes(const Program& from, const int* arguments, const List<bool>& live) {
+    note_call(from, arguments, live);
     List<int> new_id(from.size);
     for (int id = 0; id < from.size; ++id)
       new_id.data[id] = live.data[id] ? inline_node(from, id, new_id.data, arguments) : absent;

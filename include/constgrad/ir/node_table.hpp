@@ -107,6 +107,13 @@ class NodeTable {
     }
   }
 
+  static constexpr unsigned hash_of(long double number) {
+    // nvcc cannot order a NaN while compiling, and an overflow in the conversion would not be constant.
+    if (number != number || number > 1e300L || number < -1e300L) return 0;
+    const auto bits = __builtin_bit_cast(std::uint64_t, static_cast<double>(number));
+    return static_cast<unsigned>(bits ^ bits >> 32);
+  }
+
   List<Node> nodes;
   List<int> links, outputs;
   bool in_gradient = false;              ///< new nodes are a derivative rule's. See GradientScope
@@ -124,13 +131,6 @@ class NodeTable {
     unsigned hash;
     int next;  ///< in its bucket
   };
-
-  static constexpr unsigned hash_of(long double number) {
-    // nvcc cannot order a NaN while compiling, and an overflow in the conversion would not be constant.
-    if (number != number || number > 1e300L || number < -1e300L) return 0;
-    const auto bits = __builtin_bit_cast(std::uint64_t, static_cast<double>(number));
-    return static_cast<unsigned>(bits ^ bits >> 32);
-  }
 
   constexpr bool equal(const Node& known, const NewNode& node, const int* operands) const {
     if (known.dtype != node.dtype || known.arity != node.arity || !same(known.op, node.op)) return false;

@@ -95,6 +95,7 @@ enum class Role {
   custom_gradient,
   untraced,
   // With a body.
+  closure_call,
   block_loop,
   batch,
   forward_loop,

@@ -2,6 +2,7 @@
 #pragma once
 #include <array>
 #include <constgrad/ir/program.hpp>
+#include <cstdint>
 
 namespace constgrad::detail {
 
@@ -27,6 +28,15 @@ enum class TraceFault {
   write_to_constant,  ///< see ops/assignment.hpp
   aliasing,           ///< see trace/aliases.hpp
   linear_index,       ///< see ops/indexing.hpp
+  write_to_capture,   ///< see transforms/closures.hpp, for this and the next
+  nothing_traced,
+  already_refused,
+};
+
+/// See compile/draft.hpp.
+struct DraftFacts {
+  bool is_one = false, has_transpose = false;
+  std::uint64_t fingerprint = 0;
 };
 
 template <ProgramSizes Sizes> struct StoredProgram {
@@ -42,6 +52,7 @@ template <ProgramSizes Sizes> struct StoredProgram {
   bool has_linear_index;
   unsigned jacobians;
   TraceFault fault;
+  DraftFacts draft{};
 };
 
 /// A type with a constant `program`. Programs travel this way, as a large template argument would end up in symbol

@@ -88,7 +88,8 @@ class Aliases {
   }
 
   int last_name = 0;
-  int changes = 0;  ///< the writes in this book, and in those of the constants that its trace keeps
+  int last_captured = 0;  ///< the handles up to this name are older than the body that is being recorded
+  int changes = 0;        ///< the writes in this book, and in those of the constants that its trace keeps
   Aliases* keeper = this;
 
  private:

@@ -5,8 +5,8 @@
 
 namespace constgrad::detail {
 
-/// The trace that one operation goes into: that of the function being traced, if an operand is in it. Otherwise an
-/// operand's trace of constants, or a new one.
+/// The trace that one operation goes into: that of the innermost function or body being traced, if an operand is in it
+/// or around it. Otherwise an operand's trace of constants, or a new one.
 class InsertionPoint {
  public:
   /// The operands are handles, numbers, or trees of them.
@@ -40,7 +40,7 @@ class InsertionPoint {
     if (is_final_) return;
     const Ref& operand = handle.ref();
     if (operand.id == absent || (is_found_ && operand.owns)) return;
-    trace_ = operand.trace;
+    trace_ = operand.trace->has_inner ? &operand.trace->innermost() : operand.trace;
     is_found_ = true;
     is_final_ = !operand.owns;
   }
@@ -55,8 +55,10 @@ class InsertionPoint {
     owns_ = true;
   }
 
-  /// Copies a constant over from the trace that its handle owns.
+  /// Captures a traced value, or copies a constant over from the trace that its handle owns.
   constexpr int import(const Ref& ref) {
+    if (!ref.owns) return trace_->capture(*ref.trace, ref.id);
+    trace_->has_closures = trace_->has_closures || ref.trace->has_closures;
     trace_->keep(*ref.trace);
     trace_->report(ref.trace->fault);
     const Program from = ref.trace->view();

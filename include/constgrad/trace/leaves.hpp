@@ -239,6 +239,14 @@ template <class... T> constexpr List<int> leaf_nodes([[maybe_unused]] InsertionP
 
 template <int I, class... T> using Nth = std::tuple_element_t<I, std::tuple<T...>>;
 
+/// Calls `f(std::tuple of the first N, the rest...)`.
+template <int N, class F, class... A> constexpr auto split_arguments(const F& f, const A&... arguments) {
+  const auto all = std::tie(arguments...);
+  return [&]<int... First, int... Rest>(Ints<First...>, Ints<Rest...>) {
+    return f(std::tuple<Nth<First, A...>...>{std::get<First>(all)...}, std::get<N + Rest>(all)...);
+  }(Count<N>{}, Count<int{sizeof...(A)} - N>{});
+}
+
 }  // namespace detail
 
 /// Marks the second half of a `std::tuple{result, aux(extra)}`, which no transform differentiates.

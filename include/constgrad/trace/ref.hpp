@@ -1,71 +1,8 @@
 // What a handle holds.
 #pragma once
-#include <constgrad/ir/builder.hpp>
-#include <constgrad/trace/aliases.hpp>
-#include <constgrad/trace/magnitudes.hpp>
+#include <constgrad/trace/trace.hpp>
 
 namespace constgrad::detail {
-
-/// A handle that a trace owns, so that a member can return it by reference. GCC 12 cannot run a virtual destructor.
-struct OwnedByTrace {
-  void (*destroy)(OwnedByTrace*);
-};
-
-/// The Builder that a function's handles record into, with what only they need of it.
-struct Trace : Builder {
-  using Builder::Builder;
-
-  constexpr ~Trace() {
-    for (OwnedByTrace* const handle : owned_) handle->destroy(handle);
-    for (Trace* const constants : kept_)
-      if (--constants->owners == 0) delete constants;
-  }
-
-  /// A copy of `value` that lasts as long as the trace.
-  template <class T> constexpr T& own(const T& value) {
-    auto* const held = new Held<T>{{&Held<T>::release}, value};
-    owned_.push(held);
-    return held->value;
-  }
-
-  /// A function's trace keeps a trace of constants alive, once its handles may refer to that one's.
-  constexpr void keep(Trace& constants) {
-    if (owners > 0 || constants.owners == 0 || constants.is_kept) return;
-    constants.is_kept = true;
-    constants.aliases.keeper = &aliases;
-    aliases.changes += constants.aliases.changes;
-    ++constants.owners;
-    kept_.push(&constants);
-  }
-
-  /// The first fault stays.
-  constexpr void report(TraceFault found) {
-    if (fault == TraceFault::none) fault = found;
-  }
-
-  /// Its own, or else one of the constants that it keeps.
-  constexpr TraceFault first_fault() {
-    for (const Trace* const constants : kept_) report(constants->fault);
-    if (indexes_transpose && has_transpose) report(TraceFault::linear_index);
-    return fault;
-  }
-
-  Aliases aliases;
-  Magnitudes magnitudes{*this};
-  TraceFault fault = TraceFault::none;
-  int owners = 0;  ///< the handles that keep a trace of constants alive. 0 for the trace of a function
-  bool is_kept = false;
-  bool has_transpose = false;  ///< so a matrix may be one that Eigen would store by rows
-
- private:
-  template <class T> struct Held : OwnedByTrace {
-    static constexpr void release(OwnedByTrace* base) { delete static_cast<Held*>(base); }
-    T value;
-  };
-
-  List<OwnedByTrace*> owned_;
-  List<Trace*> kept_;
-};
 
 struct Ref;
 
@@ -107,6 +44,7 @@ struct Ref {
   /// Takes the other's value. It keeps its name if the book of that name is sure to last.
   constexpr void take(const Ref& other) {
     const bool is_traced = other.id != absent && !other.owns;
+    if (name.id > 0 && name.id <= name.book->last_captured) trace->report(TraceFault::write_to_capture);
     if (owns && is_traced) other.trace->keep(*trace);
     const bool keeps_name = id != absent && (is_traced || (other.id != absent && same(trace, other.trace)));
     if (other.owns && !is_reference) ++other.trace->owners;

@@ -3,6 +3,7 @@
 #include <constgrad/autodiff/differentiation.hpp>
 #include <constgrad/control/cond_rules.hpp>
 #include <constgrad/transforms/bind.hpp>
+#include <constgrad/transforms/closures.hpp>
 
 namespace constgrad {
 namespace detail {
@@ -16,6 +17,9 @@ struct CondName {
 };
 
 template <class F, class G> struct Branching : BuiltIn {
+  template <class... Other> using Of = Branching<Other...>;
+  template <class P, class... A> static auto body_arguments(P, A...) -> Types<A...>;
+
   template <class P, class... A> constexpr auto operator()(const P& predicate, const A&... arguments) const {
     using Diagnostic = typename FirstOf<TraceDiagnostic<F, A...>, TraceDiagnostic<G, A...>>::type;
     if constexpr (!std::is_void_v<Diagnostic>) {
@@ -45,8 +49,8 @@ template <class F, class G> struct Branching : BuiltIn {
 
 /// `f(args...)` if `predicate` holds, and otherwise `g(args...)`. The other one does not run.
 template <Value P, Transformable F, Transformable G, class... Args>
-[[nodiscard]] constexpr auto cond(const P& predicate, const F& /*f*/, const G& /*g*/, const Args&... args) {
-  return detail::Transformed<detail::Branching<detail::FunctionIn<F>, detail::FunctionIn<G>>>{}(predicate, args...);
+[[nodiscard]] constexpr auto cond(const P& predicate, const F& f, const G& g, const Args&... args) {
+  return detail::call_with_bodies<detail::Branching<void, void>>(std::tie(f, g), predicate, args...);
 }
 
 }  // namespace constgrad

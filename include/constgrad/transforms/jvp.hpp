@@ -31,14 +31,6 @@ constexpr auto push_forward(const Tangents& tangents, const In&... in) {
   }
 }
 
-/// Calls `f(std::tuple of the first N, the rest...)`.
-template <int N, class F, class... A> constexpr auto split_arguments(const F& f, const A&... arguments) {
-  const auto all = std::tie(arguments...);
-  return [&]<int... First, int... Rest>(Ints<First...>, Ints<Rest...>) {
-    return f(std::tuple<Nth<First, A...>...>{std::get<First>(all)...}, std::get<N + Rest>(all)...);
-  }(Count<N>{}, Count<int{sizeof...(A)} - N>{});
-}
-
 template <class Chosen, bool WithValue> struct Jvp {
   template <class F> struct Of : BuiltIn {
     template <class... A> using Hint = ValueAnd<WithValue, Natural>;

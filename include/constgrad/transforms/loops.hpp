@@ -15,6 +15,10 @@ template <class Step> struct Counting : BuiltIn {
 };
 
 template <class Step, Memory M> struct Indexed : BuiltIn {
+  template <class... Other> using Of = Indexed<Other..., M>;
+  template <class N, class First, class... A, class I = Integer<First>>
+  static auto body_arguments(N, First, A...) -> Types<typename Settled<Step, false, First, I, A...>::State, I, A...>;
+
   template <class First, class... A>
   constexpr auto operator()(const auto& n, const First& first, const A&... arguments) const {
     using S = Settled<Step, false, First, Integer<Step>, A...>;
@@ -42,6 +46,10 @@ template <class Test> struct AsCondition : BuiltIn {
 };
 
 template <class Test, class Step> struct Iterating : BuiltIn {
+  template <class... Other> using Of = Iterating<Other...>;
+  template <class First, class... A>
+  static auto body_arguments(First, A...) -> Types<typename Settled<Step, false, First, A...>::State, A...>;
+
   template <class First, class... A> constexpr auto operator()(const First& first, const A&... arguments) const {
     using S = Settled<Step, false, First, A...>;
     using State = typename S::State;
@@ -80,15 +88,14 @@ template <class Test, class Step> struct Iterating : BuiltIn {
 
 /// `state = step(state, i, args...)` for i from 0 to n - 1.
 template <Memory M = Memory::every_step, Value N, Transformable Step, class State, class... Args>
-[[nodiscard]] constexpr auto for_loop(const N& n, const Step& /*step*/, const State& state, const Args&... args) {
-  return detail::Transformed<detail::Indexed<detail::FunctionIn<Step>, M>>{}(n, state, args...);
+[[nodiscard]] constexpr auto for_loop(const N& n, const Step& step, const State& state, const Args&... args) {
+  return detail::call_with_bodies<detail::Indexed<void, M>>(std::tie(step), n, state, args...);
 }
 
 /// `state = step(state, args...)` for as long as `test(state, args...)` holds.
 template <Transformable Test, Transformable Step, class State, class... Args>
-[[nodiscard]] constexpr auto while_loop(const Test& /*test*/, const Step& /*step*/, const State& state,
-                                        const Args&... args) {
-  return detail::Transformed<detail::Iterating<detail::FunctionIn<Test>, detail::FunctionIn<Step>>>{}(state, args...);
+[[nodiscard]] constexpr auto while_loop(const Test& test, const Step& step, const State& state, const Args&... args) {
+  return detail::call_with_bodies<detail::Iterating<void, void>>(std::tie(test, step), state, args...);
 }
 
 }  // namespace constgrad

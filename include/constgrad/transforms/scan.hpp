@@ -3,6 +3,7 @@
 #include <constgrad/autodiff/differentiation.hpp>
 #include <constgrad/control/checkpoints.hpp>
 #include <constgrad/transforms/bind.hpp>
+#include <constgrad/transforms/closures.hpp>
 
 namespace constgrad {
 
@@ -121,6 +122,9 @@ constexpr auto block_size(const auto& count) { return cast<Index>(constgrad::sqr
 
 template <class Step, bool Backward, Memory M> struct Scanning : BuiltIn {
   template <class... A> using Hint = std::tuple<Natural, Natural>;
+  template <class... Other> using Of = Scanning<Other..., Backward, M>;
+  template <class First, class Xs, class... A, class X = typename MapTree<ToSlice, Xs>::type>
+  static auto body_arguments(First, Xs, A...) -> Types<typename Settled<Step, true, First, X, A...>::State, X, A...>;
 
   template <class First, class Xs, class... A>
   constexpr auto operator()(const First& first, const Xs& xs, const A&... arguments) const {
@@ -166,6 +170,10 @@ template <class Step> struct RepeatBlock : BuiltIn {
 };
 
 template <class Step, Memory M> struct Repeating : BuiltIn {
+  template <class... Other> using Of = Repeating<Other..., M>;
+  template <class N, class First, class... A>
+  static auto body_arguments(N, First, A...) -> Types<typename Settled<Step, false, First, A...>::State, A...>;
+
   static constexpr std::string_view name = RepeatName::name;
   static constexpr Shape shape(const Shape& n) { return {nonnegative(n.value())}; }
   static constexpr auto checked(const auto& n) { return traced_extent<0>(derive_shape<Repeating>(n)); }
@@ -201,9 +209,9 @@ template <class Step, Memory M> struct Repeating : BuiltIn {
 /// `{state, y} = step(state, x, args...)` for each x along axis 0 of `xs`. Returns `{state, ys}`.
 template <Direction D = Direction::forward, Memory M = Memory::every_step, Transformable Step, class State, class Xs,
           class... Args>
-[[nodiscard]] constexpr auto scan(const Step& /*step*/, const State& state, const Xs& xs, const Args&... args) {
-  return detail::Transformed<detail::Scanning<detail::FunctionIn<Step>, D == Direction::backward, M>>{}(state, xs,
-                                                                                                        args...);
+[[nodiscard]] constexpr auto scan(const Step& step, const State& state, const Xs& xs, const Args&... args) {
+  return detail::call_with_bodies<detail::Scanning<void, D == Direction::backward, M>>(std::tie(step), state, xs,
+                                                                                       args...);
 }
 template <Memory M, Transformable Step, class State, class Xs, class... Args>
 [[nodiscard]] constexpr auto scan(const Step& step, const State& state, const Xs& xs, const Args&... args) {
@@ -212,8 +220,8 @@ template <Memory M, Transformable Step, class State, class Xs, class... Args>
 
 /// `state = step(state, args...)`, n times.
 template <Memory M = Memory::every_step, Value N, Transformable Step, class State, class... Args>
-[[nodiscard]] constexpr auto repeat(const N& n, const Step& /*step*/, const State& state, const Args&... args) {
-  return detail::Transformed<detail::Repeating<detail::FunctionIn<Step>, M>>{}(n, state, args...);
+[[nodiscard]] constexpr auto repeat(const N& n, const Step& step, const State& state, const Args&... args) {
+  return detail::call_with_bodies<detail::Repeating<void, M>>(std::tie(step), n, state, args...);
 }
 
 }  // namespace constgrad

@@ -29,6 +29,12 @@ template <Index Axis, class T> constexpr auto batch_first(const T& tree) {
   }
 }
 
+/// What one call gets of an argument.
+template <Index Axis, class T>
+auto element_of(const T& tree) ->
+    typename std::conditional_t<Axis == shared, std::type_identity<T>,
+                                MapTree<ToSlice, decltype(batch_first<Axis>(tree))>>::type;
+
 /// A tree of results with each batch of columns turned from rows back into columns.
 template <class Each, class T> constexpr auto as_columns(const T& tree) {
   if constexpr (IsBranch<T>) {
@@ -85,6 +91,12 @@ template <int Bound, Index... Axes> struct Mapping {
         return ((is_eigen_matrix<A>() && axis(K, sizeof...(A)) != shared) || ...);
       }(Count<sizeof...(A)>{});
       return Diagnosed<std::conditional_t<sizeof...(Axes) == 0 && vague, BatchAxes<A...>, void>>{};
+    }
+
+    template <class... In> static constexpr auto body_arguments(In... /*in*/) {
+      return []<int... K>(Ints<K...>) {
+        return Types<decltype(element_of<axis(K, sizeof...(In))>(std::declval<In>()))...>{};
+      }(Count<sizeof...(In)>{});
     }
 
     template <class... In> constexpr auto operator()(const In&... in) const {
@@ -147,14 +159,35 @@ template <int Bound, Index... Axes> struct Mapping {
   };
 };
 
+template <class F> inline constexpr bool is_bound = false;
+template <class G, class... Data> inline constexpr bool is_bound<Bound<G, Data...>> = true;
 template <class F> inline constexpr int bound_count = 0;
 template <class G, class... Data> inline constexpr int bound_count<Bound<G, Data...>> = sizeof...(Data);
+
+/// A batch of a function that captures. As it holds that function, no other transform takes it.
+template <class F, Index... Axes> struct MappedClosure {
+  template <class... Converted> using Of = typename Mapping<1, Axes...>::template Of<Converted...>;
+
+  template <class... A> constexpr auto operator()(const A&... arguments) const {
+    if constexpr (any_handle(Leaves<A...>{}) && all_traceable(Leaves<A...>{})) {
+      return call_closures<MappedClosure>(std::tie(f), arguments...);
+    } else {
+      return refuse<Captures<F>>();
+    }
+  }
+
+  F f;
+};
 
 }  // namespace detail
 
 /// f over a batch. There is an axis, or `shared`, for each argument. With none, each is mapped over axis 0.
 template <Index... Axes, Transformable F> constexpr auto vmap(const F& f) {
-  return detail::transform<detail::Mapping<detail::bound_count<F>, Axes...>::template Of>(f);
+  if constexpr (detail::Closure<F> && !detail::is_bound<F>) {
+    return detail::MappedClosure<F, Axes...>{f};
+  } else {
+    return detail::transform<detail::Mapping<detail::bound_count<F>, Axes...>::template Of>(f);
+  }
 }
 
 }  // namespace constgrad
