@@ -3,6 +3,8 @@
     #if CASE == 0                       compiles
     #elif CASE == 1  // "text" "more"   one error, which starts with `constgrad:` and says "text";
     #endif                              "more" is anywhere in the output, and so is a line of this case
+
+A case whose line ends in `first` may give more errors after ours.
 """
 import argparse
 import re
@@ -22,6 +24,7 @@ class Case:
     number: int
     texts: list[str]
     lines: set[int]
+    may_have_more: bool = False
 
 
 def cases_in(source: str) -> list[Case]:
@@ -32,6 +35,7 @@ def cases_in(source: str) -> list[Case]:
         if found := re.match(r"\s*#\s*(?:el)?if CASE == (\d+)(.*)", line):
             case = cases.setdefault(int(found[1]), Case(int(found[1]), [], set()))
             case.texts += re.findall(r'"([^"]+)"', found[2])
+            case.may_have_more |= found[2].endswith(" first")
             open_branches.append(case)
         elif re.match(r"\s*#\s*(if|elif|else)", line):
             open_branches.append(None)
@@ -47,7 +51,7 @@ def fault(case: Case, file_name: str, output: str) -> Optional[str]:
         return "it does not compile" if errors else None
     if not case.texts:
         return "the case names no text to look for"
-    if len(errors) != 1:
+    if not errors or (len(errors) > 1 and not case.may_have_more):
         return f"{len(errors)} errors, not 1"
     if not (ours := OUR_TEXT.search(errors[0])):
         return "the error does not start with 'constgrad:'"

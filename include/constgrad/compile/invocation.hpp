@@ -42,12 +42,17 @@ struct ToRefused {
   template <class H> using Of = Refused<H>;
 };
 
+template <class Fn, class... In>
+concept HasResultType = !any_refused(Leaves<In...>{}) && Stateless<Fn> &&
+                        std::is_void_v<typename decltype(diagnose_call<Fn, In...>())::type>;
+
 /// Raises the diagnostic of Fn on the handles In. The placeholder has as much of the result's structure as is known.
 template <class Diagnostic, class Hint, class Fn = void, class... In> constexpr auto refuse_call() {
-  if constexpr (std::is_same_v<Diagnostic, AlreadyRefused> && !any_refused(Leaves<In...>{})) {
+  using Nothing = decltype(refuse<Diagnostic>());
+  if constexpr (HasResultType<Fn, In...>) {
     return typename Hinted<Hint, typename MapTree<ToRefused, typename Tracer<Fn, In...>::Result>::type>::type{};
   } else {
-    return typename Hinted<Hint, decltype(refuse<Diagnostic>())>::type{};
+    return typename Hinted<Hint, Nothing>::type{};
   }
 }
 

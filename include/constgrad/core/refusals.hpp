@@ -6,10 +6,16 @@ namespace constgrad::detail {
 template <class...> inline constexpr bool never = false;
 
 // The assertion is in a function that is named but never run. In the class, Clang would drop every caller as invalid,
-// and a second error would follow.
-#define CONSTGRAD_REFUSAL(Name, text)                                                     \
-  template <class... Culprit> struct Name {                                               \
-    static constexpr void say() { static_assert(never<Culprit...>, "constgrad: " text); } \
+// and a second error would follow. GCC would put that function off until after the caller's own errors, unless its type
+// is deduced.
+#if defined(__clang__) || defined(__NVCC__)
+#define CONSTGRAD_NO_RESULT void
+#else
+#define CONSTGRAD_NO_RESULT auto
+#endif
+#define CONSTGRAD_REFUSAL(Name, text)                                                                    \
+  template <class... Culprit> struct Name {                                                              \
+    static constexpr CONSTGRAD_NO_RESULT say() { static_assert(never<Culprit...>, "constgrad: " text); } \
   }
 
 CONSTGRAD_REFUSAL(IntegerArgument,
@@ -65,9 +71,10 @@ CONSTGRAD_REFUSAL(NothingTraced,
                   "a body captures, but neither its operands nor its result depend on the function's arguments. Pass "
                   "the numbers that it captures as its last arguments, or use a plain C++ loop.");
 CONSTGRAD_REFUSAL(NotConstexpr,
-                  "the function calls something that is not constexpr, or is far past the limit of 8,000 nodes or "
-                  "Clang's -fconstexpr-steps. Wrap it in cg::untraced. Or mark helpers constexpr, use cg::sqrt and its "
-                  "like on plain numbers, and "
+                  "the function builds an Eigen object or calls something that is not constexpr, or is far past the "
+                  "limit of 8,000 nodes or "
+                  "Clang's -fconstexpr-steps. Wrap it in cg::untraced. Or mark helpers constexpr, use cg::vector and "
+                  "cg::matrix for Eigen objects, cg::sqrt and its like on plain numbers, and "
                   "cg::for_loop for long loops. Define CONSTGRAD_SHOW_NOT_CONSTEXPR to have the compiler point at the "
                   "call. If an error comes before this one, mend that first.");
 CONSTGRAD_REFUSAL(TooManyNodes,
@@ -109,6 +116,17 @@ CONSTGRAD_REFUSAL(ViewOrCopy,
 CONSTGRAD_REFUSAL(LinearIndexByRows,
                   "m(i) counts the entries of a matrix in its order of storage, and here a matrix is row-major or "
                   "transposed. Write m(i, j), or m.reshaped()(i) to count down the columns.");
+CONSTGRAD_REFUSAL(EigenInTrace,
+                  "an Eigen object cannot be built inside a traced function. Write cg::vector(x, y, z), cg::zeros<3>() "
+                  "or cg::eye<3>(), or decltype(m)::Identity() and its like. Or pass the object as an argument.");
+CONSTGRAD_REFUSAL(NoMemory,
+                  "a traced value has no memory, and so no data(), strides or order of storage. In place of a pointer "
+                  "or a Map, index it, or take its segment(), block() or reshaped().");
+CONSTGRAD_REFUSAL(RandomEntries,
+                  "a traced function cannot draw random numbers. Draw them outside, and pass them as an argument.");
+CONSTGRAD_REFUSAL(IndexByPointer,
+                  "the index of an extreme is a traced value, which a plain integer cannot hold. Take it from "
+                  "cg::argmin or cg::argmax.");
 CONSTGRAD_REFUSAL(BadPosition,
                   "an argument index is not the position of an argument, or is repeated. Positions count from 0, and "
                   "leave out cotangents and tangents.");
@@ -152,5 +170,6 @@ CONSTGRAD_REFUSAL(StateMisfit,
                   "entries.");
 
 #undef CONSTGRAD_REFUSAL
+#undef CONSTGRAD_NO_RESULT
 
 }  // namespace constgrad::detail

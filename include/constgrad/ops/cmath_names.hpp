@@ -30,6 +30,14 @@ namespace constgrad::detail::handles {
 CONSTGRAD_CMATH_NAMES(CONSTGRAD_NAME)
 CONSTGRAD_ALIAS(fabs, abs)
 
+// Eigen's other functions of an array.
+template <Handle X> constexpr auto abs2(const X& x) { return x.abs2(); }
+template <Handle X> constexpr auto square(const X& x) { return x.square(); }
+template <Handle X> constexpr auto cube(const X& x) { return x.cube(); }
+template <Handle X> constexpr auto inverse(const X& x) { return x.inverse(); }
+template <Handle X> constexpr auto rsqrt(const X& x) { return x.rsqrt(); }
+template <Handle X> constexpr auto sign(const X& x) { return x.sign(); }
+
 template <class A, class B, class C>
   requires Operands<A, B, C>
 constexpr auto fma(const A& a, const B& b, const C& c) {

@@ -6,7 +6,7 @@
 /// They give a part, to which an assignment takes effect. Each takes indices, or nothing.
 #define CONSTGRAD_PART_MEMBERS(X) \
   X(x) X(y) X(z) X(w) X(row) X(col) X(diagonal) X(transpose) X(reverse) X(reshaped) X(real) X(imag) X(matrix) \
-  X(array) X(tensor)
+  X(array) X(tensor) X(coeff) X(coeffRef)
 
 /// The same, with sizes that may be template arguments. Each has a function of its name.
 #define CONSTGRAD_BLOCK_MEMBERS(X) \
@@ -29,6 +29,15 @@
 
 /// Those of them that take template arguments.
 #define CONSTGRAD_SIZED_VALUE_MEMBERS(X) X(lpNorm) X(replicate)
+
+/// They give a handle a new value. ops/predefined.hpp has a function of each name.
+#define CONSTGRAD_REPLACING_MEMBERS(X) \
+  X(adjointInPlace) X(conservativeResize) X(fill) X(normalize) X(resize) X(resizeLike) X(reverseInPlace) \
+  X(setConstant) X(setIdentity) X(setLinSpaced) X(setOnes) X(setRandom) X(setUnit) X(setZero) X(stableNormalize) \
+  X(transposeInPlace)
+
+/// They tell where the entries are in memory, and a handle refuses them.
+#define CONSTGRAD_MEMORY_MEMBERS(X) X(data) X(innerSize) X(innerStride) X(outerSize) X(outerStride)
 
 /// They give an object that is no value, and has members of its own.
 #define CONSTGRAD_STAGED_MEMBERS(X) X(asDiagonal) X(colwise) X(llt) X(matrixL) X(matrixU) X(rowwise)

@@ -4,12 +4,20 @@
 #include <constgrad/ops/as_diagonal.hpp>
 #include <constgrad/ops/assignment.hpp>
 #include <constgrad/ops/cmath_names.hpp>
+#include <constgrad/ops/comma_initialiser.hpp>
 #include <constgrad/ops/indexing.hpp>
 #include <constgrad/ops/linalg/members.hpp>
+#include <constgrad/ops/linalg/views.hpp>
 #include <constgrad/ops/member_names.hpp>
 #include <constgrad/ops/operators.hpp>
+#include <constgrad/ops/predefined.hpp>
 #include <constgrad/ops/vectorwise.hpp>
 #include <constgrad/trace/numeric_limits.hpp>
+
+namespace constgrad::detail {
+/// transforms/vmap.hpp defines it.
+template <class F> struct EachEntry;
+}  // namespace constgrad::detail
 
 namespace constgrad::detail::handles {
 
@@ -35,6 +43,21 @@ constexpr auto array(const auto& whole) { return as_kind<Kind::array>(whole); }
 constexpr auto tensor(const auto& whole) { return as_tensor(whole); }
 constexpr auto reverse(const auto& whole) { return constgrad::reverse(whole); }
 constexpr auto diagonal(const auto& whole) { return constgrad::diagonal(whole); }
+/// Above the main one if k is positive.
+constexpr auto diagonal(const auto& whole, const auto& k) {
+  const auto top = constgrad::max(-lift(k), 0), left = constgrad::max(lift(k), 0);
+  return constgrad::diagonal(constgrad::bottomRightCorner(whole, whole.rows() - top, whole.cols() - left));
+}
+template <Index K, class X> constexpr auto diagonal(const X& whole) {
+  constexpr Index rows = extent_of<X, 0> - std::max<Index>(-K, 0), cols = extent_of<X, -1> - std::max<Index>(K, 0);
+  if constexpr (StaticShapeOf<X>::fixed && rows >= 0 && cols >= 0) {
+    return constgrad::diagonal(constgrad::bottomRightCorner<rows, cols>(whole));
+  } else {
+    return diagonal(whole, K);
+  }
+}
+constexpr auto coeff(const auto& whole, const auto&... index) { return CallIndexing{}(whole, index...); }
+constexpr auto coeffRef(const auto& whole, const auto&... index) { return CallIndexing{}(whole, index...); }
 constexpr auto real(const auto& whole) { return constgrad::real(whole); }
 constexpr auto imag(const auto& whole) { return constgrad::imag(whole); }
 
@@ -46,7 +69,7 @@ constexpr auto reshaped(const auto& whole, const auto& rows, const auto& cols) {
 
 }  // namespace part_of
 
-template <class Self> class Members : public LinalgMembers<Self> {
+template <class Self> class Members : public LinalgMembers<Self>, public PredefinedMembers<Self> {
  public:
   // A constant for a fixed shape, and otherwise a traced integer.
   constexpr auto size() const { return count_over<Axes<>>(); }
@@ -84,6 +107,15 @@ template <class Self> class Members : public LinalgMembers<Self> {
   }                                                                                                                   \
   template <AxisIndex... I> constexpr decltype(auto) operator()(const I&... i) receiver {                             \
     return part<(OneIndex<I> && ...)>(static_cast<Self receiver>(*this), CallIndexing{}(unchecked(self()), i...));    \
+  }                                                                                                                   \
+  template <Index K> constexpr auto diagonal() receiver {                                                             \
+    return view_of(static_cast<Self receiver>(*this), part_of::diagonal<K>(unchecked(self())));                       \
+  }                                                                                                                   \
+  template <unsigned Mode> constexpr auto triangularView() receiver {                                                 \
+    return TriangularView<Self, Mode>(static_cast<Self receiver>(*this), std::in_place);                              \
+  }                                                                                                                   \
+  template <unsigned Side> constexpr auto selfadjointView() receiver {                                                \
+    return SelfAdjointView<Self, Side>(static_cast<Self receiver>(*this), std::in_place);                             \
   }                                                                                                                   \
   constexpr auto colwise() receiver { return Vectorwise<Self, 0>(static_cast<Self receiver>(*this), std::in_place); } \
   constexpr auto rowwise() receiver { return Vectorwise<Self, 1>(static_cast<Self receiver>(*this), std::in_place); }
@@ -143,6 +175,12 @@ template <class Self> class Members : public LinalgMembers<Self> {
   constexpr auto prod() const { return narrowed_like<Self>(constgrad::prod(self())); }
   constexpr auto minCoeff() const { return reduce_min(self()); }
   constexpr auto maxCoeff() const { return reduce_max(self()); }
+  template <class I, class... J> constexpr auto minCoeff(I* /*i*/, J*... /*j*/) const {
+    return refuse<IndexByPointer<I>>();
+  }
+  template <class I, class... J> constexpr auto maxCoeff(I* /*i*/, J*... /*j*/) const {
+    return refuse<IndexByPointer<I>>();
+  }
   constexpr auto all() const { return all_of(self()); }
   constexpr auto any() const { return any_of(self()); }
   constexpr auto count() const { return count_nonzero(self()); }
@@ -156,10 +194,12 @@ template <class Self> class Members : public LinalgMembers<Self> {
       return constgrad::dot(self(), other);
     }
   }
+  template <EigenDense Other> constexpr auto dot(const Other& /*other*/) const { return refuse<EigenInTrace<Other>>(); }
   constexpr auto squaredNorm() const { return narrowed_like<Self>(squared_norm(self())); }
   constexpr auto norm() const { return constgrad::norm(self()); }
   constexpr auto stableNorm() const { return norm(); }
   constexpr auto normalized() const { return constgrad::normalized(self()); }
+  constexpr auto stableNormalized() const { return normalized(); }
 
   constexpr auto cwiseProduct(const Traceable auto& other) const { return lazy(mul(self(), other), self(), other); }
   constexpr auto cwiseQuotient(const Traceable auto& other) const {
@@ -196,12 +236,16 @@ template <class Self> class Members : public LinalgMembers<Self> {
   constexpr auto logistic() const { return lazy(sigmoid(entries()), self()); }
   constexpr auto cube() const { return lazy(mul(constgrad::square(entries()), self()), self()); }
 
-  constexpr void setConstant(const Traceable auto& value) & { static_cast<Self&>(*this) = filled(value); }
-  constexpr void setConstant(const Traceable auto& value) && { static_cast<Self&&>(*this) = filled(value); }
-  constexpr void setZero() & { setConstant(0); }
-  constexpr void setZero() && { std::move(*this).setConstant(0); }
-  constexpr void setOnes() & { setConstant(1); }
-  constexpr void setOnes() && { std::move(*this).setConstant(1); }
+  /// f on each entry, as a batch. It gets a scalar handle, and may capture.
+  template <class F> constexpr auto unaryExpr(const F& f) const { return EachEntry<F>::call(f, self()); }
+  template <Handle Other, class F> constexpr auto binaryExpr(const Other& other, const F& f) const {
+    return EachEntry<F>::call(f, self(), other);
+  }
+
+#define CONSTGRAD_NO_MEMORY(name) \
+  constexpr auto name() const { return refuse<NoMemory<Self>>(); }
+  CONSTGRAD_MEMORY_MEMBERS(CONSTGRAD_NO_MEMORY)
+#undef CONSTGRAD_NO_MEMORY
 
   // Not templates, so that they beat std::min and std::max.
   friend constexpr auto min(const Self& a, const Self& b) { return constgrad::min(a, b); }
@@ -210,14 +254,10 @@ template <class Self> class Members : public LinalgMembers<Self> {
  private:
   constexpr const Self& self() const { return static_cast<const Self&>(*this); }
 
-  constexpr auto filled(const auto& value) const {
-    return fitted_to(as_tensor(unchecked(self())), Expr<ElementOf<Self>, ScalarShape>(value));
-  }
-
   /// Whether Eigen's member of this name returns a reference: to an entry, or to the object itself.
   template <class Part> static consteval bool is_reference(std::string_view member) {
     const bool may_be_itself = member == "matrix" || member == "array" || member == "real";
-    return member.size() == 1 || (may_be_itself && std::is_same_v<Part, Self>);
+    return member.size() == 1 || member.starts_with("coeff") || (may_be_itself && std::is_same_v<Part, Self>);
   }
 
   template <bool IsReference, class Source> static constexpr decltype(auto) part(Source&& source, const auto& taken) {

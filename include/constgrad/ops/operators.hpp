@@ -89,6 +89,27 @@ CONSTGRAD_OPERATOR(&&, logical_and)
 CONSTGRAD_OPERATOR(||, logical_or)
 #undef CONSTGRAD_OPERATOR
 
+/// A handle beside an Eigen object, which a traced function cannot build.
+template <class A, class B>
+concept MeetsEigen =
+    (Handle<std::remove_cvref_t<A>> && EigenDense<B>) || (EigenDense<std::remove_cvref_t<A>> && Handle<B>);
+
+#define CONSTGRAD_REFUSED_OPERATOR(symbol)                    \
+  template <class A, class B>                                 \
+    requires MeetsEigen<A, B>                                 \
+  constexpr auto operator symbol(A&& /*a*/, const B& /*b*/) { \
+    return refuse<EigenInTrace<A, B>>();                      \
+  }
+CONSTGRAD_REFUSED_OPERATOR(+)
+CONSTGRAD_REFUSED_OPERATOR(-)
+CONSTGRAD_REFUSED_OPERATOR(*)
+CONSTGRAD_REFUSED_OPERATOR(/)
+CONSTGRAD_REFUSED_OPERATOR(+=)
+CONSTGRAD_REFUSED_OPERATOR(-=)
+CONSTGRAD_REFUSED_OPERATOR(*=)
+CONSTGRAD_REFUSED_OPERATOR(/=)
+#undef CONSTGRAD_REFUSED_OPERATOR
+
 using compound::operator+=, compound::operator-=, compound::operator*=, compound::operator/=;
 
 }  // namespace handles

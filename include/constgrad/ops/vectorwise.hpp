@@ -38,6 +38,11 @@ template <class M, int Axis> class Vectorwise {
       return lazy(back(tile(grid(), 1, times)), matrix_);
     }
   }
+  template <Index Times> constexpr auto replicate() const {
+    return lazy(back(tile<(Axis == 0 ? Times : 1), (Axis == 0 ? 1 : Times)>(grid())), matrix_);
+  }
+  constexpr void reverseInPlace() const { write_to_part(matrix_, M(reverse()), Repeats::last_stays); }
+  constexpr void normalize() const { write_to_part(matrix_, M(normalized()), Repeats::last_stays); }
   constexpr auto normalized() const {
     return lazy(back(direction(grid(), constgrad::norm<Axis, keep>(grid()))), matrix_);
   }

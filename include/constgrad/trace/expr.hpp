@@ -1,6 +1,7 @@
 // The handle that a traced function computes with.
 #pragma once
 #include <constgrad/core/refusals.hpp>
+#include <constgrad/core/storage.hpp>
 #include <constgrad/trace/insertion_point.hpp>
 #include <constgrad/trace/shape.hpp>
 
@@ -59,7 +60,7 @@ concept IsRefused = Handle<X> && std::is_same_v<typename X::Scalar, Poison>;
 
 template <class Refusal> constexpr auto refuse() {
   if (false) Refusal::say();
-  return Refused<Refusal>(Ref());  // after an earlier error, GCC 12 finds the default constructors ambiguous
+  return Refused<Refusal>();
 }
 
 /// The node of `x` at `point`, in the dtype To.
@@ -123,12 +124,25 @@ template <class T, class F, class X> constexpr Ref conformed(const X& x) {
 template <class T, class F, class X> constexpr Expr<T, F> assigned_to_part(const Expr<T, F>& part, const X& x);
 template <class = void> constexpr void assign_to_handle(Ref& target, const Ref& value, DType dtype);
 
-template <class T, class F> constexpr Ref fixed_zeros() {
+template <class T> constexpr Ref empty_or_zeros(ScalarShape /*shape*/) { return Ref(); }
+template <class T, class F> constexpr Ref empty_or_zeros(F /*shape*/) {
   InsertionPoint point;
   Trace& trace = point.trace();
   List<int> extents;
-  for (int axis = 0; axis < F::rank; ++axis) extents.push(trace.index(F::extents[axis]));
+  for (int axis = 0; axis < F::rank; ++axis) extents.push(trace.index(F::extents[axis] < 0 ? 0 : F::extents[axis]));
   return point.ref(trace.filled(0, stored(dtype_of<T>), extents));
+}
+
+/// As Eigen's constructors: a fixed vector from its entries, or zeros from the sizes. ops/predefined.hpp defines it.
+template <class M, class... X> constexpr Ref constructed(const X&... x);
+
+/// Whether the constructor of a handle of the shape F takes these for its entries or its sizes.
+template <class F, class... X>
+concept EntriesOrSizes = F::rank > 0 && sizeof...(X) > 0 && (Traceable<X> && ...) && ((rank_of<X> == 0) && ...) &&
+                         (sizeof...(X) > 1 || (!F::fixed && (std::is_integral_v<ElementOf<X>> && ...)));
+
+template <class F> constexpr int eigen_extent(int axis) {
+  return axis >= F::rank ? 1 : F::extents[axis] < 0 ? Eigen::Dynamic : static_cast<int>(F::extents[axis]);
 }
 
 namespace handles {
@@ -139,17 +153,19 @@ template <class T, class F> class Expr : public Members<Expr<T, F>> {
   using HandleType = Expr;
   using Scalar = T;
   using ShapeType = F;
+  using RealScalar = RealOf<T>;
+  using Index = constgrad::Index;
+  static constexpr int RowsAtCompileTime = eigen_extent<F>(0), ColsAtCompileTime = eigen_extent<F>(1);
+  static constexpr int SizeAtCompileTime = F::fixed ? static_cast<int>(F::size) : Eigen::Dynamic;
 
-  constexpr Expr()
-    requires(F::rank == 0)
-  {}
-  constexpr Expr()
-    requires(F::rank > 0 && F::fixed)
-      : ref_(fixed_zeros<T, F>()) {}
+  constexpr Expr() : ref_(empty_or_zeros<T>(F{})) {}
+  template <class... X>
+    requires EntriesOrSizes<F, X...>
+  constexpr explicit(sizeof...(X) == 1) Expr(const X&... x) : ref_(constructed<Expr>(x...)) {}
   constexpr explicit Expr(const Ref& node) : ref_(node) {}
   constexpr Expr(const Expr& other) : ref_(other.ref_) {}
   template <Traceable X>
-    requires(Handle<X> || F::rank == 0)
+    requires(F::rank == 0 || (Handle<X> && !EntriesOrSizes<F, X>))
   constexpr Expr(const X& x) : ref_(conformed<T, F>(x)) {}
   constexpr ~Expr() = default;
 
@@ -158,9 +174,15 @@ template <class T, class F> class Expr : public Members<Expr<T, F>> {
     return *this;
   }
   template <Traceable X> constexpr Expr& operator=([[maybe_unused]] const X& x) & {
-    if constexpr (!IsRefused<X>) assign(conformed<T, F>(x));
+    if constexpr ((is_row<Expr> && is_column<X>) || (is_column<Expr> && is_row<X>)) {
+      *this = x.transpose();
+    } else if constexpr (!IsRefused<X>) {
+      assign(conformed<T, F>(x));
+    }
     return *this;
   }
+  // NOLINTNEXTLINE(misc-unconventional-assign-operator)
+  template <EigenDense X> constexpr auto operator=(const X& /*x*/) const& { return refuse<EigenInTrace<X>>(); }
   // NOLINTNEXTLINE(misc-unconventional-assign-operator): a part is a temporary
   template <Traceable X> constexpr Expr operator=(const X& x) && { return assigned_to_part(*this, x); }
 

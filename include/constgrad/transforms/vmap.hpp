@@ -190,4 +190,21 @@ template <Index... Axes, Transformable F> constexpr auto vmap(const F& f) {
   }
 }
 
+template <class F> struct detail::EachEntry {
+  struct SameShape {
+    static constexpr std::string_view name = "binaryExpr";
+    static constexpr Shape shape(const Shape& a, const Shape& b) { return match(a, b); }
+  };
+
+  template <class X, class... Y> static constexpr auto call(const F& f, const X& x, const Y&... y) {
+    const auto flat = [](const auto& array) { return Reshaping<-1>{}(as_tensor(array)); };
+    const auto entries = constgrad::vmap(f)(flat(x), flat(reshaped(y, derive_shape<SameShape>(x, y)))...);
+    if constexpr (IsRefused<decltype(entries)>) {
+      return entries;
+    } else {
+      return lazy(as_kind<kind_of<X>>(reshaped(entries, shape_of(x))), x, y...);
+    }
+  }
+};
+
 }  // namespace constgrad

@@ -16,6 +16,7 @@ template <class H, Triangle Side> struct Triangular : H {
 
   constexpr H toDenseMatrix() const { return *this; }
   constexpr auto solve(const Handle auto& b) const { return triangular_solve<Side>(toDenseMatrix(), b); }
+  template <class B> constexpr void solveInPlace(B&& b) const { std::forward<B>(b) = solve(b); }
   constexpr auto transpose() const { return flipped(H::transpose()); }
   constexpr auto adjoint() const { return flipped(H::adjoint()); }
 
@@ -35,6 +36,7 @@ template <class H, class Given> class LLT {
   /// Eigen factors in place, so above the diagonal this still holds the matrix.
   constexpr H matrixLLT() const { return constgrad::add(factor_, triu<1>(matrix_)); }
   constexpr auto solve(const Handle auto& b) const { return cholesky_solve(factor_, b); }
+  template <class B> constexpr void solveInPlace(B&& b) const { std::forward<B>(b) = solve(b); }
 
  private:
   H factor_;
@@ -47,6 +49,7 @@ template <class H> class Factored {
   constexpr explicit Factored(const H& matrix) : matrix_(matrix) {}
 
   constexpr auto solve(const Handle auto& b) const { return constgrad::solve(matrix_, b); }
+  template <class B> constexpr void solveInPlace(B&& b) const { std::forward<B>(b) = solve(b); }
   constexpr auto inverse() const { return constgrad::inverse(matrix_); }
   constexpr auto determinant() const { return det(matrix_); }
 
@@ -93,6 +96,9 @@ template <class Self> class LinalgMembers {
     } else {
       return constgrad::conj(constgrad::cross(operand(), other));
     }
+  }
+  template <EigenDense Other> constexpr auto cross(const Other& /*other*/) const {
+    return refuse<EigenInTrace<Other>>();
   }
 
  private:
