@@ -4,6 +4,14 @@
 namespace cg = constgrad;
 using Eigen::Matrix3d, Eigen::Vector3d;
 
+template <class T> struct Counted {
+  T mass;
+  int count;
+};
+template <class T> struct Loads {
+  std::vector<T> loads;
+};
+
 void trace(auto f) { (void)cg::compile(f)(Matrix3d()); }
 
 int main() {
@@ -46,9 +54,8 @@ int main() {
   });
 #elif CASE == 15  // "builds an Eigen object"
   trace([](auto m) {
-    Eigen::Matrix<decltype(m.sum()), 2, 1> v;
-    v << m(0, 0), m(1, 1);
-    return v.sum();
+    const Vector3d gravity(0, 0, -9.81);
+    return m * gravity.z();
   });
 #elif CASE == 16  // "fixed shapes"
   trace([](auto m) { return decltype(m)::Zero(2); });
@@ -74,5 +81,14 @@ int main() {
   });
 #elif CASE == 21  // "integer dtype" first
   const auto [da, db] = cg::jacobian<0, 1>([](auto a, auto b) { return a * b; })(1.0, 2);
+#elif CASE == 22  // "cannot read this struct" "ArgumentAt<1>" "Settings"
+  struct Settings {
+    double mass;
+  };
+  (void)cg::grad([](auto x, auto settings) { return x * settings.mass; })(1.0, Settings{});
+#elif CASE == 23  // "cannot read this struct" "ArgumentAt<1>" "Counted"
+  (void)cg::grad([](auto x, auto settings) { return x * settings.mass * settings.count; })(1.0, Counted<double>{});
+#elif CASE == 24  // "cannot read this struct" "ArgumentAt<0>"
+  const auto [value, slopes] = cg::value_and_grad([](auto s) { return s.loads[0]; })(Loads<double>{});
 #endif
 }

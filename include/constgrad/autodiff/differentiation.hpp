@@ -37,7 +37,6 @@ template <class T, class Where> constexpr auto first_integer() {
   }
 }
 
-template <int Position> struct ArgumentAt {};
 template <class T, class Where> using FirstInteger = typename decltype(first_integer<T, Where>())::type;
 
 template <int... I> constexpr bool valid_positions(int count) {

@@ -148,10 +148,20 @@ template <class Fn, class... A> constexpr auto diagnose_on_values() {
   }
 }
 
+/// A class that is neither a value, nor some container that we do not know.
+template <class... L> constexpr bool any_plain_struct(Types<L...> /*leaves*/) {
+  return ((
+              std::is_class_v<L> && !Value<L> && !requires { typename L::value_type; } &&
+              !requires { typename L::Scalar; }) ||
+          ...);
+}
+
 /// Fn on plain arguments of the types A.
 template <class Fn, Options O, class... A> struct Invocation {
   static constexpr auto diagnose() {
-    if constexpr (!all_plain(Leaves<A...>{})) {
+    if constexpr (!all_plain(Leaves<A...>{}) && any_plain_struct(Leaves<A...>{})) {
+      return Diagnosed<OpaqueArgument<A...>>{};
+    } else if constexpr (!all_plain(Leaves<A...>{})) {
       return Diagnosed<UnsupportedValue<A...>>{};
     } else if constexpr (!std::is_void_v<typename PlainDiagnosed<Fn, A...>::type>) {
       return PlainDiagnosed<Fn, A...>{};

@@ -173,7 +173,9 @@ struct ProgramOf<F, In...> : ProgramOf<Replayed<F>, In...> {};
 
 /// What the types alone say against calling F on these handles.
 template <class F, class... In> constexpr auto diagnose_call() {
-  if constexpr (!std::is_class_v<F> || !std::is_invocable_v<F, In&...>) {
+  if constexpr (!std::is_base_of_v<BuiltIn, F> && (has_opaque_struct<In> || ...)) {
+    return Diagnosed<OpaqueArgument<In...>>{};
+  } else if constexpr (!std::is_class_v<F> || !std::is_invocable_v<F, In&...>) {
     return Diagnosed<NotGeneric<F, In...>>{};
   } else if constexpr (std::is_void_v<std::invoke_result_t<F, In&...>>) {
     return Diagnosed<ReturnsNothing<F>>{};

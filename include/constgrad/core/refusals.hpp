@@ -135,8 +135,12 @@ CONSTGRAD_REFUSAL(ReturnsNothing,
                   "Return the result. A loop's step returns the new state.");
 CONSTGRAD_REFUSAL(UnsupportedValue,
                   "this type cannot be an argument or a result. Use a scalar, an Eigen object, a cg::Tensor, a "
-                  "contiguous std container, or a tuple or Hana struct of those. Inside a traced function, data "
+                  "contiguous std container, or a tuple or struct template of those. Inside a traced function, data "
                   "must come from the arguments.");
+CONSTGRAD_REFUSAL(OpaqueStruct,
+                  "a traced function cannot read this struct. Make it an aggregate template, as in `template <class T> "
+                  "struct S { T mass; Eigen::Vector3<T> axis; }`, whose members are all T, or std::arrays, Eigen "
+                  "objects or such structs of T. Pass any other member as an argument of its own.");
 CONSTGRAD_REFUSAL(BatchAxes,
                   "cg::vmap needs an axis or cg::shared for each argument, and at least one axis. An Eigen matrix must "
                   "name its axis: 0 to map over its rows, or 1 over its columns.");

@@ -10,10 +10,11 @@
 
 /// Calls X on each name. Vars and duals share the list.
 // clang-format off
-#define CONSTGRAD_CMATH_NAMES(X) \
+#define CONSTGRAD_CMATH_NAMES(X) CONSTGRAD_UNORDERED_NAMES(X) X(max) X(min)
+#define CONSTGRAD_UNORDERED_NAMES(X) \
   X(abs) X(acos) X(acosh) X(arg) X(asin) X(asinh) X(atan) X(atan2) X(atanh) X(cbrt) X(ceil) X(conj) X(copysign) \
   X(cos) X(cosh) X(erf) X(erfc) X(exp) X(exp2) X(expm1) X(floor) X(fmax) X(fmin) X(fmod) X(hypot) X(imag) \
-  X(isfinite) X(isinf) X(isnan) X(lgamma) X(log) X(log10) X(log1p) X(log2) X(max) X(min) X(pow) X(real) X(round) \
+  X(isfinite) X(isinf) X(isnan) X(lgamma) X(log) X(log10) X(log1p) X(log2) X(pow) X(real) X(round) \
   X(sin) X(sinh) X(sqrt) X(tan) X(tanh) X(tgamma) X(trunc)
 // clang-format on
 
@@ -42,6 +43,12 @@ template <class A, class B, class C>
   requires Operands<A, B, C>
 constexpr auto fma(const A& a, const B& b, const C& c) {
   return add(mul(lift(a), b), c);
+}
+
+template <class A, class B, class T>
+  requires Operands<A, B, T>
+constexpr auto lerp(const A& a, const B& b, const T& t) {
+  return add(mul(sub(1, lift(t)), a), mul(lift(t), b));
 }
 
 #undef CONSTGRAD_NAME

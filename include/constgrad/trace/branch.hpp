@@ -3,6 +3,10 @@
 #include <constgrad/core/list.hpp>
 #include <type_traits>
 
+// The children of an aggregate fill its arrays with no braces of their own.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wmissing-braces"
+
 namespace constgrad::detail {
 
 /// A specialisation has:
@@ -53,3 +57,5 @@ template <class T, class F> constexpr T make_tree(const F& next) {
 }
 
 }  // namespace constgrad::detail
+
+#pragma GCC diagnostic pop

@@ -2,7 +2,7 @@
 #pragma once
 #include <constgrad/ops/linalg/rotation.hpp>
 #include <constgrad/ops/norm.hpp>
-#include <constgrad/trace/leaves.hpp>
+#include <constgrad/trace/eigen_objects.hpp>
 
 namespace constgrad {
 namespace detail {
@@ -31,7 +31,12 @@ namespace handles {
 /// unit sphere too.
 template <class H> class Quaternion {
  public:
+  constexpr Quaternion() = default;
   constexpr explicit Quaternion(const H& given) : coeffs_(given) {}
+  constexpr Quaternion(const Traceable auto& real, const Traceable auto& i, const Traceable auto& j,
+                       const Traceable auto& k)
+      : coeffs_(i, j, k, real) {}
+  static constexpr Quaternion Identity() { return {1, 0, 0, 0}; }
   template <class Other> constexpr Quaternion(const Quaternion<Other>& other) : coeffs_(other.coeffs()) {}
 
   constexpr const H& coeffs() const { return coeffs_; }
@@ -53,6 +58,8 @@ template <class H> class Quaternion {
   }
 
   constexpr auto normalized() const { return around(constgrad::normalized(coeffs_)); }
+  constexpr void normalize() & { coeffs_.normalize(); }
+  constexpr Quaternion& setIdentity() & { return *this = Identity(); }
   constexpr auto conjugate() const { return around(constgrad::vector(-x(), -y(), -z(), w())); }
   /// As in Eigen, the inverse of zero is zero.
   constexpr auto inverse() const { return around(where(squaredNorm() == 0, 0, conjugate().coeffs() / squaredNorm())); }
@@ -93,6 +100,21 @@ template <class H> class Quaternion {
 };
 
 }  // namespace handles
+}  // namespace detail
+}  // namespace constgrad
+
+/// As trace/eigen_objects.hpp does for matrices.
+template <constgrad::detail::ScalarHandle H, int Options>
+class Eigen::Quaternion<H, Options> : public constgrad::detail::handles::Quaternion<Eigen::Matrix<H, 4, 1>> {
+ public:
+  using constgrad::detail::handles::Quaternion<Eigen::Matrix<H, 4, 1>>::Quaternion;
+  constexpr Quaternion() = default;
+  constexpr Quaternion(const constgrad::detail::handles::Quaternion<Eigen::Matrix<H, 4, 1>>& q)
+      : Quaternion(q.coeffs()) {}
+};
+
+namespace constgrad {
+namespace detail {
 
 /// Anything but four coefficients, such as a Jacobian's block, comes back as it is.
 template <class C> struct PlainQuaternion {
