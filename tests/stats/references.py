@@ -35,6 +35,10 @@ def around(centre: float, spread: float) -> float:
     return abs(either(centre + spread * uniform(-4, 4), centre + spread * uniform(-20, 20), centre * decades(-3, 2)))
 
 
+def scaled_bessel_point() -> list:
+    return [either(0, 1, uniform(-3, 3), uniform(-100, 100), uniform(200, 400)), either(decades(-3, 3), decades(2, 12))]
+
+
 def erfinv(x):
     """Newton's method on the logarithm of the tail, where mpmath's own is slow."""
     if abs(x) < 0.5:
@@ -150,6 +154,8 @@ FUNCTIONS = {
     "gammaincc": (gammaincc, 0, lambda: gamma_point(5)),
     "betainc": (betainc, 0, lambda: beta_point(4)),
     "bessel_i": (mp.besseli, 1, lambda: [either(0, 1, uniform(0, 3), uniform(0, 100)), decades(-10, 2.8)]),
+    "bessel_ie": (lambda order, x: mp.besseli(order, x) * exp(-x), 1, scaled_bessel_point),
+    "bessel_ke": (lambda order, x: mp.besselk(order, x) * exp(x), 1, scaled_bessel_point),
     "bessel_k": (mp.besselk, 1, lambda: [either(0.5, uniform(0, 3), uniform(0, 100)), decades(-10, 2.8)]),
     "normal_lpdf": (normal, 0, located),
     "normal_lcdf": (lambda y, mean, scale: log_ndtr((y - mean) / scale), 0, located),

@@ -19,5 +19,7 @@ TEST_CASE("the beta, incomplete and Bessel functions agree with mpmath over thei
   check_references<2>("gammaincc", cg::gammaincc, relative, {2e-15, 3e-13, 3e-13});
   check_references<3>("betainc", cg::betainc, relative, {2e-15, 3e-13, 3e-13});
   check_references<2, 1>("bessel_i", cg::bessel_i, relative, {1e-15, 3e-14, 5e-14});
+  check_references<2, 1>("bessel_ie", cg::bessel_ie, relative, {1e-15, 1e-14, 1e-13});
+  check_references<2, 1>("bessel_ke", cg::bessel_ke, relative, {1e-15, 1e-14, 1e-13});
   check_references<2, 1>("bessel_k", cg::bessel_k, relative, {1e-15, 3e-14, 5e-14});
 }

@@ -24,6 +24,8 @@ BUILDS_ON = {
     "untraced": ["dual", "tape"],
     "sparsity": ["control"],
     "solvers": ["untraced", "sparsity"],
+    "ode": ["transforms"],
+    "fft": ["transforms"],
     "stats": ["dual"],
     "sparse": ["dual"],
 }

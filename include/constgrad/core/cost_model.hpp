@@ -266,4 +266,19 @@ inline constexpr Index most_compiled_pattern_work = 4000;
 /// The Hessians of a chunk of elements have about this many entries, and so stay in the first cache.
 inline constexpr Index element_chunk_entries = 3072, longest_element_chunk = 256;
 
+// Fourier transforms.
+
+/// Above this prime factor of its length, a transform is quicker as a convolution.
+inline constexpr Index largest_direct_fft_factor = 23;
+/// Each thread keeps the tables for this many lengths, in each precision.
+inline constexpr unsigned kept_fft_plans = 8;
+
+// Differential equations.
+
+/// A system is integrated with its whole Jacobian if that has at most so many entries, and its product with the
+/// system's own takes at most so many multiplications. That is one pass, where reverse mode takes three.
+inline constexpr Index most_sensitivities = 512, most_sensitivity_work = 8192;
+/// There a step keeps its size while its error is between these shares of the tolerance.
+inline constexpr double least_steady_error = 0.4, most_steady_error = 0.85;
+
 }  // namespace constgrad::detail::cost

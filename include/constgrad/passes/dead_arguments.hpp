@@ -18,7 +18,8 @@ struct Narrowing {
   /// Of the loop `id` of `outer`.
   static constexpr Narrowing of_loop(const Program& outer, int id, const Program& body, int carries, int sequences) {
     const LoopLiveness liveness(body, carries, used_results(outer, id));
-    const List<bool>&is_kept = liveness.is_kept, &live = liveness.is_live;
+    const List<bool>& is_kept = liveness.is_kept();
+    const List<bool>& live = liveness.is_live();
     Narrowing found(body, is_kept);
     found.pays = std::find(is_kept.begin(), is_kept.end(), false) != is_kept.end() && liveness.has_dead_work();
     for (int k = 0; k < carries; ++k) {
@@ -150,7 +151,9 @@ class DeadArgumentElimination {
   static constexpr bool repeats = true;  // a dropped carry may have started from the result of an earlier loop
 
   template <StaticProgram P> static constexpr bool applies() {
-    return []<int... Id>(Ints<Id...>) { return (Narrowed<P, Id>::pays() || ...); }(IntsOf<&candidates_of<P>>{});
+    return []<int... Id>(Ints<Id...>) {
+      return (constant_of<Narrowed<P, Id>::pays()> || ...);
+    }(IntsOf<&candidates_of<P>>{});
   }
 
   template <StaticProgram P> static constexpr void run(Builder& to) {

@@ -1,5 +1,5 @@
 // Liveness analysis through the steps of a loop, and of the loops inside it. A carry is live if a used result depends
-// on it after any number of steps, which is a fixed point.
+// on it after any number of steps. A worklist visits each node once, however many steps that takes.
 #pragma once
 #include <constgrad/ir/in_place.hpp>
 
@@ -8,66 +8,106 @@ namespace constgrad::detail {
 class LoopLiveness {
  public:
   /// `is_used` says which of the loop's results something reads.
-  constexpr LoopLiveness(const Program& body, int carries, const List<bool>& is_used)
-      : is_kept(is_used), is_live(body.size), body_(body) {
-    for (bool grew = true; grew;) {
-      mark();
-      grew = false;
-      for (int k = 0; k < carries; ++k)
-        if (!is_kept[k] && is_live[body.argument(k)]) grew = is_kept[k] = true;
+  constexpr LoopLiveness(const Program& body, int carries, const List<bool>& is_used) {
+    open({body, carries, absent, absent});
+    for (int k = 0; k < is_used.size; ++k)
+      if (is_used[k]) keep(0, k);
+    while (pending_.size > 0) {
+      --pending_.size;
+      visit(pending_.data[pending_.size].scope, pending_.data[pending_.size].id);
     }
   }
+
+  /// By result.
+  constexpr const List<bool>& is_kept() const { return scopes_[0].is_kept; }
+  /// By node of the body.
+  constexpr const List<bool>& is_live() const { return scopes_[0].is_live; }
 
   /// Whether dropping the dead results would save more than a count.
   constexpr bool has_dead_work() const {
-    const List<bool> runs = body_.live_nodes();
-    for (int id = 0; id < body_.size; ++id) {
-      const Node& node = body_.nodes[id];
-      if (runs[id] && !is_live[id] && node.op->computes_values && family(node.dtype) != Family::integer) return true;
+    for (const Scope& scope : scopes_) {
+      const List<bool> runs = scope.body.live_nodes();
+      for (int id = 0; id < runs.size; ++id) {
+        if (!runs.data[id] || scope.is_live.data[id]) continue;
+        const Node& node = scope.body.nodes[id];
+        if (node.op->computes_values && family(node.dtype) != Family::integer) return true;
+      }
     }
-    return has_inner_saving_;
+    return false;
   }
-
-  List<bool> is_kept;  ///< by result
-  List<bool> is_live;  ///< by node of the body
 
  private:
-  constexpr void mark() {
-    for (int k = 0; k < is_kept.size; ++k)
-      if (is_kept[k]) is_live[body_.outputs[k]] = true;
-    has_inner_saving_ = false;
-    for (int id = body_.size; id-- > 0;) {
-      const Node& node = body_.nodes[id];
-      if (node.op->has_effect) is_live[id] = true;
-      if (!is_live[id]) continue;
-      const List<bool> is_dead = dead_operands(id);
-      for (int k = 0; k < node.arity; ++k)
-        if (k >= is_dead.size || !is_dead[k]) is_live[body_.input(id, k)] = true;
-      for (int k = 0; k < node.op->results; ++k) mark_extents(body_.result(id, k));
+  /// The body of the loop, or of one inside it.
+  struct Scope {
+    Program body;
+    int carries = 0;
+    int outer = 0, loop = 0;  ///< the scope around it, and its op's node there
+    List<bool> is_live{}, is_kept{};
+    List<int> inner{};  ///< by node: 1 more than the scope of a loop that has one
+  };
+  struct Place {
+    int scope, id;
+  };
+
+  constexpr int open(Scope scope) {
+    const Program body = scope.body;
+    scope.is_live = List<bool>(body.size);
+    scope.is_kept = List<bool>(body.output_count);
+    scope.inner = List<int>(body.size);
+    const int position = scopes_.insert(std::move(scope));
+    for (int id = 0; id < body.size; ++id)
+      if (body.nodes[id].op->has_effect) mark(position, id);
+    return position;
+  }
+
+  constexpr void mark(int scope, int id) {
+    bool& is_marked = scopes_.data[scope].is_live.data[id];
+    if (!is_marked) pending_.push({scope, id});
+    is_marked = true;
+  }
+
+  constexpr void keep(int scope, int result) {
+    scopes_[scope].is_kept[result] = true;
+    mark(scope, scopes_[scope].body.outputs[result]);
+  }
+
+  constexpr void visit(int scope, int id) {
+    const Program body = scopes_.data[scope].body;
+    const Node& node = body.nodes[id];
+    const Role role = node.op->role;
+    for (int axis = 0; axis < node.rank; ++axis) mark(scope, body.links[node.first_extent + axis]);
+    if (role == Role::argument) return read_argument(scope, node.position());
+    if (role == Role::result && is_counted_loop(body.role(body.input(id, 0))))
+      return keep(enter(scope, body.input(id, 0)), node.position());
+    for (int k = 0; k < node.arity; ++k) mark(scope, body.links[node.first_input + k]);
+    for (int k = 0; node.op->results > 1 && k < node.op->results; ++k) mark(scope, id + 1 + k);
+  }
+
+  constexpr void read_argument(int scope, int k) {
+    if (k >= scopes_[scope].carries) return;
+    keep(scope, k);
+    const int outer = scopes_[scope].outer;
+    if (outer != absent) mark(outer, scopes_[outer].body.input(scopes_[scope].loop, 1 + k));
+  }
+
+  /// The scope of an inner loop. It needs all its operands but the starts of real carries, which it will drop in its
+  /// turn unless they are live. Until it does they may be zeros.
+  constexpr int enter(int scope, int loop) {
+    if (scopes_[scope].inner[loop] > 0) return scopes_[scope].inner[loop] - 1;
+    const Program body = scopes_[scope].body;
+    const OpInfo& op = *body.nodes[loop].op;
+    scopes_[scope].is_live[loop] = true;
+    for (int k = 0; k < body.nodes[loop].arity; ++k) {
+      const int operand = body.input(loop, k);
+      if (k == 0 || k > op.carries || !is_floating(body.nodes[operand].dtype)) mark(scope, operand);
     }
+    const int inner = open({*op.loop_body, op.carries, scope, loop});
+    scopes_[scope].inner[loop] = inner + 1;
+    return inner;
   }
 
-  constexpr void mark_extents(int id) {
-    for (int axis = 0; axis < body_.nodes[id].rank; ++axis) is_live[body_.extent(id, axis)] = true;
-  }
-
-  /// The starts of the real carries that an inner loop will drop in its turn. Until it does they may be zeros.
-  constexpr List<bool> dead_operands(int id) {
-    const OpInfo& op = *body_.nodes[id].op;
-    if (!is_counted_loop(op.role) || op.results == 1) return {};
-    List<bool> is_used(op.results);
-    for (int k = 0; k < op.results; ++k) is_used[k] = is_live[body_.result(id, k)];
-    const LoopLiveness inner(*op.loop_body, op.carries, is_used);
-    if (!inner.has_dead_work()) return {};
-    has_inner_saving_ = true;
-    List<bool> is_dead(1 + op.carries);
-    for (int k = 0; k < op.carries; ++k)
-      is_dead[1 + k] = !inner.is_kept[k] && is_floating(body_.nodes[body_.input(id, 1 + k)].dtype);
-    return is_dead;
-  }
-
-  Program body_;
-  bool has_inner_saving_ = false;
+  List<Scope> scopes_;
+  List<Place> pending_;
 };
 
 }  // namespace constgrad::detail

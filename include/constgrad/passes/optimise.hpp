@@ -29,13 +29,13 @@ template <class Pass, bool On> struct Stage {};
 
 template <Passes P, class Scalariser>
 using Stages = boost::hana::basic_tuple<
-    Stage<CustomGradientRemoval, true>, Stage<ExtensionMerging, P.fusion>, Stage<Widening, true>,
-    Stage<BatchMerging, P.fusion>, Stage<Batching, P.batching>, Stage<IdentityRemoval, P.identity_removal>,
-    Stage<Simplification, P.arithmetic>, Stage<Scalariser, P.splitting && P.arithmetic>,
-    Stage<StretchFusion, P.fusion && P.pruning>, Stage<ProductDeferral, P.fusion && P.pruning>,
-    Stage<Accumulation, P.arithmetic>, Stage<LoopMerging, P.fusion>, Stage<BranchMerging, P.fusion>,
-    Stage<DeadArgumentElimination, P.pruning>, Stage<InvariantHoisting, P.fusion>, Stage<ReadHoisting, P.fusion>,
-    Stage<GatherFusion, P.fusion>, Stage<DeadCodeElimination, P.pruning>>;
+    Stage<MarkMerging, P.fusion>, Stage<CustomGradientRemoval, true>, Stage<ExtensionMerging, P.fusion>,
+    Stage<Widening, true>, Stage<BatchMerging, P.fusion>, Stage<Batching, P.batching>,
+    Stage<IdentityRemoval, P.identity_removal>, Stage<Simplification, P.arithmetic>,
+    Stage<Scalariser, P.splitting && P.arithmetic>, Stage<StretchFusion, P.fusion && P.pruning>,
+    Stage<ProductDeferral, P.fusion && P.pruning>, Stage<Accumulation, P.arithmetic>, Stage<LoopMerging, P.fusion>,
+    Stage<BranchMerging, P.fusion>, Stage<DeadArgumentElimination, P.pruning>, Stage<InvariantHoisting, P.fusion>,
+    Stage<ReadHoisting, P.fusion>, Stage<GatherFusion, P.fusion>, Stage<DeadCodeElimination, P.pruning>>;
 
 template <class Pass, StaticProgram P> inline constexpr bool pass_applies = Pass::applies(P::program);
 template <StaticProgram P> inline constexpr bool pass_applies<InvariantHoisting, P> = InvariantHoisting::applies<P>();

@@ -32,24 +32,28 @@ template <class Argument, class Given> constexpr auto leaf_entries(const Given& 
   }
 }
 
+/// The tree `result`, as it comes out of the op O, which has the role of a custom gradient.
+template <class O, class Result> constexpr Result marked(const auto& result, const auto&... in) {
+  InsertionPoint point(result, in...);
+  Trace& trace = point.trace();
+  const List<int> inputs = leaf_nodes(point, result, in...);
+  List<DType> dtypes;
+  List<List<int>> extents;
+  for (const int id : inputs.slice(0, leaf_count<Result>)) {
+    dtypes.push(trace.dtype(id));
+    extents.push(trace.extents(id));
+  }
+  const int first = trace.add_results(op_info<O>, inputs, dtypes.data, extents);
+  return tree_of<Result>(point, consecutive(first, leaf_count<Result>));
+}
+
 template <class F, class Rule> struct WithRule : BuiltIn {
   template <class... In> constexpr auto operator()(const In&... in) const {
     if constexpr (!std::is_void_v<TraceDiagnostic<F, In...>>) {
       return refuse<TraceDiagnostic<F, In...>>();
     } else {
       using Result = typename Traced<F, In...>::Result;
-      const Result result = call_traced<F>(in...);
-      InsertionPoint point(result, in...);
-      Trace& trace = point.trace();
-      const List<int> inputs = leaf_nodes(point, result, in...);
-      List<DType> dtypes;
-      List<List<int>> extents;
-      for (const int id : inputs.slice(0, leaf_count<Result>)) {
-        dtypes.push(trace.dtype(id));
-        extents.push(trace.extents(id));
-      }
-      const int first = trace.add_results(op_info<CustomGradient<Rule, Result, In...>>, inputs, dtypes.data, extents);
-      return tree_of<Result>(point, consecutive(first, leaf_count<Result>));
+      return marked<CustomGradient<Rule, Result, In...>, Result>(call_traced<F>(in...), in...);
     }
   }
 };
