@@ -3,6 +3,7 @@ set(constgrad_solvers "")
 set(constgrad_solver_table "")
 set(constgrad_ceres_needed "Ceres 2.1 or later, built on this Eigen")
 set(constgrad_cvode_needed "SUNDIALS 6.4 or later")
+set(constgrad_cvodes_needed "SUNDIALS 6.4 or later")
 set(constgrad_ipopt_needed Ipopt)
 set(constgrad_mpi_needed MPI)
 set(constgrad_nlopt_needed NLopt)
@@ -85,7 +86,7 @@ add_solver(ceres libceres-dev constgrad/solvers/ceres.hpp "${Ceres_FOUND}"
 
 # Not every distribution ships a CMake package for the others.
 macro(find_solver name package header)
-  cmake_parse_arguments(wanted "" "BESIDE" "FOLDERS;DEFINES;LIBRARIES" ${ARGN})
+  cmake_parse_arguments(wanted "" "BESIDE;TRIGGER" "FOLDERS;DEFINES;LIBRARIES" TRIGGER constgrad/solvers/${name}.hpp ${ARGN})
   find_path(CONSTGRAD_${name}_INCLUDE_DIR ${header} PATH_SUFFIXES ${wanted_FOLDERS})
   set(libraries "")
   foreach(library IN LISTS wanted_LIBRARIES)
@@ -97,7 +98,7 @@ macro(find_solver name package header)
      OR NOT EXISTS "${CONSTGRAD_${name}_INCLUDE_DIR}/${wanted_BESIDE}")
     set(found FALSE)
   endif()
-  add_solver(${name} ${package} constgrad/solvers/${name}.hpp ${found}
+  add_solver(${name} ${package} ${wanted_TRIGGER} ${found}
              INCLUDES "${CONSTGRAD_${name}_INCLUDE_DIR}" DEFINES ${wanted_DEFINES} LIBRARIES ${libraries})
 endmacro()
 
@@ -111,6 +112,11 @@ if(CONSTGRAD_sundials_core_LIBRARY)
   list(APPEND sundials_libraries sundials_core)
 endif()
 find_solver(cvode libsundials-dev cvode/cvode.h BESIDE sundials/sundials_context.hpp LIBRARIES ${sundials_libraries})
+
+# Only a test of odeint uses CVODES, which has no adapter.
+list(TRANSFORM sundials_libraries REPLACE "cvode$" cvodes)
+find_solver(cvodes libsundials-dev cvodes/cvodes.h TRIGGER cvodes/cvodes.h BESIDE sundials/sundials_context.hpp
+            LIBRARIES ${sundials_libraries})
 
 set(MPI_CXX_SKIP_MPICXX ON)
 find_program(CONSTGRAD_MPI_WRAPPER mpicxx)  # without it, FindMPI is slow to fail, and remembers that it did

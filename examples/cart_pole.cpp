@@ -17,8 +17,8 @@ constexpr auto dynamics = [](auto state, auto force) {
 
 // 20 ms with the force held, in four midpoint steps.
 constexpr auto advance = [](auto state, auto force) {
-  const auto midpoint = [](auto x, auto u) { return x + 0.005 * dynamics(x + 0.0025 * dynamics(x, u), u); };
-  return cg::repeat(4, midpoint, state, force);
+  const auto midpoint = [&](auto x) { return x + 0.005 * dynamics(x + 0.0025 * dynamics(x, force), force); };
+  return cg::repeat(4, midpoint, state);
 };
 
 int main() {

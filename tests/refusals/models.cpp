@@ -1,3 +1,5 @@
+#include <constgrad/fft.hpp>
+#include <constgrad/ode.hpp>
 #include <constgrad/sparse.hpp>
 #include <constgrad/stats.hpp>
 
@@ -32,5 +34,17 @@ int main() {
   cg::expm(Eigen::Matrix<double, 2, 3>::Zero().eval());
 #elif CASE == 10  // "shape"
   cg::stats::dirichlet_lpdf(v, Eigen::Vector2d(1, 2));
+#elif CASE == 11  // "not defined for these dtypes" "RealDft"
+  (void)cg::rfft(Eigen::VectorXcd());
+#elif CASE == 12  // "fixed shapes" "Dft"
+  (void)cg::fft<1>(Eigen::VectorXd());
+#elif CASE == 13  // "fixed shapes"
+  (void)cg::odeint([](auto, auto y) { return y.template head<1>(); }, Eigen::Vector2d(), Eigen::VectorXd());
+#elif CASE == 14  // "fixed shapes" "OdeintName"
+  (void)cg::odeint([](auto, auto y) { return y; }, 1.0, Eigen::MatrixXd());
+#elif CASE == 15  // "auto parameters"
+  (void)cg::odeint([](auto y) { return y; }, 1.0, Eigen::VectorXd());
+#elif CASE == 16  // "two floating precisions"
+  (void)cg::odeint([](auto, auto y) { return y; }, 1.0F, Eigen::VectorXd());
 #endif
 }

@@ -49,6 +49,8 @@ TEST_CASE("odeint: second derivatives") {
   };
   const Vector3d x(3, 1.3, 5);
   CHECK(near(cg::hvp(of(logistic))(Vector3d(1, -2, 0.5), x), cg::hvp(of(exact))(Vector3d(1, -2, 0.5), x), within));
+  CHECK(near(cg::hessian(of(logistic))(x), cg::hessian(of(exact))(x), within));
+  CHECK(near(cg::jacfwd(cg::jacfwd(of(logistic)))(x), cg::hessian(of(exact))(x), within));
 }
 
 TEST_CASE("odeint: the tolerance holds for the derivatives of a state at rest") {

@@ -62,7 +62,7 @@ class Manual(unittest.TestCase):
         self.assertLessEqual(set(wanted.split()), self.names)
 
     def test_every_public_name_is_in_a_table(self):
-        text = "\n".join(prose_of(ROOT / "docs" / page) for page in ("reference.md", "ops.md", "models.md", "statistics.md"))
+        text = "\n".join(prose_of(ROOT / "docs" / page) for page in ("reference.md", "ops.md", "models.md", "statistics.md", "signals.md"))
         rows = "\n".join(re.findall(r"^\|.*", text, re.MULTILINE))
         listed = re.findall(r"\w+", " ".join(re.findall(r"`([^`]*)`", rows)))
         self.assertEqual(sorted(self.names.difference(listed)), [])

@@ -31,13 +31,20 @@ namespace constgrad::detail::handles {
 CONSTGRAD_CMATH_NAMES(CONSTGRAD_NAME)
 CONSTGRAD_ALIAS(fabs, abs)
 
-// Eigen's other functions of an array.
-template <Handle X> constexpr auto abs2(const X& x) { return x.abs2(); }
-template <Handle X> constexpr auto square(const X& x) { return x.square(); }
-template <Handle X> constexpr auto cube(const X& x) { return x.cube(); }
-template <Handle X> constexpr auto inverse(const X& x) { return x.inverse(); }
-template <Handle X> constexpr auto rsqrt(const X& x) { return x.rsqrt(); }
-template <Handle X> constexpr auto sign(const X& x) { return x.sign(); }
+// Eigen's other functions of an array. Like all of these, they are variadic so that a user's of the same name wins.
+#define CONSTGRAD_MEMBER_NAME(name)                                  \
+  template <Handle... X>                                             \
+    requires(sizeof...(X) == 1)                                      \
+  constexpr auto name(const X&... x) {                               \
+    return (x.name(), ...);                                          \
+  }
+CONSTGRAD_MEMBER_NAME(abs2)
+CONSTGRAD_MEMBER_NAME(cube)
+CONSTGRAD_MEMBER_NAME(inverse)
+CONSTGRAD_MEMBER_NAME(rsqrt)
+CONSTGRAD_MEMBER_NAME(sign)
+CONSTGRAD_MEMBER_NAME(square)
+#undef CONSTGRAD_MEMBER_NAME
 
 template <class A, class B, class C>
   requires Operands<A, B, C>
@@ -45,10 +52,10 @@ constexpr auto fma(const A& a, const B& b, const C& c) {
   return add(mul(lift(a), b), c);
 }
 
-template <class A, class B, class T>
-  requires Operands<A, B, T>
-constexpr auto lerp(const A& a, const B& b, const T& t) {
-  return add(mul(sub(1, lift(t)), a), mul(lift(t), b));
+template <class... X>
+  requires(sizeof...(X) == 3 && Operands<X...>)
+constexpr auto lerp(const X&... x) {
+  return [](const auto& a, const auto& b, const auto& t) { return add(mul(sub(1, lift(t)), a), mul(lift(t), b)); }(x...);
 }
 
 #undef CONSTGRAD_NAME

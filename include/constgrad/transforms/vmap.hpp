@@ -190,7 +190,9 @@ template <Index... Axes, Transformable F> constexpr auto vmap(const F& f) {
   }
 }
 
-template <class F> struct detail::EachEntry {
+namespace detail {
+
+template <class F> struct EachEntry {
   struct SameShape {
     static constexpr std::string_view name = "binaryExpr";
     static constexpr Shape shape(const Shape& a, const Shape& b) { return match(a, b); }
@@ -207,4 +209,5 @@ template <class F> struct detail::EachEntry {
   }
 };
 
+}  // namespace detail
 }  // namespace constgrad
