@@ -78,5 +78,16 @@ int main() {
 #elif CASE == 16  // "order of storage"
   const auto step = [](auto y, auto i, auto m) { return y + m(i); };
   (void)cg::grad([step](auto m) { return cg::for_loop(4, step, 0.0, m.transpose()); })(Eigen::MatrixXd());
+#elif CASE == 17  // "assigns to a variable that it captured"
+  (void)cg::grad([](auto x) {
+    auto total = x[0];
+    (void)cg::for_loop(x.size(), [&](auto y, auto i) { return total += x[i], y; }, 0.0);
+    return total;
+  })(Vector3d());
+#elif CASE == 18  // "a loop whose body captures"
+  (void)cg::grad([](auto x) {
+    (void)cg::repeat(3, [&](auto unused) { return x *= x, unused; }, 0);
+    return x;
+  })(1.0);
 #endif
 }

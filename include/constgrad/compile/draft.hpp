@@ -23,7 +23,7 @@ constexpr List<bool> unspecified_nodes(const Program& program) {
   List<bool> found(program.size);
   for (int id = 0; id < program.size; ++id) {
     const Node& node = program.nodes[id];
-    bool depends = node.op->category == Category::terminal && is_op<Unspecified>(*node.op);
+    bool depends = node.op->role == Role::unspecified;
     for (int k = 0; k < node.arity; ++k) depends = depends || found.data[program.links[node.first_input + k]];
     found.data[id] = depends;
   }
@@ -109,7 +109,7 @@ struct DraftLayout {
 
 template <ProgramSizes Sizes> constexpr StoredProgram<Sizes> store_draft(Trace& function) {
   function.first_fault();
-  if (has_unspecified_output(function.view())) function.report(TraceFault::nothing_traced);
+  if (has_unspecified_output(function.view())) function.report(TraceFault::write_to_capture);
   DraftFacts facts{true, function.has_transpose, fingerprint(function)};
   for (const Trace* const body : function.parts) facts.has_transpose = facts.has_transpose || body->has_transpose;
   DraftLayout::flatten(function);

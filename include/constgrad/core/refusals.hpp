@@ -72,11 +72,11 @@ CONSTGRAD_REFUSAL(NothingTraced,
                   "the numbers that it captures as its last arguments, or use a plain C++ loop.");
 CONSTGRAD_REFUSAL(NotConstexpr,
                   "the function builds an Eigen object or calls something that is not constexpr, or is far past the "
-                  "limit of 8,000 nodes or "
-                  "Clang's -fconstexpr-steps. Wrap it in cg::untraced. Or mark helpers constexpr, use cg::vector and "
-                  "cg::matrix for Eigen objects, cg::sqrt and its like on plain numbers, and "
-                  "cg::for_loop for long loops. Define CONSTGRAD_SHOW_NOT_CONSTEXPR to have the compiler point at the "
-                  "call. If an error comes before this one, mend that first.");
+                  "limit of 8,000 nodes or Clang's -fconstexpr-steps. Wrap it in cg::untraced. Or mark helpers "
+                  "constexpr, use cg::vector and cg::matrix for Eigen objects, cg::sqrt and its like on plain numbers, "
+                  "and cg::for_loop for long loops. Use the result of a loop whose body captures. Define "
+                  "CONSTGRAD_SHOW_NOT_CONSTEXPR to have the compiler point at the call. If an error comes before this "
+                  "one, mend that first.");
 CONSTGRAD_REFUSAL(TooManyNodes,
                   "the function or its derivative is past the limit of 8,000 nodes, where an op on arrays counts as 4, "
                   "or past what this compiler's budget can plan. A C++ loop is unrolled: write it with cg::for_loop, "

@@ -45,6 +45,7 @@ enum class Role {
   shape_of,
   result,
   match,
+  unspecified,
   // Elementwise.
   identity,
   cast,

@@ -61,6 +61,7 @@ class InsertionPoint {
     trace_->has_closures = trace_->has_closures || ref.trace->has_closures;
     trace_->keep(*ref.trace);
     trace_->report(ref.trace->fault);
+    if (std::exchange(ref.trace->owes_report, false)) trace_->owes_report = trace_->owners > 0;
     const Program from = ref.trace->view();
     List<bool> live(from.size);
     live[ref.id] = true;

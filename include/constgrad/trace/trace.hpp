@@ -7,9 +7,11 @@
 
 namespace constgrad::detail {
 
-/// A value of which only the dtype and the shape are known. No result may depend on one. See transforms/closures.hpp.
-struct Unspecified : OpOf<Category::terminal> {
+/// A value of which only the dtype and the shape are known, in a trial run of the bodies of Owner. No result may depend
+/// on one. See transforms/closures.hpp.
+template <class Owner> struct Unspecified : OpOf<Category::terminal> {
   static constexpr std::string_view name = "Unspecified";
+  static constexpr Role role = Role::unspecified;
 
   /// `fixed` is negative for an extent that is unknown too.
   static constexpr int add(Builder& builder, DType dtype, const Index* fixed, int rank) {
@@ -19,6 +21,9 @@ struct Unspecified : OpOf<Category::terminal> {
     return builder.add(op_info<Unspecified>, dtype, {builder.shape_node(shape)}, shape);
   }
 };
+
+/// Not constexpr. Such a loop belongs to no function's trace, so this is the only way to refuse it.
+inline void a_body_captures_but_the_result_of_its_loop_is_constant_and_unused() {}
 
 /// A handle that a trace owns, so that a member can return it by reference. GCC 12 cannot run a virtual destructor.
 struct OwnedByTrace {
@@ -30,6 +35,8 @@ struct Trace : Builder {
   using Builder::Builder;
 
   constexpr ~Trace() {
+    if (fault == TraceFault::nothing_traced && owes_report)
+      a_body_captures_but_the_result_of_its_loop_is_constant_and_unused();
     for (OwnedByTrace* const handle : owned_) handle->destroy(handle);
     for (Trace* const constants : kept_)
       if (--constants->owners == 0) delete constants;
@@ -47,6 +54,7 @@ struct Trace : Builder {
   constexpr void keep(Trace& constants) {
     if (owners > 0 || constants.owners == 0 || constants.is_kept) return;
     constants.is_kept = true;
+    constants.keeper = this;
     constants.aliases.keeper = &aliases;
     aliases.changes += constants.aliases.changes;
     ++constants.owners;
@@ -74,7 +82,7 @@ struct Trace : Builder {
     for (int axis = 0; axis < node.rank; ++axis) fixed[axis] = around.fixed_extent(source, axis);
     if (!has_outer) {
       report(TraceFault::write_to_capture);
-      return Unspecified::add(*this, node.dtype, fixed, node.rank);
+      return Unspecified<Trace>::add(*this, node.dtype, fixed, node.rank);
     }
     if (node.op->role == Role::literal) return literal(node.payload, node.dtype);
     const auto k = static_cast<int>(std::find(captured.begin(), captured.end(), source) - captured.begin());
@@ -95,6 +103,8 @@ struct Trace : Builder {
   TraceFault fault = TraceFault::none;
   int owners = 0;  ///< the handles that keep a trace of constants alive. 0 for the trace of a function
   bool is_kept = false;
+  Trace* keeper = nullptr;     ///< if it `is_kept`
+  bool owes_report = false;    ///< it has a fault that no function's trace has taken over
   bool has_transpose = false;  ///< so a matrix may be one that Eigen would store by rows
 
   // For bodies that capture. Under GCC's -fsanitize=undefined, comparing a pointer with null is not constant.

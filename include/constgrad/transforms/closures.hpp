@@ -143,7 +143,7 @@ constexpr Result record_placeholder(Trace& outer, const auto& operands, const au
   };
   if (!outer.skips_bodies) (record(bodies), ...);
   outer.has_closures = true;
-  if (is_trial) return tree_from<Result>(point, Unspecified::add);
+  if (is_trial) return tree_from<Result>(point, Unspecified<C>::add);
 
   // Without its bodies, the payload only has to keep it apart from the other placeholders.
   List<Trace*>& draft = outer.outermost().parts;
@@ -162,15 +162,41 @@ constexpr Result record_placeholder(Trace& outer, const auto& operands, const au
   });
 }
 
-template <class T> constexpr T unspecified_tree() {
-  InsertionPoint point;
-  point.trace().has_closures = true;
-  return tree_from<T>(point, Unspecified::add);
+/// Whether a leaf of the trees may depend on the arguments of another trial run than that of C.
+template <class C> constexpr bool is_in_other_trial(const auto&... trees) {
+  bool found = false;
+  const auto search = [&]<class X>(const X& leaf) {
+    if constexpr (Handle<X>) {
+      if (leaf.ref().id == absent) return;
+      for (const Node& node : leaf.ref().trace->nodes)
+        found = found || (node.op->role == Role::unspecified && !same(node.op, op_info<Unspecified<C>>));
+    }
+  };
+  (for_each_leaf(trees, search), ...);
+  return found;
 }
 
-template <class Signature> constexpr auto trial_run(const auto& body) {
-  auto arguments = unspecified_tree<Signature>();
-  return returned(std::apply(body, arguments));
+/// The same as `record_placeholder`, for operands that are constants, and so belong to no function's trace. A trial run
+/// of the bodies finds the trace, by their results or by what their arguments meet.
+template <class C, class Result, class Signature>
+constexpr Result record_on_constants(const auto& operands, const auto&... bodies) {
+  InsertionPoint trial;
+  trial.trace().has_closures = true;
+  const auto run = [&](const auto& body) {
+    auto arguments = tree_from<Signature>(trial, Unspecified<C>::add);
+    return returned(std::apply(body, arguments));
+  };
+  const std::tuple results{run(bodies)...};
+  InsertionPoint found(results);
+  if (found.trace().owners == 0) return record_placeholder<C, Result, Signature>(found.trace(), operands, bodies...);
+  if (trial.trace().is_kept)
+    return record_placeholder<C, Result, Signature>(*trial.trace().keeper, operands, bodies...);
+
+  if (!is_in_other_trial<C>(operands, results)) {
+    trial.trace().report(TraceFault::nothing_traced);
+    trial.trace().owes_report = true;
+  }
+  return tree_from<Result>(trial, Unspecified<C>::add);
 }
 
 template <class... T> auto without_last(Types<T...> /*all*/) {
@@ -199,11 +225,7 @@ constexpr auto call_closures(const std::tuple<const F&...>& bodies, const A&... 
       InsertionPoint given(operands...);
       if (given.trace().owners == 0)
         return record_placeholder<C, Result, Signature>(given.trace(), std::tie(operands...), body...);
-      // Constants belong to no function's trace, so the bodies must show where they are.
-      const std::tuple results{trial_run<Signature>(body)...};
-      InsertionPoint found(results);
-      if (found.trace().owners > 0) return unspecified_tree<Result>();
-      return record_placeholder<C, Result, Signature>(found.trace(), std::tie(operands...), body...);
+      return record_on_constants<C, Result, Signature>(std::tie(operands...), body...);
     };
     return std::apply(record, bodies);
   }
