@@ -32,11 +32,11 @@ CONSTGRAD_CMATH_NAMES(CONSTGRAD_NAME)
 CONSTGRAD_ALIAS(fabs, abs)
 
 // Eigen's other functions of an array. Like all of these, they are variadic so that a user's of the same name wins.
-#define CONSTGRAD_MEMBER_NAME(name)                                  \
-  template <Handle... X>                                             \
-    requires(sizeof...(X) == 1)                                      \
-  constexpr auto name(const X&... x) {                               \
-    return (x.name(), ...);                                          \
+#define CONSTGRAD_MEMBER_NAME(name)    \
+  template <Handle... X>               \
+    requires(sizeof...(X) == 1)        \
+  constexpr auto name(const X&... x) { \
+    return (x.name(), ...);            \
   }
 CONSTGRAD_MEMBER_NAME(abs2)
 CONSTGRAD_MEMBER_NAME(cube)
@@ -55,7 +55,8 @@ constexpr auto fma(const A& a, const B& b, const C& c) {
 template <class... X>
   requires(sizeof...(X) == 3 && Operands<X...>)
 constexpr auto lerp(const X&... x) {
-  return [](const auto& a, const auto& b, const auto& t) { return add(mul(sub(1, lift(t)), a), mul(lift(t), b)); }(x...);
+  return
+      [](const auto& a, const auto& b, const auto& t) { return add(mul(sub(1, lift(t)), a), mul(lift(t), b)); }(x...);
 }
 
 #undef CONSTGRAD_NAME
