@@ -20,8 +20,10 @@
 #include <constgrad/debug/watch.hpp>
 #include <constgrad/dual/eigen.hpp>
 #include <constgrad/ops/linalg/all.hpp>
+#include <constgrad/tape/checkpoint.hpp>
 #include <constgrad/tape/eigen.hpp>
 #include <constgrad/tape/gradients_function.hpp>
+#include <constgrad/tape/outside_rule.hpp>
 #include <constgrad/traced.hpp>
 #include <constgrad/untraced/untraced.hpp>
 

@@ -9,6 +9,9 @@ struct Unknown : cg::ElementwiseOp {
   static double eval(double x) { return x; }
 };
 
+inline constexpr auto outside =
+    cg::custom_gradient([](double x) { return x; }, [](double g, double, double) { return g; });
+
 void mistakes() {
   cg::GradientTape tape;
   const auto x = tape.watch(1.0);
@@ -37,5 +40,13 @@ void mistakes() {
   (void)tape.jacobian(x, tape.watch(std::complex(1.0)));
 #elif CASE == 10  // "integer dtype"
   const cg::Variable<int> count(3);
+#elif CASE == 11  // "on a tape only"
+  (void)outside(cg::Dual<double, 1>(1.0, 0));
+#elif CASE == 12  // "on a tape only"
+  (void)outside(cg::Var<cg::Var<double>>(x));
+#elif CASE == 13  // "on a tape only"
+  (void)cg::grad([](auto y) { return outside(y); })(1.0);
+#elif CASE == 14  // "on a tape only"
+  (void)cg::custom_gradient([&](double y) { return x * y; }, [](double g, double, double) { return g; })(x);
 #endif
 }

@@ -1,6 +1,7 @@
 // The operators and <cmath> names of duals.
 #pragma once
 #include <constgrad/dual/dispatch.hpp>
+#include <constgrad/eigen/number_idioms.hpp>
 #include <constgrad/eigen/scalar_functions.hpp>
 #include <constgrad/ops/cmath_names.hpp>
 #include <iosfwd>
@@ -24,6 +25,14 @@ template <class T, int N> CONSTGRAD_HOST_INLINE Dual<T, N> operator-(const Dual<
   CONSTGRAD_HOST_INLINE Dual<T, N>& operator assignment(Dual<T, N>& a, const B & b) {     \
     a = a symbol b;                                                                       \
     return a;                                                                             \
+  }                                                                                       \
+  template <class T, int N, std::floating_point P>                                        \
+  auto operator symbol(const Dual<T, N>& x, const std::complex<P>& z) {                   \
+    return x symbol active::constant_like<Dual<T, N>>(z);                                 \
+  }                                                                                       \
+  template <class T, int N, std::floating_point P>                                        \
+  auto operator symbol(const std::complex<P>& z, const Dual<T, N>& x) {                   \
+    return active::constant_like<Dual<T, N>>(z) symbol x;                                 \
   }
 CONSTGRAD_ARITHMETIC(+, +=, op::Add)
 CONSTGRAD_ARITHMETIC(-, -=, op::Sub)
@@ -48,7 +57,7 @@ CONSTGRAD_COMPARISON(!=)
 
 /// The named function, with no call between that the compiler could decline to inline.
 template <class Fn, class... X> CONSTGRAD_HOST_INLINE auto call_named(const Function<Fn>& /*function*/, const X&... x) {
-  return Dispatch<OnDualNumbers>::call<Fn>(x...);
+  return Dispatch<OnDualNumbers>::call<Fn>(active::without_enum(x)...);
 }
 
 #define CONSTGRAD_ALIAS(name, function)                  \
@@ -65,6 +74,7 @@ CONSTGRAD_ALIAS(fabs, abs)
 // NOLINTEND(bugprone-macro-parentheses)
 
 CONSTGRAD_USING_ACTIVE_NAMES
+CONSTGRAD_USING_NUMBER_IDIOMS
 
 // More specialised than std::min and std::max.
 template <class T, int N> CONSTGRAD_HOST_INLINE Dual<T, N> min(const Dual<T, N>& a, const Dual<T, N>& b) {

@@ -1,6 +1,7 @@
 // What the types of duals say: how deep they nest, and which of them can meet in one operation.
 #pragma once
 #include <constgrad/core/tensor.hpp>
+#include <constgrad/eigen/number_idioms.hpp>
 #include <type_traits>
 
 namespace constgrad::detail {
@@ -29,13 +30,11 @@ concept IsDual = (dual_depth<X> > 0);
 
 template <class T, int N> inline constexpr bool carries_derivatives<Dual<T, N>> = true;
 
-template <class X>
-concept PlainNumber = std::is_arithmetic_v<X> || (std::is_enum_v<X> && std::is_convertible_v<X, double>);
-
 /// Whether an X is a constant to the outer level of D: a number, or one of the duals that D is made of.
 template <class X, class D> inline constexpr bool is_constant_to = false;
 template <class X, class T, int N>
-inline constexpr bool is_constant_to<X, Dual<T, N>> = PlainNumber<X> || std::is_same_v<X, T> || is_constant_to<X, T>;
+inline constexpr bool is_constant_to<X, Dual<T, N>> =
+    active::PlainReal<X> || std::is_same_v<X, T> || is_constant_to<X, T>;
 
 template <class X, class D>
 concept ConstantTo = is_constant_to<X, D>;

@@ -10,10 +10,7 @@ class ThreadWorkspaces final : public Retained {
  public:
   /// `threads` is the count of a Threads.
   static ThreadWorkspaces& of(const Scratch& scratch, int threads) {
-    Retained** link = &scratch.retained();
-    while (*link != nullptr && (*link)->type != &family_key<ThreadWorkspaces>) link = &(*link)->next;
-    if (*link == nullptr) *link = new ThreadWorkspaces;
-    auto& found = static_cast<ThreadWorkspaces&>(**link);
+    auto& found = scratch.retained_once<ThreadWorkspaces>();
     found.all_.resize(std::max(found.all_.size(), static_cast<std::size_t>(largest_team(threads))));
     return found;
   }
@@ -28,8 +25,6 @@ class ThreadWorkspaces final : public Retained {
   }
 
  private:
-  ThreadWorkspaces() { type = &family_key<ThreadWorkspaces>; }
-
   std::vector<Workspace> all_;
 };
 

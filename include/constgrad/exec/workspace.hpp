@@ -105,6 +105,15 @@ class Scratch {
   /// The head of the Workspace's list of retained objects, which it owns.
   constexpr Retained*& retained() const { return workspace_.retained_; }
 
+  /// The Workspace's one object of the class T, which is made on first use.
+  template <std::derived_from<Retained> T> T& retained_once() const {
+    Retained** link = &retained();
+    while (*link != nullptr && (*link)->type != &family_key<T>) link = &(*link)->next;
+    if (*link == nullptr) *link = new T;
+    (*link)->type = &family_key<T>;
+    return static_cast<T&>(**link);
+  }
+
   /// What earlier calls retained may now be overwritten.
   CONSTGRAD_INLINE constexpr void begin_call() const {
     for (Retained* each = workspace_.retained_; each != nullptr; each = each->next) each->in_use = false;

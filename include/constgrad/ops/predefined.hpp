@@ -91,10 +91,10 @@ template <class M> struct Predefined {
     } else {
       InsertionPoint point(x, form);
       point.trace().note_linear_index(node_at<ElementOf<M>>(point, x));
-      using Column = Expr<ElementOf<M>, StaticShape<kind_of<M>, dyn>>;
+      using OneColumn = Expr<ElementOf<M>, StaticShape<kind_of<M>, dyn>>;
       const auto rows = traced_extent<0>(form), cols = traced_extent<1>(form);
-      const Column all = x.reshaped();
-      return M(Predefined<Column>::grown(SizedLike<Column>::of(rows * cols), all).reshaped(rows, cols));
+      const OneColumn all = x.reshaped();
+      return M(Predefined<OneColumn>::grown(SizedLike<OneColumn>::of(rows * cols), all).reshaped(rows, cols));
     }
   }
 };

@@ -86,8 +86,8 @@ class Adjoints {
   }
 
   void clear() {
-    recording_.adjoints.assign(recording_.slots(), masked_zero);
-    cells_ = recording_.adjoints.data();
+    recording_.memory.adjoints.assign(recording_.slots(), masked_zero);
+    cells_ = recording_.memory.adjoints.data();
     boxes_.clear();
     roots_.clear();
     reached_.clear();
@@ -148,7 +148,11 @@ class Adjoints {
                              cells[operand] = cotangent * partial + (cells[operand] + 0.0);
                          },
                          [this](const TapeNode& node) { pull(node); });
+    cells[0] = masked_zero;  // it took what went to constants
   }
+
+  /// For a node that opens a tape of its own.
+  TapeMemory& inner_memory() { return recording_.memory.inner(); }
 
  private:
   std::unique_ptr<AnyBox>& box(Slot slot) { return boxes_[static_cast<std::size_t>(cells_[slot]) - 1]; }

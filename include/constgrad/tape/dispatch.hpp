@@ -4,11 +4,28 @@
 
 namespace constgrad::detail {
 
+template <class X>
+concept HasLongDoubles = !std::is_same_v<X, long double> && std::is_same_v<BaseElement<X>, long double>;
+
+/// Whether one of the operands is a long double that meets only narrower values.
+template <class... X>
+concept NarrowsLongDouble = (std::is_same_v<X, long double> || ...) && !(HasLongDoubles<X> || ...);
+
+template <class X> decltype(auto) without_long_double(const X& x) {
+  if constexpr (std::is_same_v<X, long double>) {
+    return static_cast<double>(x);
+  } else {
+    return x;
+  }
+}
+
 template <> struct Dispatch<Taping> {
   /// As in a traced function, a plain number takes the precision of what it meets.
   template <class Fn, class... X> CONSTGRAD_HOST_INLINE static auto call(const X&... x) {
     if constexpr (std::is_same_v<Fn, ApplyOp<Call<op::StopGradient>>>) {
       return (Wrapped<BaseOf<X>, depth_of<X>>(detail::base(as_var(x))), ...);
+    } else if constexpr (NarrowsLongDouble<X...>) {
+      return call<Fn>(without_long_double(x)...);
     } else {
       return compiled<WithWeakNumbers<Fn, FloatingLiteral<X>...>, Options{}, typename NamedHint<Fn>::type>(x...);
     }

@@ -130,7 +130,7 @@ class GradientTape {
   std::size_t size() const { return mine().operations(); }
 
   /// How much memory it holds, apart from the entries of tensors and of nested tapes.
-  std::size_t bytes() const { return mine().bytes(); }
+  std::size_t bytes() const { return mine().memory.bytes(); }
 
   /// In the order of their first use.
   std::vector<AnyVariable> watched_variables() const {
@@ -151,7 +151,8 @@ class GradientTape {
   template <class F> friend class detail::GradientsFunction;
   template <class K, class Active, class T> friend struct detail::untraced::TapedRun;
 
-  explicit GradientTape(detail::OnlyArguments /*tag*/) : recording_(detail::Recording::open(false)) {}
+  explicit GradientTape(detail::OnlyArguments /*tag*/, detail::TapeMemory* lender = nullptr)
+      : recording_(detail::Recording::open(false, lender)) {}
 
   template <class... L> static constexpr bool any_complex(detail::Types<L...> /*parts*/) {
     return (detail::is_complex_v<detail::BaseElement<L>> || ...);

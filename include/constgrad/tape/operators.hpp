@@ -1,5 +1,6 @@
 // The operators and <cmath> names of Vars. Each one compiles the same expression on handles.
 #pragma once
+#include <constgrad/eigen/number_idioms.hpp>
 #include <constgrad/eigen/scalar_functions.hpp>
 #include <constgrad/ops/compound.hpp>
 #include <constgrad/ops/linalg/sparse.hpp>
@@ -19,10 +20,12 @@ concept WholeTensor = IsPending<X> || (Followed<X> && BaseShape<X>::rank > 0);
 
 /// Between a scalar Var and an Eigen object of them, Eigen's own operators apply.
 template <class... X>
-concept TapeOperands = (Followed<X> || ...) && ((Value<X> || IsPending<X> || EigenSparse<X>) && ...) &&
-                       (!(VarContainer<X> || ...) || (WholeTensor<X> || ...));
+concept TapeOperands =
+    (Followed<X> || ...) && ((Value<X> || IsPending<X> || EigenSparse<X> || active::PlainReal<X>) && ...) &&
+    (!(VarContainer<X> || ...) || (WholeTensor<X> || ...));
 
-template <class T, class B> inline constexpr bool takes_compound<Var<T>, B> = Value<B> || IsPending<B>;
+template <class T, class B>
+inline constexpr bool takes_compound<Var<T>, B> = Value<B> || IsPending<B> || active::PlainReal<B>;
 template <Followed X> inline constexpr bool has_derivative<X> = true;
 
 template <class X> struct Resolving {
@@ -39,7 +42,9 @@ template <class Fn, class... Step> struct AfterSteps {
 };
 
 template <class Fn, class... X> CONSTGRAD_HOST_INLINE auto operate(const X&... x) {
-  if constexpr ((IsPending<X> || ...)) {
+  if constexpr ((std::is_enum_v<X> || ...)) {
+    return detail::operate<Fn>(active::without_enum(x)...);
+  } else if constexpr ((IsPending<X> || ...)) {
     return dispatch<AfterSteps<Fn, typename Resolving<X>::Step...>>(Resolving<X>::operand(x)...);
   } else if constexpr (((Handle<X> || OnDuals<X>) || ...)) {
     return dispatch<Fn>(x...);
@@ -77,11 +82,11 @@ CONSTGRAD_OPERATOR(Different, !=)
 
 using compound::operator+=, compound::operator-=, compound::operator*=, compound::operator/=;
 
-#define CONSTGRAD_ALIAS(name, function)            \
-  template <class... X>                            \
-    requires TapeOperands<X...>                    \
-  CONSTGRAD_HOST_INLINE auto name(const X&... x) { \
-    return constgrad::function(x...);              \
+#define CONSTGRAD_ALIAS(name, function)                     \
+  template <class... X>                                     \
+    requires TapeOperands<X...>                             \
+  CONSTGRAD_HOST_INLINE auto name(const X&... x) {          \
+    return constgrad::function(active::without_enum(x)...); \
   }
 #define CONSTGRAD_NAME(name) CONSTGRAD_ALIAS(name, name)
 CONSTGRAD_CMATH_NAMES(CONSTGRAD_NAME)
@@ -91,6 +96,7 @@ CONSTGRAD_ALIAS(fabs, abs)
 // NOLINTEND(bugprone-macro-parentheses)
 
 CONSTGRAD_USING_ACTIVE_NAMES
+CONSTGRAD_USING_NUMBER_IDIOMS
 
 // More specialised than std::min and std::max.
 template <class T> auto min(const Var<T>& a, const Var<T>& b) { return constgrad::min(a, b); }

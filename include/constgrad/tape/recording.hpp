@@ -4,6 +4,7 @@
 #include <atomic>
 #include <constgrad/core/cost_model.hpp>
 #include <constgrad/core/errors.hpp>
+#include <constgrad/tape/memory.hpp>
 #include <cstdint>
 #include <cstring>
 #include <memory>
@@ -80,10 +81,13 @@ class Recording {
  public:
   Recording(const Recording&) = delete;
   Recording& operator=(const Recording&) = delete;
-  ~Recording() = default;
+  ~Recording() {
+    if (lender_ != nullptr) *lender_ = std::move(memory);
+  }
 
-  /// A new recording, which is this thread's innermost. It must be given to `close`.
-  static Recording* open(bool watches_variables) {
+  /// A new recording, which is this thread's innermost. It must be given to `close`, and borrows the memory of a lender
+  /// until then.
+  static Recording* open(bool watches_variables, TapeMemory* lender = nullptr) {
     static thread_local const ThreadEnd end;
     for (Recording** at = &innermost_; *at != nullptr;) {
       if ((*at)->owners_ == 1) {
@@ -92,7 +96,7 @@ class Recording {
         at = &(*at)->outer_;
       }
     }
-    return innermost_ = new Recording(watches_variables);
+    return innermost_ = new Recording(watches_variables, lender);
   }
 
   /// Another thread may not touch this thread's list, so it leaves the recording there for `open` to free.
@@ -136,7 +140,8 @@ class Recording {
       if (found != nullptr)
         raise_misuse(
             "a Var meets a Var of another tape. Tapes nest by type: have the inner tape watch a Var, and not a plain "
-            "value, as in `inner.watch(decltype(x)(1.0))`. Or pass value() for a constant");
+            "value, as in `inner.watch(decltype(x)(1.0))`. Or pass value() for a constant. The function of a "
+            "checkpoint must get each Var as an argument");
       found = mine;
     }
     if (found == nullptr || !found->is_recording()) return nullptr;
@@ -168,12 +173,13 @@ class Recording {
           "that thread a tape of its own and add up the gradients, or use value() for a constant");
   }
 
-  /// Records a scalar result with these partials, if it has a tape.
+  /// Records a scalar result with these partials, if it has a tape. A constant gets an edge too, which saves a branch.
   template <Edge... E, class... L>
   CONSTGRAD_HOST_INLINE static Link record(const std::array<double, sizeof...(E)>& partials, const L&... links) {
+    if ((links.recording | ...) == 0) return {};
     Recording* const r = innermost_;
-    if (r != nullptr && ((links.recording == r->recording_id_) && ...) && r->limit_ - r->cursor_ >= most_words<E...>)
-        [[likely]] {
+    if (r != nullptr && ((links.recording == r->recording_id_ || links.recording == 0) && ...) &&
+        r->limit_ - r->cursor_ >= most_words<E...>) [[likely]] {
       Word* cursor = r->cursor_;
       const Link result{r->recording_id_, r->next_};
       std::size_t k = 0;
@@ -230,8 +236,8 @@ class Recording {
     Slot slot = next_;
     std::size_t nodes = nodes_.size();
     for (std::size_t k = used_chunks_; k-- > 0;) {
-      const Word* const first = chunks_[k].words.get();
-      for (const Word* at = k + 1 == used_chunks_ ? cursor_ : chunks_[k].end; at != first;) {
+      const Word* const first = memory.chunks[k].words.get();
+      for (const Word* at = k + 1 == used_chunks_ ? cursor_ : memory.chunks[k].end; at != first;) {
         const auto state = begin(--slot);
         Word word = *--at;
         if (word == word_of(0, Edge::node, true)) [[unlikely]] {
@@ -290,11 +296,6 @@ class Recording {
   bool is_spent() const { return spent_; }
   Slot slots() const { return next_; }
   std::size_t operations() const { return next_ - 1 - sources_; }
-  std::size_t bytes() const {
-    std::size_t total = adjoints.capacity() * sizeof(double);
-    for (const Chunk& chunk : chunks_) total += chunk.size * sizeof(Word);
-    return total;
-  }
 
   const std::uint64_t serial = new_id();  ///< unlike the id, it outlasts a reset
   const bool watches_variables;
@@ -302,18 +303,12 @@ class Recording {
   bool sweeping = false;
   std::vector<VariableUse> variables;
   std::unordered_map<const void*, std::size_t> variable_positions;  ///< in `variables`, by the address of the state
-  std::vector<double> adjoints;
+  TapeMemory memory;
 
  private:
-  using Word = std::uint32_t;
+  using Word = TapeMemory::Word;
   static constexpr std::size_t most_slots = 1U << 29U;
   template <Edge... E> static constexpr std::ptrdiff_t most_words = ((E == Edge::scaled ? 3 : 1) + ...);
-
-  struct Chunk {
-    std::unique_ptr<Word[]> words;
-    std::size_t size;
-    const Word* end;  ///< of what was written, once the next chunk is in use
-  };
 
   struct ThreadEnd {
     ~ThreadEnd() {
@@ -321,7 +316,10 @@ class Recording {
     }
   };
 
-  explicit Recording(bool watches) : watches_variables(watches) { update(); }
+  Recording(bool watches, TapeMemory* lender) : watches_variables(watches), lender_(lender) {
+    if (lender != nullptr) std::swap(memory, *lender);
+    update();
+  }
 
   static std::uint64_t new_id() { return last_id_.fetch_add(1, std::memory_order_relaxed) + 1; }
 
@@ -358,16 +356,17 @@ class Recording {
   }
 
   [[gnu::noinline]] void next_chunk(std::size_t words) {
-    const bool kept = used_chunks_ < chunks_.size() && chunks_[used_chunks_].size >= words;
-    const std::size_t doubled = used_chunks_ == 0 ? cost::first_tape_chunk : 2 * chunks_[used_chunks_ - 1].size;
+    std::vector<TapeMemory::Chunk>& chunks = memory.chunks;
+    const bool kept = used_chunks_ < chunks.size() && chunks[used_chunks_].size >= words;
+    const std::size_t doubled = used_chunks_ == 0 ? cost::first_tape_chunk : 2 * chunks[used_chunks_ - 1].size;
     const std::size_t size =
-        kept ? chunks_[used_chunks_].size : std::max(words, std::min(doubled, cost::largest_tape_chunk));
+        kept ? chunks[used_chunks_].size : std::max(words, std::min(doubled, cost::largest_tape_chunk));
     if (next_ + size > most_slots) raise_misuse("the tape is full, at 2^29 values. Compile parts of the function");
     if (!kept)
-      chunks_.insert(chunks_.begin() + static_cast<std::ptrdiff_t>(used_chunks_),
-                     {std::unique_ptr<Word[]>(new Word[size]), size, nullptr});
-    if (used_chunks_ > 0) chunks_[used_chunks_ - 1].end = cursor_;
-    cursor_ = chunks_[used_chunks_++].words.get();
+      chunks.insert(chunks.begin() + static_cast<std::ptrdiff_t>(used_chunks_),
+                    {std::unique_ptr<Word[]>(new Word[size]), size, nullptr});
+    if (used_chunks_ > 0) chunks[used_chunks_ - 1].end = cursor_;
+    cursor_ = chunks[used_chunks_++].words.get();
     limit_ = cursor_ + size;
   }
 
@@ -384,7 +383,7 @@ class Recording {
   Slot next_ = 1, sources_ = 0;
   int pauses_ = 0;
   bool spent_ = false, listening_ = false;
-  std::vector<Chunk> chunks_;
+  TapeMemory* lender_;
   std::vector<std::unique_ptr<TapeNode>> nodes_;
   Recording* outer_ = innermost_;
   std::atomic<int> owners_{2};  ///< the tape, and its thread's list

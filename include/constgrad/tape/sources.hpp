@@ -112,6 +112,72 @@ template <int Depth, class X> auto watched(Recording& recording, const X& x) {
   }
 }
 
+/// The structure with `f(var)` for each Var, each scalar Var of a container, and the reading of each Variable.
+template <class X> auto map_vars(const X& x, const auto& f) {
+  const auto on_part = [&]<class Part>(const Part& part) {
+    if constexpr (VarContainer<Part>) {
+      return map_entries(part, f);
+    } else if constexpr (OnTape<Part>) {
+      return f(as_var(part));
+    } else {
+      return detail::evaluated(part);
+    }
+  };
+  return detail::map_parts(x, on_part, Itself{});
+}
+
+/// Calls `visit(var)` on each Var of what `map_vars` gave, in a fixed order.
+template <class X> void for_each_var(const X& x, const auto& visit) {
+  detail::for_each_part(x, [&]<class Part>(const Part& part) {
+    if constexpr (VarContainer<Part>) {
+      for_each_scalar(part, visit);
+    } else if constexpr (is_var<Part>) {
+      visit(part);
+    }
+  });
+}
+
+template <class X> std::vector<Link> links_of(const X& x) {
+  std::vector<Link> links;
+  for_each_var(x, [&](const auto& var) { links.push_back(VarAccess::link(var)); });
+  return links;
+}
+
+template <class C, class X, int Depth>
+concept CotangentOf = OnTape<X> && Fits<C, Wrapped<BaseOf<X>, Depth>>;
+
+/// Calls `visit(var, its cotangent)` on each Var or Variable of the target, where the cotangents are at this depth.
+/// Name says who asked, in an error.
+template <int Depth, class Name, class X, class C>
+auto for_each_cotangent(const X& target, const C& cotangent, const auto& visit) {
+  const auto require_equal = [](const auto& given, const auto& wanted) {
+    for (std::size_t axis = 0; axis != given.size(); ++axis)
+      if (given[axis] != wanted[axis]) raise_misfit(Name::name, given, wanted, given[axis], " is not ", wanted[axis]);
+  };
+  if constexpr (is_frozen<X> || PlainValue<X> || std::is_same_v<C, Zero>) {
+    return;
+  } else if constexpr (EqualBranches<X, C>) {
+    [&]<int... K>(Ints<K...>) {
+      (for_each_cotangent<Depth, Name>(child_of<K>(target), child_of<K>(cotangent), visit), ...);
+    }(Count<Branch<X>::Children::size>{});
+  } else if constexpr (is_list<X> && requires { cotangent.at(0); }) {
+    require_equal(std::array{static_cast<Index>(cotangent.size())}, std::array{static_cast<Index>(target.size())});
+    for (std::size_t k = 0; k < target.size(); ++k) for_each_cotangent<Depth, Name>(target[k], cotangent[k], visit);
+  } else if constexpr (!CotangentOf<C, X, Depth>) {
+    refuse<StructureMisfit<Name, C, X>>();
+  } else {
+    auto given = converted<Wrapped<BaseOf<X>, Depth>>(cotangent);
+    require_equal(extents_of(given), extents_of(target));
+    if constexpr (VarContainer<X>) {
+      const auto entries = scalars_of(target);
+      const auto cotangents = scalars_of(given);
+      for (std::size_t k = 0; k < entries.size(); ++k) visit(entries[k], cotangents[k]);
+    } else {
+      visit(target, std::move(given));
+    }
+  }
+}
+
 /// One reverse sweep of a recording that makes Vars of this depth.
 template <int Depth> class Reversal {
  public:
@@ -153,31 +219,12 @@ template <int Depth> class Reversal {
   }
 
   template <class X, class C> auto seed(const X& target, const C& cotangent) {
-    if constexpr (is_frozen<X>) {
-      return;
-    } else if constexpr (EqualBranches<X, C>) {
-      [&]<int... K>(Ints<K...>) {
-        (seed(child_of<K>(target), child_of<K>(cotangent)), ...);
-      }(Count<Branch<X>::Children::size>{});
-    } else if constexpr (is_list<X> && requires { cotangent.at(0); }) {
-      require_equal(std::array{static_cast<Index>(cotangent.size())}, std::array{static_cast<Index>(target.size())});
-      for (std::size_t k = 0; k < target.size(); ++k) seed(target[k], cotangent[k]);
-    } else if constexpr (!can_seed<X, C>()) {
-      refuse<StructureMisfit<VjpName, C, X>>();
-    } else if constexpr (OnTape<X>) {
-      auto given = converted<Cotangent<X>>(cotangent);
-      require_equal(extents_of(given), extents_of(target));
-      if constexpr (VarContainer<X>) {
-        const auto entries = scalars_of(target);
-        const auto cotangents = scalars_of(given);
-        for (std::size_t k = 0; k < entries.size(); ++k) seed(entries[k], cotangents[k]);
-      } else {
-        const Slot slot = target_slot(target);
-        if (slot == 0) return;
-        adjoints.root(slot);
-        adjoints.add(slot, with_zeros(std::move(given), masked_zero));
-      }
-    }
+    for_each_cotangent<Depth - 1, VjpName>(target, cotangent, [&](const auto& var, auto given) {
+      const Slot slot = target_slot(var);
+      if (slot == 0) return;
+      adjoints.root(slot);
+      adjoints.add(slot, with_zeros(std::move(given), masked_zero));
+    });
   }
 
   /// A container is one source: it is enough that the target depends on one of its entries.
@@ -223,16 +270,6 @@ template <int Depth> class Reversal {
   Adjoints adjoints;
 
  private:
-  template <class X, class C> static constexpr bool can_seed() {
-    if constexpr (OnTape<X>) return Fits<C, Cotangent<X>>;
-    return PlainValue<X>;
-  }
-
-  template <class E> static void require_equal(const E& given, const E& wanted) {
-    for (std::size_t axis = 0; axis != given.size(); ++axis)
-      if (given[axis] != wanted[axis]) raise_misfit("vjp", given, wanted, given[axis], " is not ", wanted[axis]);
-  }
-
   [[noreturn]] static void not_mine(const char* role) {
     raise<TapeError>("tape", std::string("the ") + role + " is a Var of another tape");
   }

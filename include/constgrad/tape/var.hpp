@@ -132,6 +132,13 @@ template <VarValue T> class Var : public ShapedMembers<Var<T>> {
     return static_cast<I>(detail::base(*this));
   }
 
+  /// So that code on std::complex of Vars can take a real Var's product with a plain complex number.
+  template <class S>
+    requires(std::is_same_v<BaseOf<T>, std::complex<BaseOf<S>>> && depth_of<S> == depth_of<Var>)
+  operator std::complex<S>() const {
+    return {constgrad::real(*this), constgrad::imag(*this)};
+  }
+
   /// So that code on Eigen matrices of scalar Vars can take a result that is one Var.
   template <VarContainer M>
     requires(std::is_base_of_v<Eigen::PlainObjectBase<M>, M> && EigenDense<BaseOf<T>> &&

@@ -218,14 +218,14 @@ constexpr auto call_closures(const std::tuple<const F&...>& bodies, const A&... 
     return Result{};
   } else {
     using Taken = decltype(Sketch::body_arguments(std::declval<Lifted<A>>()..., std::tuple<>{}));
-    using Signature = decltype(only_type(without_last(Taken{})));
-    using C = Call<ClosureCall<Form, std::tuple<Lifted<A>...>, Signature, F...>, leaf_count<A...>>;
+    using OwnParameters = decltype(only_type(without_last(Taken{})));
+    using C = Call<ClosureCall<Form, std::tuple<Lifted<A>...>, OwnParameters, F...>, leaf_count<A...>>;
     if (!std::is_constant_evaluated()) capturing_body_outside_a_trace();
     const auto record = [&](const F&... body) -> Result {
       InsertionPoint given(operands...);
       if (given.trace().owners == 0)
-        return record_placeholder<C, Result, Signature>(given.trace(), std::tie(operands...), body...);
-      return record_on_constants<C, Result, Signature>(std::tie(operands...), body...);
+        return record_placeholder<C, Result, OwnParameters>(given.trace(), std::tie(operands...), body...);
+      return record_on_constants<C, Result, OwnParameters>(std::tie(operands...), body...);
     };
     return std::apply(record, bodies);
   }

@@ -2,6 +2,7 @@
 #pragma once
 #include <constgrad/autodiff/rule.hpp>
 #include <constgrad/transforms/bind.hpp>
+#include <functional>
 
 namespace constgrad {
 namespace detail {
@@ -58,6 +59,35 @@ template <class F, class Rule> struct WithRule : BuiltIn {
   }
 };
 
+template <class R, class... A> auto parameters_of(std::function<R(A...)>) -> Types<std::remove_cvref_t<A>...>;
+template <class... A> auto leaves_of(Types<A...>) -> Leaves<A...>;
+template <class... L> constexpr bool any_plain(Types<L...> /*leaves*/) { return (PlainValue<L> || ...); }
+
+/// Whether F holds data, or has one signature, with a plain value in it.
+template <class F>
+concept OutsideRoutine =
+    !Stateless<F> || requires(F f) { requires any_plain(decltype(leaves_of(parameters_of(std::function{f}))){}); };
+
+/// tape/outside_rule.hpp specialises it.
+template <class Way> struct OutsideRuleOn;
+
+template <class... L> constexpr bool any_nested_var(Types<L...> /*leaves*/) { return ((Taped<L>::depth > 1) || ...); }
+
+template <class F, class Rule> struct WithOutsideRule {
+  template <class... A> constexpr auto operator()(const A&... arguments) const {
+    if constexpr (any_handle(Leaves<A...>{}) || any_on_duals(Leaves<A...>{}) || any_nested_var(Leaves<A...>{})) {
+      return refuse<OutsideRuleNeedsPlainValues<F, A...>>();
+    } else if constexpr (any_on_tape(Leaves<A...>{})) {
+      return OutsideRuleOn<Repeat<Taping, Types<A...>>>::call(f, rule, arguments...);
+    } else {
+      return f(arguments...);
+    }
+  }
+
+  [[no_unique_address]] F f;
+  [[no_unique_address]] Rule rule;
+};
+
 }  // namespace detail
 
 template <class Rule, class Result, class... In> struct Gradient<detail::CustomGradient<Rule, Result, In...>> {
@@ -88,8 +118,14 @@ template <class Rule, class Result, class... In> struct Gradient<detail::CustomG
 };
 
 /// f, differentiated by `rule(cotangent, result, args...)`, which returns a cotangent for each argument.
-template <Transformable F, Transformable Rule> constexpr auto custom_gradient(const F& /*f*/, const Rule& /*rule*/) {
-  return detail::Transformed<detail::WithRule<detail::FunctionIn<F>, detail::FunctionIn<Rule>>>{};
+/// If either holds data or takes plain values, both are run and not traced, which only a tape can differentiate.
+template <Transformable F, Transformable Rule>
+constexpr auto custom_gradient([[maybe_unused]] F f, [[maybe_unused]] Rule rule) {
+  if constexpr (detail::OutsideRoutine<F> || detail::OutsideRoutine<Rule>) {
+    return detail::WithOutsideRule<F, Rule>{std::move(f), std::move(rule)};
+  } else {
+    return detail::Transformed<detail::WithRule<detail::FunctionIn<F>, detail::FunctionIn<Rule>>>{};
+  }
 }
 
 }  // namespace constgrad

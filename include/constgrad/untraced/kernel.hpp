@@ -13,6 +13,7 @@
 #include <constgrad/core/containers.hpp>
 #include <constgrad/core/cost_model.hpp>
 #include <constgrad/core/unroll.hpp>
+#include <constgrad/tape/memory.hpp>
 #include <constgrad/trace/leaves.hpp>
 
 namespace constgrad::detail::untraced {
@@ -37,8 +38,9 @@ template <class K, int R> using OutputOf = decltype(port_at<R>(typename K::Outpu
 template <class Extents, class Get> struct Reader {
   Extents extents;
   Get get;
+  TapeMemory* tape_memory = nullptr;  ///< for a kernel that opens a tape
 };
-template <class Extents, class Get> Reader(Extents, Get) -> Reader<Extents, Get>;
+template <class Extents, class Get, class... Memory> Reader(Extents, Get, Memory...) -> Reader<Extents, Get>;
 
 /// A writer has `announce(output, extents)`, which comes before any `set(output, entry, value)`.
 template <class Announce, class Set> struct Writer {

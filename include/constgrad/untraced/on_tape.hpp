@@ -12,7 +12,7 @@ namespace constgrad::detail::untraced {
 template <class K, class Active, class T> struct TapedRun {
   using Scalar = decltype(std::declval<GradientTape&>().watch(std::declval<const T&>()));
 
-  TapedRun(const auto& in, const auto& out) : directions(in) {
+  TapedRun(const auto& in, const auto& out) : tape(OnlyArguments{}, in.tape_memory), directions(in) {
     sources.reserve(static_cast<std::size_t>(directions.count()));
     for_each_of(Active{}, [&](auto input) {
       for (Index k = 0; k < directions.size(input); ++k) sources.push_back(tape.watch(in.get(input, k)));
@@ -27,10 +27,11 @@ template <class K, class Active, class T> struct TapedRun {
       }
     };
     [[maybe_unused]] const OneThread serial;
-    K::template run<Scalar>(Reader{[&](auto input) { return in.extents(input); }, get}, out);
+    TapeMemory* const inner = K::carrier == Carrier::tape ? &tape.recording_->memory.inner() : nullptr;
+    K::template run<Scalar>(Reader{[&](auto input) { return in.extents(input); }, get, inner}, out);
   }
 
-  GradientTape tape{OnlyArguments{}};
+  GradientTape tape;
   Directions<K, Active> directions;
   std::vector<Scalar> sources;
 };

@@ -1,6 +1,7 @@
 // A kernel as an op of a Program.
 #pragma once
 #include <constgrad/dual/kinks.hpp>
+#include <constgrad/exec/workspace.hpp>
 #include <constgrad/ir/builder.hpp>
 #include <constgrad/untraced/probe.hpp>
 #include <vector>
@@ -56,7 +57,7 @@ template <class X> CONSTGRAD_HOST_INLINE auto sum_of_value(const X& x) {
 /// K on the results and then the operands of its op.
 template <class K> struct OnValues {
   template <class... X> CONSTGRAD_FLAT_STEP static duals::Verdict run(X*... values) {
-    compute(*values...);
+    compute(nullptr, *values...);
     typename K::Plain sum = 0;
     for_each_of(Count<results>{}, [&]<int R>(Position<R>) CONSTGRAD_INLINE_LAMBDA {
       if constexpr (OutputOf<K, R>::varies) sum += untraced::sum_of_value(*nth<R>(values...));
@@ -64,7 +65,7 @@ template <class K> struct OnValues {
     return std::isnan(sum) ? duals::Verdict::made_nan : duals::Verdict::done;
   }
 
-  template <class... X> CONSTGRAD_HOST_INLINE static void compute(X&... values) {
+  template <class... X> CONSTGRAD_HOST_INLINE static void compute(TapeMemory* tape_memory, X&... values) {
     const auto extents = [&]<int I>(Position<I>) CONSTGRAD_INLINE_LAMBDA {
       return untraced::extents_of_value(nth<results + I>(values...));
     };
@@ -77,7 +78,7 @@ template <class K> struct OnValues {
     const auto set = [&]<int R>(Position<R>, Index k, const auto& y) CONSTGRAD_INLINE_LAMBDA {
       untraced::entry_of_value(nth<R>(values...), k) = static_cast<typename OutputOf<K, R>::Element>(y);
     };
-    K::template run<typename K::Plain>(Reader{extents, get}, Writer{announce, set});
+    K::template run<typename K::Plain>(Reader{extents, get, tape_memory}, Writer{announce, set});
   }
 
   /// Nested duals take one side of a kink. If they did, the first derivatives come from a run with the conventions.
@@ -119,6 +120,11 @@ template <class K> struct OnValues {
   }
 };
 
+struct KeptTape final : Retained {
+  std::size_t bytes() const override { return memory.bytes(); }
+  TapeMemory memory;
+};
+
 /// Its attribute is `for_one_sweep` or `for_many_sweeps`.
 template <class K> struct KernelOp : OpaqueOp {
   static constexpr std::string_view name = "Untraced";
@@ -126,17 +132,29 @@ template <class K> struct KernelOp : OpaqueOp {
   static constexpr Needs needs = Needs::anything;
   static constexpr int results = K::Outputs::size;
   static constexpr bool attributed = true, can_fail = true, selective = true, masks = true;
+  static constexpr bool uses_workspace = K::carrier == Carrier::tape;
   static constexpr bool extends_another = !std::is_void_v<typename K::Extends>;
   static constexpr const OpInfo* extends = []() -> const OpInfo* {
     if constexpr (extends_another) return op_info<KernelOp<typename K::Extends>, for_one_sweep>;
     return nullptr;
   }();
 
-  template <Index Sweeps, class... X> static void eval(Attributes<Sweeps> /*attributes*/, X&... values) {
+  template <Index Sweeps, class... X>
+  static void eval(Attributes<Sweeps> /*attributes*/, Workspace& workspace, X&... values) {
+    run(&Scratch(workspace).retained_once<KeptTape>().memory, values...);
+  }
+  template <Index Sweeps, class... X>
+    requires(!uses_workspace)
+  static void eval(Attributes<Sweeps> /*attributes*/, X&... values) {
+    run(nullptr, values...);
+  }
+
+ private:
+  template <class... X> CONSTGRAD_HOST_INLINE static void run([[maybe_unused]] TapeMemory* tape_memory, X&... values) {
     if constexpr (zero_count_at<K> != absent)
       if (nth<results + zero_count_at<K>>(values...) == 0) return OnValues<K>::fill_with_ones(values...);
     if constexpr (K::carrier != Carrier::duals) {
-      OnValues<K>::compute(values...);
+      OnValues<K>::compute(tape_memory, values...);
     } else if constexpr (K::dual_levels == 1) {
       duals::run_speculatively<OnValues<K>>(&values...);
     } else {
