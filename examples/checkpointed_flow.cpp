@@ -50,7 +50,7 @@ int main() {
 
   constexpr double step = 1e-6;
   const double estimate = (final_energy(start, viscosity + step) - final_energy(start, viscosity - step)) / (2 * step);
-  std::printf("energy %.6f, and its slope in the speed of cell 250: %.6f\n", energy.value(), by_field[250]);
+  std::printf("energy %.6f, and its slope in the speed of cell 20: %.6f\n", energy.value(), by_field[20]);
   std::printf("slope in the viscosity %.8f, and by differences %.8f\n", by_viscosity, estimate);
   std::printf("the tape holds %zu MB\n", tape.bytes() / 1'000'000);
   return std::abs(by_viscosity - estimate) < 1e-6 && tape.bytes() < 100'000'000 ? 0 : 1;

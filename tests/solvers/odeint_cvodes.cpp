@@ -1,7 +1,7 @@
 // The derivatives of odeint against the forward sensitivities of CVODES, whose equations are written by hand.
 #include <cvodes/cvodes.h>
+#include <cvodes/cvodes_diag.h>
 #include <nvector/nvector_serial.h>
-#include <sunnonlinsol/sunnonlinsol_fixedpoint.h>
 #include <constgrad/ode.hpp>
 
 #include <sundials/sundials_context.hpp>
@@ -52,22 +52,20 @@ std::pair<Vector2d, Slopes> from_cvodes() {
   N_Vector* columns = N_VCloneVectorArray(4, y);
   for (int k = 0; k < 4; ++k) entries(columns[k]).setZero();
   void* solver = CVodeCreate(CV_ADAMS, context);
-  SUNNonlinearSolver iteration = SUNNonlinSol_FixedPointSens(5, y, 0, context);
   std::array<double, 4> tolerances{1e-14, 1e-14, 1e-14, 1e-14};
   double reached = 0;
-  const bool has_failed =
-      CVodeInit(solver, slope_by_hand, 0, y) != 0 || CVodeSStolerances(solver, 1e-13, 1e-14) != 0 ||
-      CVodeSetMaxNumSteps(solver, 100'000) != 0 ||
-      CVodeSensInit(solver, 4, CV_SIMULTANEOUS, sensitivities_by_hand, columns) != 0 ||
-      CVodeSensSStolerances(solver, 1e-13, tolerances.data()) != 0 || CVodeSetSensErrCon(solver, 1) != 0 ||
-      CVodeSetNonlinearSolverSensSim(solver, iteration) != 0 || CVode(solver, end_time, y, &reached, CV_NORMAL) != 0 ||
-      CVodeGetSens(solver, &reached, columns) != 0;
+  const bool has_failed = CVodeInit(solver, slope_by_hand, 0, y) != 0 || CVodeSStolerances(solver, 1e-13, 1e-14) != 0 ||
+                          CVodeSetMaxNumSteps(solver, 100'000) != 0 ||
+                          CVodeSensInit(solver, 4, CV_SIMULTANEOUS, sensitivities_by_hand, columns) != 0 ||
+                          CVodeSensSStolerances(solver, 1e-13, tolerances.data()) != 0 ||
+                          CVodeSetSensErrCon(solver, 1) != 0 || CVDiag(solver) != 0 ||
+                          CVode(solver, end_time, y, &reached, CV_NORMAL) != 0 ||
+                          CVodeGetSens(solver, &reached, columns) != 0;
   CHECK_FALSE(has_failed);
 
   std::pair<Vector2d, Slopes> found{entries(y), {}};
   for (int k = 0; k < 4; ++k) found.second.col(k) = entries(columns[k]);
   CVodeFree(&solver);
-  SUNNonlinSolFree(iteration);
   N_VDestroyVectorArray(columns, 4);
   N_VDestroy(y);
   return found;

@@ -105,6 +105,19 @@ template <class S, int... Chosen> struct Gradient<detail::ode::PulledBack<S, det
         std::apply([&](const auto&... seed) { return detail::call_traced<Back>(g, x..., seed...); }, u));
   }
 
+  /// The tangents of the results, from the tangents t of the cotangent g and of the operands at the positions K.
+  template <class Asked, int... K, class... X>
+  static constexpr auto pushed(detail::Ints<K...> /*along*/, const auto& t, const auto& g, const X&... x) {
+    using namespace detail;
+    constexpr int cotangent = results + int{sizeof...(X)};
+    auto total = std::tuple{Nth<Chosen, X...>(zeros_like(std::get<Chosen>(std::tie(x...))))...};
+    if constexpr (Asked::inputs[cotangent]) total = S::pull(Ints<Chosen...>{}, std::get<cotangent>(t), x...);
+    if constexpr (sizeof...(K) > 0)
+      total = tree_map(add, total,
+                       curvature<Ints<Chosen...>, Ints<K...>>(g, std::tuple{std::get<results + K>(t)...}, x...));
+    return total;
+  }
+
   /// `f(the operands of the solution as a tuple, the cotangent)`.
   static constexpr auto with_operands(const auto& f, const auto&... all) {
     const auto split = [&](const auto& /*values*/, const auto&... rest) {
@@ -135,20 +148,9 @@ template <class S, int... Chosen> struct Gradient<detail::ode::PulledBack<S, det
   }
 
   template <class Asked> static constexpr auto jvp(Asked /*asked*/, auto t, auto /*z*/, auto... all) {
-    using namespace detail;
     const auto push = [&]<class... X>(const std::tuple<X...>& operands, const auto& g) {
-      constexpr int count = sizeof...(X);
-      const auto of = [&]<int... K>(Ints<K...>, const X&... x) {
-        auto total = std::tuple{Nth<Chosen, X...>(zeros_like(std::get<Chosen>(operands)))...};
-        if constexpr (Asked::inputs[results + count])
-          total = S::pull(Ints<Chosen...>{}, std::get<results + count>(t), x...);
-        if constexpr (sizeof...(K) > 0)
-          total = tree_map(add, total,
-                           curvature<Ints<Chosen...>, Ints<K...>>(g, std::tuple{std::get<results + K>(t)...}, x...));
-        return total;
-      };
-      return std::apply(
-          [&](const X&... x) { return of(typename Mark::template Varying<Asked, count>::Chosen{}, x...); }, operands);
+      using Along = typename Mark::template Varying<Asked, sizeof...(X)>::Chosen;
+      return std::apply([&](const auto&... x) { return pushed<Asked>(Along{}, t, g, x...); }, operands);
     };
     return with_operands(push, all...);
   }

@@ -100,18 +100,26 @@ template <class H> class Quaternion {
 };
 
 }  // namespace handles
+
+template <class H> using QuaternionOfHandles = handles::Quaternion<Eigen::Matrix<H, 4, 1>>;
+
 }  // namespace detail
 }  // namespace constgrad
 
+namespace Eigen {
+
 /// As trace/eigen_objects.hpp does for matrices.
 template <constgrad::detail::ScalarHandle H, int Options>
-class Eigen::Quaternion<H, Options> : public constgrad::detail::handles::Quaternion<Eigen::Matrix<H, 4, 1>> {
+class Quaternion<H, Options> : public constgrad::detail::QuaternionOfHandles<H> {
+  using Base = constgrad::detail::QuaternionOfHandles<H>;
+
  public:
-  using constgrad::detail::handles::Quaternion<Eigen::Matrix<H, 4, 1>>::Quaternion;
+  using Base::Base;
   constexpr Quaternion() = default;
-  constexpr Quaternion(const constgrad::detail::handles::Quaternion<Eigen::Matrix<H, 4, 1>>& q)
-      : Quaternion(q.coeffs()) {}
+  constexpr Quaternion(const Base& other) : Base(other.coeffs()) {}
 };
+
+}  // namespace Eigen
 
 namespace constgrad {
 namespace detail {
