@@ -82,7 +82,7 @@ template <> struct OutsideRuleOn<Taping> {
     const auto values = plain_values(arguments);
     const auto z = std::apply(f, values);
     using Z = std::remove_const_t<decltype(z)>;
-    if constexpr (any_on_tape(Parts<Z>{})) refuse<OutsideRuleNeedsPlainValues<F, Z>>();
+    if constexpr (any_on_tape(Parts<Z>{})) refuse<NotOnFirstTape<F, Z>>();
     auto result = as_vars<scalars>(z, [&] { return next; });
     const std::size_t outputs = links_of(result).size();
     if (recording == nullptr || outputs == 0) return result;

@@ -76,7 +76,7 @@ template <class... L> constexpr bool any_nested_var(Types<L...> /*leaves*/) { re
 template <class F, class Rule> struct WithOutsideRule {
   template <class... A> constexpr auto operator()(const A&... arguments) const {
     if constexpr (any_handle(Leaves<A...>{}) || any_on_duals(Leaves<A...>{}) || any_nested_var(Leaves<A...>{})) {
-      return refuse<OutsideRuleNeedsPlainValues<F, A...>>();
+      return refuse<NotOnFirstTape<F, A...>>();
     } else if constexpr (any_on_tape(Leaves<A...>{})) {
       return OutsideRuleOn<Repeat<Taping, Types<A...>>>::call(f, rule, arguments...);
     } else {
