@@ -48,5 +48,7 @@ void mistakes() {
   (void)cg::grad([](auto y) { return outside(y); })(1.0);
 #elif CASE == 14  // "on a tape only"
   (void)cg::custom_gradient([&](double y) { return x * y; }, [](double g, double, double) { return g; })(x);
+#elif CASE == 15  // "cannot be an argument or a result"
+  (void)cg::custom_gradient([](double y) { return std::to_string(y); }, [](auto, auto, double y) { return y; })(x);
 #endif
 }

@@ -112,6 +112,20 @@ TEST_CASE("custom_gradient: on a tape, routines may hold data and take plain val
   // A zero that the rule computes is no mask.
   CHECK(std::isnan(slope([&](const Real& x) { return product(0.0, 1 + sqrt(x), 3); }, 0)));
 
+  // A list is an argument like any other, and a Tensor comes back as one Var.
+  const auto first_twice = cg::custom_gradient(
+      [&a](const auto& list) {
+        cg::Tensor<double, 1> z;
+        z(0) = a(0, 0) * list[0][0];
+        return z;
+      },
+      [](const auto& g, const auto& /*z*/, const auto& list) {
+        return std::vector(list.size(), Vector2d(7 * g(0), 0));
+      });
+  cg::GradientTape tape;
+  const std::vector list{tape.watch(Vector2d(1, 2)).entries()};
+  CHECK(tape.gradient(first_twice(list), list[0]) == Vector2d(7, 0));
+
   const auto misfit =
       cg::custom_gradient([](const VectorXd& b) { return b.sum(); },
                           [](double g, double /*z*/, const VectorXd& /*b*/) { return VectorXd::Constant(3, g); });

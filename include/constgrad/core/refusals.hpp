@@ -157,11 +157,10 @@ CONSTGRAD_REFUSAL(StructureMisfit,
 CONSTGRAD_REFUSAL(NotASource,
                   "a tape differentiates a cg::Var in a cg::Var or a cg::Variable, or in a structure of them. Pass "
                   "what tape.watch() returned, and not the plain value. Give a cotangent to tape.vjp().");
-CONSTGRAD_REFUSAL(
-    NotOnFirstTape,
-    "a custom gradient that holds data or takes plain values maps plain values to plain values, and gives "
-    "a first derivative on a tape only. Use cg::gradients_function, or cg::untraced at run-time sizes, and "
-    "pass each Var as an argument. Or write both functions generic, with no capture.");
+CONSTGRAD_REFUSAL(NotOnFirstTape,
+                  "a custom gradient that holds data or takes plain values maps plain values to plain values, and "
+                  "gives a first derivative on a tape only. Use cg::gradients_function, or cg::untraced at run-time "
+                  "sizes, and pass each Var as an argument. Or write both functions generic, with no capture.");
 CONSTGRAD_REFUSAL(MixedDuals,
                   "duals meet only plain values, and duals of their own type or of one that it is made of. Give every "
                   "operand the same cg::Dual type.");

@@ -15,16 +15,22 @@ template <class X> auto plain_values(const X& x) {
 
 template <class... L> constexpr bool any_var_container(Types<L...> /*parts*/) { return (VarContainer<L> || ...); }
 
+/// Whether a tape follows the like of X with scalar Vars for entries.
 template <class X>
-concept FloatingValue = PlainValue<X> && Trainable<BaseElement<X>>;
+concept SplitsIntoVars =
+    std::floating_point<BaseElement<X>> && any_on_tape(Parts<WithEntries<X, Var<BaseElement<X>>>>{});
 
-/// The structure with a Var at `next_link()` for each floating part, or if Scalars, for each of their entries.
-template <bool Scalars, class Z> auto as_vars(const Z& z, const auto& next_link) {
-  const auto make = [&](const auto& value) { return VarAccess::make(owning_copy(value), next_link()); };
+/// The structure with a Var at this Link for each floating part, or if Scalars, for each of their entries.
+template <bool Scalars, class Z> auto as_vars(const Z& z, const Link& link) {
+  const auto make = [&](const auto& value) { return VarAccess::make(owning_copy(value), link); };
   const auto on_part = [&]<class Part>(const Part& part) {
-    if constexpr (!FloatingValue<Part>) {
-      return part;
-    } else if constexpr (Scalars && std::floating_point<BaseElement<Part>>) {
+    if constexpr (OnTape<Part>) {
+      return refuse<NotOnFirstTape<Part>>();
+    } else if constexpr (!PlainValue<Part>) {
+      return refuse<UnsupportedValue<Part>>();
+    } else if constexpr (!Trainable<BaseElement<Part>>) {
+      return owning_copy(part);
+    } else if constexpr (Scalars && SplitsIntoVars<Part>) {
       return map_entries(part, make);
     } else {
       return make(part);
@@ -71,8 +77,21 @@ template <class Rule, class Arguments, class Result> class OutsideRuleNode final
 };
 
 template <> struct OutsideRuleOn<Taping> {
-  /// Beside a container of scalar Vars the results are such containers, so that generic code meets its own types.
   template <class F, class Rule, class... A> static auto call(const F& f, const Rule& rule, const A&... given) {
+    if constexpr (any_on_duals(Parts<A...>{}) || deepest(Parts<A...>{}) > 1) {
+      return refuse<NotOnFirstTape<F, A...>>();
+    } else if constexpr (any_on_tape(Parts<A...>{})) {
+      return record(f, rule, given...);
+    } else {
+      using Result = Parts<std::remove_cvref_t<decltype(f(given...))>>;
+      if constexpr (any_on_tape(Result{}) || any_on_duals(Result{})) refuse<NotOnFirstTape<F, A...>>();
+      return f(given...);
+    }
+  }
+
+ private:
+  /// Beside a container of scalar Vars the results are such containers, so that generic code meets its own types.
+  template <class F, class Rule, class... A> static auto record(const F& f, const Rule& rule, const A&... given) {
     constexpr bool scalars = any_var_container(Parts<A...>{});
     auto arguments = map_vars(std::tie(given...), Itself{});
     const std::vector<Link> inputs = links_of(arguments);
@@ -80,10 +99,7 @@ template <> struct OutsideRuleOn<Taping> {
     Link next = Recording::unrecorded(inputs.data(), inputs.size());
 
     const auto values = plain_values(arguments);
-    const auto z = std::apply(f, values);
-    using Z = std::remove_const_t<decltype(z)>;
-    if constexpr (any_on_tape(Parts<Z>{})) refuse<NotOnFirstTape<F, Z>>();
-    auto result = as_vars<scalars>(z, [&] { return next; });
+    auto result = as_vars<scalars>(std::apply(f, values), next);
     const std::size_t outputs = links_of(result).size();
     if (recording == nullptr || outputs == 0) return result;
 

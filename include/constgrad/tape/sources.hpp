@@ -1,5 +1,6 @@
 // Structures of sources and targets: watching them, seeding them, and reading their cotangents.
 #pragma once
+#include <constgrad/core/containers.hpp>
 #include <constgrad/tape/variable.hpp>
 
 namespace constgrad::detail {

@@ -61,6 +61,7 @@ template <class F, class Rule> struct WithRule : BuiltIn {
 
 template <class R, class... A> auto parameters_of(std::function<R(A...)>) -> Types<std::remove_cvref_t<A>...>;
 template <class... A> auto leaves_of(Types<A...>) -> Leaves<A...>;
+template <class... L> constexpr bool only_plain(Types<L...> /*leaves*/) { return (PlainValue<L> && ...); }
 template <class... L> constexpr bool any_plain(Types<L...> /*leaves*/) { return (PlainValue<L> || ...); }
 
 /// Whether F holds data, or has one signature, with a plain value in it.
@@ -71,16 +72,14 @@ concept OutsideRoutine =
 /// tape/outside_rule.hpp specialises it.
 template <class Way> struct OutsideRuleOn;
 
-template <class... L> constexpr bool any_nested_var(Types<L...> /*leaves*/) { return ((Taped<L>::depth > 1) || ...); }
-
 template <class F, class Rule> struct WithOutsideRule {
   template <class... A> constexpr auto operator()(const A&... arguments) const {
-    if constexpr (any_handle(Leaves<A...>{}) || any_on_duals(Leaves<A...>{}) || any_nested_var(Leaves<A...>{})) {
-      return refuse<NotOnFirstTape<F, A...>>();
-    } else if constexpr (any_on_tape(Leaves<A...>{})) {
-      return OutsideRuleOn<Repeat<Taping, Types<A...>>>::call(f, rule, arguments...);
-    } else {
+    if constexpr (only_plain(Leaves<A...>{})) {
       return f(arguments...);
+    } else if constexpr (any_handle(Leaves<A...>{})) {
+      return refuse<NotOnFirstTape<F, A...>>();
+    } else {
+      return OutsideRuleOn<Repeat<Taping, Types<A...>>>::call(f, rule, arguments...);
     }
   }
 
