@@ -161,9 +161,9 @@ template <class F, class... In> struct DraftOf {
 /// F, with ops in place of the placeholders of its draft.
 template <class F> struct Replayed : BuiltIn {
   template <class... In> constexpr auto operator()(const In&... in) const {
-    using Draft = DraftOf<F, In...>;
-    InsertionPoint(in...).trace().has_transpose = Draft::stored.draft.has_transpose;
-    return Replay<Draft, 0>::template call<typename Traced<F, In...>::Result>(in...);
+    using Source = DraftOf<F, In...>;
+    InsertionPoint(in...).trace().has_transpose = Source::stored.draft.has_transpose;
+    return Replay<Source, 0>::template call<typename Traced<F, In...>::Result>(in...);
   }
 };
 

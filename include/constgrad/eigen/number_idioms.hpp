@@ -1,6 +1,7 @@
 // What code does to a plain number besides arithmetic: it counts with it, reads it from a stream, and mixes its complex
 // numbers with plain ones.
 #pragma once
+#include <constgrad/core/config.hpp>
 #include <constgrad/eigen/active.hpp>
 #include <iosfwd>
 #include <utility>
