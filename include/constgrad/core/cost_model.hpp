@@ -247,8 +247,14 @@ inline constexpr std::size_t most_local_residual_bytes = 65536;
 
 // The tape.
 
-/// Its chunks of memory double from the first size up to the second, in words.
-inline constexpr std::size_t first_tape_chunk = 256, largest_tape_chunk = std::size_t{1} << 16U;
+/// Its chunks of memory double from the first size up to the second, in edges.
+inline constexpr std::size_t first_tape_chunk = 128, largest_tape_chunk = std::size_t{1} << 14U;
+/// A sweep of a Jacobian or a Hessian carries this many directions, which fill a cache line.
+inline constexpr int tape_lanes = 8;
+/// A tape keeps the second partials of an operation on up to this many Vars.
+inline constexpr int most_curved_operands = 4;
+/// A matrix algorithm on Vars is one node if it takes at least this many multiplications.
+inline constexpr Index least_matrix_node_work = 128;
 /// A Var of up to this many entries holds them itself. The copies of a larger one share them.
 inline constexpr Index most_entries_in_var = 16;
 /// Up to this many nodes, a compiled block computes its partials sooner than it could ask whether a tape wants them.

@@ -24,7 +24,7 @@ template <class T> class FunctionNode final : public TapeNode {
     for (Index k = 0; const Slot input : inputs) adjoints.add<T>(input, with_zeros(pulled(k++), 0));
   }
 
-  Paths runs_for() const override { return Paths::unmasked; }
+  bool sees_masked() const override { return false; }
 
  private:
   std::function<Cotangents(const Cotangents&)> pullback_;
@@ -36,14 +36,14 @@ struct active::Traits<Var<T>> {
   using Plain = BaseOf<T>;
   static constexpr int depth = depth_of<Var<T>>;
 
-  static Plain value(const Var<T>& x) { return detail::base(x); }
+  static Plain value(const Var<T>& x) { return detail::read_base(x); }
 
   static constexpr bool is_speculating() { return false; }
   static Var<T> relu(const Var<T>& x) { return constgrad::relu(x); }
 
   static bool is_constant(const Var<T>& x) {
     if (VarAccess::link(x).recording != 0) return false;
-    if constexpr (nested) return Traits<T>::is_constant(x.value());
+    if constexpr (nested) return Traits<T>::is_constant(VarAccess::value(x));
     return true;
   }
 
@@ -63,7 +63,7 @@ struct active::Traits<Var<T>> {
   static bool is_same(const Var<T>& x, const Var<T>& y) {
     const Link &first = VarAccess::link(x), &second = VarAccess::link(y);
     if constexpr (nested)
-      if (!Traits<T>::is_same(x.value(), y.value())) return false;
+      if (!Traits<T>::is_same(VarAccess::value(x), VarAccess::value(y))) return false;
     return first.recording == second.recording && first.slot == second.slot;
   }
 
@@ -111,7 +111,7 @@ struct active::Traits<Var<T>> {
 
   static Vector<T> values(std::span<const Var<T>> sources) {
     Vector<T> inner(std::ssize(sources));
-    for (Index k = 0; const Var<T>& source : sources) inner(k++) = source.value();
+    for (Index k = 0; const Var<T>& source : sources) inner(k++) = VarAccess::value(source);
     return inner;
   }
 

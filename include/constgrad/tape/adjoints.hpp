@@ -22,9 +22,7 @@ template <Narrow T> CONSTGRAD_HOST_INLINE double to_double(T x) {
 
 inline constexpr float masked_zero = -0.0F;
 
-CONSTGRAD_HOST_INLINE bool is_masked(double cotangent) {
-  return std::bit_cast<std::uint64_t>(cotangent) == std::uint64_t{1} << 63U;
-}
+inline bool is_masked(double cotangent) { return std::bit_cast<std::uint64_t>(cotangent) == std::uint64_t{1} << 63U; }
 
 /// `x`, with the sign of `zero` on each of its zeros. A Var keeps its place on its tape.
 template <class T> T with_zeros(T x, float zero) {
@@ -91,7 +89,6 @@ class Adjoints {
     boxes_.clear();
     roots_.clear();
     reached_.clear();
-    reached_unmasked_.clear();
   }
 
   /// Declares a slot whose cotangent is wanted after the sweep.
@@ -129,26 +126,42 @@ class Adjoints {
     }
   }
 
-  /// Whether a target depends on the slot. Only a cotangent of zero needs the walk that finds out.
-  template <class = void> bool reaches(Slot slot, Paths paths = Paths::all) {
-    if (cells_[slot] != 0) return true;
-    std::vector<bool>& reached = paths == Paths::all ? reached_ : reached_unmasked_;
-    if (reached.empty()) reached = find_reached(paths);
-    return reached[slot];
+  /// Whether a target depends on the slot. Only a masked cotangent needs the walk that finds out.
+  template <class = void> bool reaches(Slot slot) {
+    if (!is_masked(cells_[slot])) return true;
+    if (reached_.empty()) reached_ = find_reached();
+    return reached_[slot];
   }
+
+  /// By slot, the cotangents that are Narrow.
+  double* cells() const { return cells_; }
 
   template <class = void> void sweep() {
     std::sort(kept_.begin(), kept_.end());
     double* const cells = cells_;
-    recording_.walk_back([cells](Slot slot) { return cells[slot]; },
-                         [cells](double cotangent, Slot operand, Edge edge, double partial) {
-                           if (edge == Edge::unit) cells[operand] += cotangent;
+    recording_.walk_back([cells](std::size_t slot) { return !is_masked(cells[slot]); },
+                         [cells](std::size_t slot) { return cells[slot]; },
+                         [cells](double cotangent, const Edge& edge) {
                            // Adding 0 takes the mark off, whatever sign the product has.
-                           if (edge == Edge::scaled && !is_masked(cotangent))
-                             cells[operand] = cotangent * partial + (cells[operand] + 0.0);
+                           cells[edge.operand()] = cotangent * edge.partial + (cells[edge.operand()] + 0.0);
                          },
-                         [this](const TapeNode& node) { pull(node); });
+                         [this](std::size_t number) { pull(recording_.node(number)); });
     cells[0] = masked_zero;  // it took what went to constants
+  }
+
+  /// By slot, whether a target depends on it, even through a mask.
+  template <class = void> [[gnu::noinline]] std::vector<bool> find_reached() const {
+    std::vector<bool> reached(recording_.slots());
+    for (const Slot slot : roots_) reached[slot] = true;
+    recording_.walk_back([&](std::size_t slot) -> bool { return reached[slot]; }, [](std::size_t slot) { return slot; },
+                         [&](std::size_t /*slot*/, const Edge& edge) { reached[edge.operand_even_if_cut()] = true; },
+                         [&](std::size_t number) {
+                           const TapeNode& node = recording_.node(number);
+                           const auto outputs = reached.begin() + node.first;
+                           if (std::find(outputs, outputs + node.outputs, true) == outputs + node.outputs) return;
+                           for (const Slot input : node.inputs) reached[input] = true;
+                         });
+    return reached;
   }
 
   /// For a node that opens a tape of its own.
@@ -161,31 +174,17 @@ class Adjoints {
   // A watch or a custom gradient must see a cotangent that happens to be zero.
   template <class = void> [[gnu::noinline]] void pull(const TapeNode& node) {
     const double* const first = cells_ + node.first;
-    bool reached = std::any_of(first, first + node.outputs, [](double cell) { return cell != 0; });
-    for (Slot k = 0; k < node.outputs && !reached; ++k) reached = reaches(node.first + k, node.runs_for());
+    bool reached = !std::all_of(first, first + node.outputs, is_masked);
+    if (node.sees_masked())
+      for (Slot k = 0; k < node.outputs && !reached; ++k) reached = reaches(node.first + k);
     if (reached) node.pull(*this);
-  }
-
-  template <class = void> [[gnu::noinline]] std::vector<bool> find_reached(Paths paths) {
-    std::vector<bool> reached(recording_.slots());
-    for (const Slot slot : roots_) reached[slot] = true;
-    recording_.walk_back([&](Slot slot) -> bool { return reached[slot]; },
-                         [&](bool is_reached, Slot operand, Edge edge, double /*partial*/) {
-                           if (is_reached && (paths == Paths::all || edge != Edge::none)) reached[operand] = true;
-                         },
-                         [&](const TapeNode& node) {
-                           bool is_reached = false;
-                           for (Slot k = 0; k < node.outputs; ++k) is_reached = is_reached || reached[node.first + k];
-                           for (const Slot input : node.inputs) reached[input] = reached[input] || is_reached;
-                         });
-    return reached;
   }
 
   Recording& recording_;
   double* cells_ = nullptr;  ///< by slot: a Narrow cotangent, or the number of its box, or 0
   std::vector<std::unique_ptr<AnyBox>> boxes_;
   std::vector<Slot> kept_, roots_;
-  std::vector<bool> reached_, reached_unmasked_;
+  std::vector<bool> reached_;
 };
 
 }  // namespace constgrad::detail

@@ -37,8 +37,8 @@ class LazyPositions {
 /// tells.
 class EntryReferences {
  public:
-  /// What a Link's `part_note` is in one of them, and in its copies.
-  static constexpr std::uint32_t note = ~std::uint32_t{0};
+  /// What a Link's `part_note()` is in one of them, and in its copies.
+  static constexpr std::uint32_t note = marks::part_note;
   using Write = std::function<void(const void* value)>;
 
   static void add(const void* entry, Write write) {

@@ -8,13 +8,9 @@ namespace detail {
 
 /// One run of f on a recording of its own, in borrowed memory.
 template <class F, class Arguments> class CheckpointRun {
-  struct Closer {
-    void operator()(Recording* opened) const { Recording::close(opened); }
-  };
-
  public:
   CheckpointRun(const F& f, const Arguments& arguments, TapeMemory& memory)
-      : recording(Recording::open(false, &memory)), sources(watch(arguments)), result(call(f, sources)) {
+      : recording(false, &memory), sources(watch(arguments)), result(call(f, sources)) {
     for_each_var(result, [&](const auto& var) {
       const Link& link = VarAccess::link(var);
       if (!link.is_constant() && link.recording != recording->id())
@@ -51,7 +47,7 @@ template <class F, class Arguments> class CheckpointRun {
     return words;
   }
 
-  std::unique_ptr<Recording, Closer> recording;
+  OpenRecording recording;
   Arguments sources;
   Result result;
 

@@ -1,81 +1,10 @@
 // An operation on Vars is a call of a compiled function, and its node on the tape holds the pullback that the engine
 // derives. Both run on the Vars' values. If those are Vars themselves, that records them on the outer tape.
 #pragma once
-#include <constgrad/compile/on_leaves.hpp>
-#include <constgrad/core/unroll.hpp>
+#include <constgrad/tape/scalar_call.hpp>
 #include <constgrad/tape/stored_jacobian.hpp>
-#include <constgrad/transforms/grad.hpp>
 
 namespace constgrad::detail {
-
-template <class... H> auto plain_types(Types<H...>) -> Types<PlainOf<H>...>;
-
-/// Fn, as an inner tape runs it on the Vars of an outer one. That tape's derivative is part of a second derivative.
-template <class Fn> struct UnderInnerTape : Fn {};
-template <class Fn> inline constexpr bool is_under_inner_tape = false;
-template <class Fn> inline constexpr bool is_under_inner_tape<UnderInnerTape<Fn>> = true;
-
-/// Fn on the handles In, which are leaves, to be differentiated in those that Wanted flags.
-template <class Fn, class Wanted, class... In> struct Linearised {
-  using P = ProgramOf<Fn, In...>;
-  using Outputs = Carriers<typename P::Result>;
-  using Analysis = ActivityAnalysis<Mode::reverse, P, Wanted, Outputs, OuterSweep<Wanted, is_under_inner_tape<Fn>>>;
-
-  template <int... K> static auto cotangents(Ints<K...>) -> std::tuple<Nth<K, In...>...>;
-  using Cotangents = decltype(cotangents(typename SetFlags<Wanted>::type{}));
-
-  /// From the cotangents of the Outputs and then the arguments, to the Wanted cotangents. Without the value they are
-  /// those of a node on the tape, so they are marked.
-  template <bool WithValue> struct FlatVjp : BuiltIn {
-    constexpr auto operator()(const auto&... all) const {
-      InsertionPoint point(all...);
-      const List<int> given = leaf_nodes(point, all...);
-      const int* const arguments = given.data + SetFlags<Outputs>::count;
-      Sweep sweep(point.trace(), Analysis::result, arguments);
-      List<Differential> seeds(P::program.output_count);
-      Builder& builder = point.trace();
-      for (int k = 0, next = 0; k < seeds.size; ++k) {
-        if (!Flags<Outputs>::values[k]) continue;
-        seeds[k] = outside_seed<VjpName>(builder, given[next++], sweep.output(k));
-        if (!WithValue) seeds[k] = from_marked(builder, seeds[k].id);
-      }
-      List<int> ids;
-      if (WithValue) ids = sweep.values();
-      const List<Differential> cotangents = sweep.reverse(seeds, P::program.argument_count());
-      for (const int k : Flags<Wanted>::positions())
-        ids.push((WithValue ? or_zeros : marked_like<MarkMask>)(builder, cotangents[k], arguments[k]));
-      return tree_of<std::conditional_t<WithValue, std::tuple<typename P::Result, Cotangents>, Cotangents>>(point, ids);
-    }
-  };
-
-  /// Whether every rule on the way gives partials. Any other may be a watch, or not be linear in its cotangent.
-  static constexpr bool has_partials() {
-    return !any_rule([](const Rule& rule) { return rule.kind != Rule::partials; });
-  }
-
-  static constexpr bool may_mask() {
-    return any_rule([](const Rule& rule) {
-      for (int k = 0; k < rule.output_count; ++k)
-        if (rule.outputs[k].kind == RuleOutput::masking) return true;
-      return false;
-    });
-  }
-
-  static constexpr bool passes_to(int argument) {
-    for (int id = 0; id < P::program.size; ++id)
-      if (P::program.role(id) == Role::argument && P::program.position(id) == argument)
-        return Analysis::result.active[id];
-    return false;
-  }
-
- private:
-  static constexpr bool any_rule(const auto& test) {
-    const ActiveProgram& source = Analysis::result;
-    for (int id = 0; id < source.program.size; ++id)
-      if (source.active[id] && source.rule_index[id] != absent && test(source.rule(id))) return true;
-    return false;
-  }
-};
 
 /// Fn on plain values and Vars X, for results of the plain types Out. Returns them in a flat tuple.
 template <class Fn, Options O, class Outs, int Depth, class... X> struct Recorded;
@@ -85,12 +14,7 @@ template <class Fn, Options O, class Outs, class... X> CONSTGRAD_HOST_INLINE aut
 }
 
 template <class Fn, Options O, class... Out, class... X> struct Recorded<Fn, O, Types<Out...>, 0, X...> {
-  CONSTGRAD_HOST_INLINE static auto call(const X&... x) {
-    std::tuple<Out...> results;
-    Workspace workspace;
-    Invocation<Fn, O, X...>::template run<true>(workspace, results, x...);
-    return results;
-  }
+  CONSTGRAD_HOST_INLINE static auto call(const X&... x) { return on_plain<Fn, O>(Types<Out...>{}, x...); }
 };
 
 template <class Fn, Options O, class... Out, int Depth, class... X> struct Recorded<Fn, O, Types<Out...>, Depth, X...> {
@@ -116,7 +40,7 @@ template <class Fn, Options O, class... Out, int Depth, class... X> struct Recor
 
   CONSTGRAD_HOST_INLINE static auto call(const X&... x) {
     if constexpr (Outputs::count == 0) {
-      return record<Fn, O, Types<Out...>>(detail::base(x)...);
+      return record<Fn, O, Types<Out...>>(detail::read_base(x)...);
     } else {
       using Diagnostic = typename L::Analysis::template Diagnostic<>;
       if constexpr (!std::is_void_v<Diagnostic>) {
@@ -124,12 +48,25 @@ template <class Fn, Options O, class... Out, int Depth, class... X> struct Recor
         return Results{};
       } else if constexpr (!(Scalar<Out> && ...) && requires { typename Direct::Kernel; }) {
         return Direct::template call<Results, Depth>(x...);
-      } else if constexpr (is_narrow()) {
-        return with_partials(Inputs{}, Count<input_count>{}, x...);
+      } else if constexpr (is_statement<1>()) {
+        return Results{Statement::record(x...)};
+      } else if constexpr (is_statement<2>()) {
+        return Results{Statement::record_curved(AsNode{}, x...)};
       } else {
-        return with_node(Inputs{}, typename Outputs::type{}, Count<sizeof...(Out)>{}, x...);
+        return with_node(x...);
       }
     }
+  }
+
+  using Statement = ScalarCall<Fn, O, Nth<0, Out...>, Inputs, Count<input_count>, X...>;
+
+  /// Whether the call is one statement of a tape that keeps partials up to this order.
+  template <int Order> static constexpr bool is_statement() {
+    if constexpr (Depth == Order && !O.checked && sizeof...(Out) == 1 && Outputs::count == 1 && (Narrow<Out> && ...) &&
+                  ((OnTape<X> ? depth_of<X> == Order && Narrow<BaseOf<X>> : Order == 1 || Scalar<X>) && ...))
+      if constexpr (std::is_void_v<typename L::Analysis::template Diagnostic<>>)
+        if constexpr (L::has_partials()) return Statement::template has_order<Order>();
+    return false;
   }
 
  private:
@@ -137,54 +74,11 @@ template <class Fn, Options O, class... Out, int Depth, class... X> struct Recor
                                       UnderInnerTape<Fn>, Fn>;
   using Direct = OnScalarVars<Fn, HandlesFor<Fn, X>...>;
 
-  static constexpr bool is_narrow() {
-    if constexpr (!O.checked && sizeof...(Out) == 1 && (Narrow<Out> && ...) &&
-                  ((!OnTape<X> || Narrow<Peeled<X>>) && ...))
-      return L::has_partials();
-    return false;
-  }
+  struct AsNode {
+    template <class... Y> auto operator()(const Y&... x) const { return std::get<0>(with_node(x...)); }
+  };
 
-  template <int K> CONSTGRAD_HOST_INLINE static const Link& link_of(const X&... x) {
-    return VarAccess::link(std::get<K>(std::tie(x...)));
-  }
-
-  using Both = typename L::template FlatVjp<true>;
-
-  /// The value, and the partials times the seed.
-  template <int... K> CONSTGRAD_HOST_INLINE static auto pulled(Nth<0, Out...> seed, const X&... x) {
-    return record<Both, O, Types<Out..., BaseOf<Nth<K, X...>>...>>(seed, peel(x)...);
-  }
-
-  template <int K, int Rank> static constexpr Edge edge() {
-    const Program& program = Invocation<Both, O, Out..., Peeled<X>...>::template Final<>::program;
-    const int id = program.outputs[1 + Rank];
-    if (!L::passes_to(K)) return Edge::none;
-    return program.role(id) == Role::argument && program.position(id) == 0 ? Edge::unit : Edge::scaled;
-  }
-
-  template <int... K, int... Rank>
-  CONSTGRAD_HOST_INLINE static Results with_partials(Ints<K...> /*inputs*/, Ints<Rank...> /*ranks*/, const X&... x) {
-    using Z = Nth<0, Out...>;
-    if constexpr (L::P::program.size > cost::most_eager_block_nodes) {
-      const Link links[] = {link_of<K>(x...)...};
-      if (Recording::of(links, input_count) == nullptr) {
-        const Z value = std::get<0>(record<Fn, O, Types<Out...>>(peel(x)...));
-        return {VarAccess::make(value, Recording::unrecorded(links, input_count))};
-      }
-    }
-    const auto both = pulled<K...>(Z(1.0F), x...);
-    const std::array partials{to_double(std::get<1 + Rank>(both))...};
-    if constexpr (L::may_mask()) {
-      // A zero that a mask made must also stop an infinite cotangent. Any other zero must not.
-      if (((partials[Rank] == 0) || ...)) {
-        const auto probe = pulled<K...>(Z(std::numeric_limits<float>::quiet_NaN()), x...);
-        const Edge edges[] = {(to_double(std::get<1 + Rank>(probe)) == 0 ? Edge::none : Edge::scaled)...};
-        const Link links[] = {link_of<K>(x...)...};
-        return {VarAccess::make(std::get<0>(both), Recording::record(links, edges, partials.data(), input_count))};
-      }
-    }
-    return {VarAccess::make(std::get<0>(both), Recording::record<edge<K, Rank>()...>(partials, link_of<K>(x...)...))};
-  }
+  template <int K> static const Link& link_of(const X&... x) { return VarAccess::link(nth<K>(x...)); }
 
   template <class Y> static auto kept(const Y& y) {
     if constexpr (is_var<Y>) {
@@ -248,8 +142,13 @@ template <class Fn, Options O, class... Out, int Depth, class... X> struct Recor
     }
   }
 
+  [[gnu::noinline]] static Results with_node(const X&... x) {
+    if constexpr (Outputs::count < sizeof...(Out)) (detail::read_base(x), ...);
+    return with_node(Inputs{}, typename Outputs::type{}, Count<sizeof...(Out)>{}, x...);
+  }
+
   template <int... K, class Res, int... Each>
-  static auto with_node(Ints<K...> /*inputs*/, Res /*outputs*/, Ints<Each...> /*results*/, const X&... x) {
+  static Results with_node(Ints<K...> /*inputs*/, Res /*outputs*/, Ints<Each...> /*results*/, const X&... x) {
     const Link links[] = {link_of<K>(x...)...};
     Recording* const recording = Recording::of(links, input_count);
     auto values = record<OnValues, O, Types<Out...>>(peel(x)...);
@@ -259,6 +158,10 @@ template <class Fn, Options O, class... Out, int Depth, class... X> struct Recor
     return Results{wrap<Each>(std::get<Each>(values), first)...};
   }
 };
+
+template <class Fn, Options O, class Outs, class... X>
+concept OneStatement = ((Scalar<X> || ScalarVar<X>) && ...) && deepest(Types<X...>{}) == 1 &&
+                       Recorded<Fn, O, Outs, 1, X...>::template is_statement<1>();
 
 /// Fn's one result, in the plain type Base.
 template <class Fn, class Base, class... X> auto record_as(const X&... x) {

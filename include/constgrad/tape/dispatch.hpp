@@ -23,7 +23,7 @@ template <> struct Dispatch<Taping> {
   /// As in a traced function, a plain number takes the precision of what it meets.
   template <class Fn, class... X> CONSTGRAD_HOST_INLINE static auto call(const X&... x) {
     if constexpr (std::is_same_v<Fn, ApplyOp<Call<op::StopGradient>>>) {
-      return (Wrapped<BaseOf<X>, depth_of<X>>(detail::base(as_var(x))), ...);
+      return (Wrapped<BaseOf<X>, depth_of<X>>(detail::read_base(as_var(x))), ...);
     } else if constexpr (NarrowsLongDouble<X...>) {
       return call<Fn>(without_long_double(x)...);
     } else {
@@ -53,6 +53,8 @@ template <> struct Dispatch<Taping> {
                 [](const auto&... x) { return record<OnLeaves<Fn, HandlesFor<Fn, A>...>, O, Outs>(as_var(x)...); },
                 arguments...);
             return regrown<Returned, 0>(flat);
+          } else if constexpr (Handle<Returned> && OneStatement<Fn, O, Outs, A...>) {
+            return Recorded<Fn, O, Outs, 1, A...>::Statement::record(arguments...);  // a copy would not be fresh
           } else {
             auto flat = record<Fn, O, Outs>(as_var(arguments)...);
             return regrown<Returned, 0>(flat);

@@ -25,7 +25,7 @@ template <class X> std::vector<ScalarOf<X>> scalars_of(const X& x) {
   if constexpr (std::is_same_v<ScalarOf<X>, X>) {
     all.push_back(x);
   } else if constexpr (is_var<X>) {
-    const auto values = scalars_of(x.value());
+    const auto values = scalars_of(VarAccess::current_value(x));
     const Link& input = VarAccess::link(x);
     Link link = Recording::unrecorded(&input, 1);
     all.reserve(values.size());
@@ -57,7 +57,7 @@ Wrapped<Base, depth_of<S>> from_scalars([[maybe_unused]] const ExtentsOf<Base>& 
     values.reserve(all.size());
     inputs.reserve(all.size());
     for (const S& entry : all) {
-      values.push_back(entry.value());
+      values.push_back(VarAccess::value(entry));
       inputs.push_back(VarAccess::link(entry));
     }
     Recording* const recording = Recording::of(inputs.data(), inputs.size());

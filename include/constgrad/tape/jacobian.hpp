@@ -1,5 +1,6 @@
-// A Jacobian on the tape: one reverse sweep for each entry of the target.
+// A Jacobian on the tape: a reverse sweep for each entry of the target, or for each pack of scalar Vars.
 #pragma once
+#include <constgrad/tape/lanes.hpp>
 #include <constgrad/tape/sources.hpp>
 #include <constgrad/transforms/jacobian.hpp>
 
@@ -16,6 +17,37 @@ template <int Depth, class Y> void seed_entry(Reversal<Depth>& reversal, const Y
   for_each_by_rows(basis, [&]<class T>(T& weight) { weight = entry_cast<T>(at++ == entry ? 1 : 0); });
   reversal.seed(target, basis);
 }
+
+/// The slots of the scalar Vars of a structure, as `slot_of` gives them.
+std::vector<Slot> slots_of(const auto& structure, const auto& slot_of) {
+  std::vector<Slot> slots;
+  for_each_var(structure, [&](const auto& var) { slots.push_back(slot_of(var)); });
+  return slots;
+}
+
+/// Calls `visit(row, slope)` for each scalar Var of the targets. `slope(column)` is its derivative in one of the
+/// sources.
+template <int Depth, class Y, class X>
+void for_each_row(Reversal<Depth>& reversal, const std::vector<Y>& targets, const std::vector<X>& sources,
+                  const auto& visit) {
+  if constexpr (Narrow<typename X::value_type>) {
+    const std::vector<Slot> rows = slots_of(targets, [&](const Y& y) { return reversal.target_slot(y); });
+    const std::vector<Slot> columns = slots_of(sources, [&](const X& x) { return reversal.source_slot(x); });
+    for_each_row(reversal.recording(), reversal.adjoints, rows, columns, visit);
+  } else {
+    for (std::size_t row = 0; row < targets.size(); ++row) {
+      reversal.adjoints.clear();
+      reversal.seed(targets[row]);
+      reversal.adjoints.sweep();
+      const auto slopes = reversal.cotangent_of(sources);
+      visit(row, [&](std::size_t column) { return slopes[column]; });
+    }
+  }
+}
+
+template <class X>
+concept OfDoubleVars = (VarContainer<X> || ScalarVar<X>) && std::same_as<ScalarOf<X>, Var<double>>;
+template <class... X> constexpr bool all_of_double_vars(Types<X...> /*parts*/) { return (OfDoubleVars<X> && ...); }
 
 /// The blocks of one part of the target, in the structure of the sources.
 template <int Depth, class Y, class Sources>
@@ -36,15 +68,28 @@ auto jacobian_blocks(Reversal<Depth>& reversal, const Y& target, const Sources& 
   for_each_part(sources, [&]<class X>(const X& source) {
     checked_size("jacobian", both_extents(source), sizeof(BaseElement<X>));
   });
-  for (Index entry = 0, count = checked_size("jacobian", outer); entry < count; ++entry, next = 0) {
-    reversal.adjoints.clear();
-    seed_entry(reversal, target, entry);
-    reversal.adjoints.sweep();
-    for_each_part(sources, [&](const auto& source) {
-      const auto row = scalars_of(reversal.cotangent_of(source));
-      auto& rows = block(source);
-      rows.insert(rows.end(), row.begin(), row.end());
+  if constexpr (all_of_double_vars(Parts<Y, Sources>{})) {
+    std::vector<Var<double>> columns;
+    for_each_var(sources, [&](const Var<double>& source) { columns.push_back(source); });
+    for_each_row(reversal, scalars_of(target), columns, [&](std::size_t /*row*/, const auto& slope) {
+      std::size_t column = 0;
+      for_each_part(sources, [&](const auto& source) {
+        std::vector<double>& rows = block(source);
+        for (Index k = product_of(extents_of(source)); k > 0; --k) rows.push_back(slope(column++));
+      });
+      next = 0;
     });
+  } else {
+    for (Index entry = 0, count = checked_size("jacobian", outer); entry < count; ++entry, next = 0) {
+      reversal.adjoints.clear();
+      seed_entry(reversal, target, entry);
+      reversal.adjoints.sweep();
+      for_each_part(sources, [&](const auto& source) {
+        const auto row = scalars_of(reversal.cotangent_of(source));
+        auto& rows = block(source);
+        rows.insert(rows.end(), row.begin(), row.end());
+      });
+    }
   }
 
   const auto assemble = [&]<class X>(const X& source) {

@@ -120,7 +120,7 @@ template <class Self> class ShapedMembers : public Members<Self> {
   /// A copy that is no part of anything.
   auto eval() const {
     const auto& x = operand();
-    return VarAccess::make(x.value(), {VarAccess::link(x).recording, VarAccess::link(x).slot});
+    return VarAccess::make(VarAccess::current_value(x), {VarAccess::link(x).recording, VarAccess::link(x).slot});
   }
 
   /// A scalar Var for each entry: in an Eigen object if this is one, and otherwise in a std::vector, row by row.

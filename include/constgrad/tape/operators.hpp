@@ -24,6 +24,16 @@ concept TapeOperands =
     (Followed<X> || ...) && ((Value<X> || IsPending<X> || EigenSparse<X> || active::PlainReal<X>) && ...) &&
     (!(VarContainer<X> || ...) || (WholeTensor<X> || ...));
 
+template <class X>
+concept NarrowVar = is_var<X> && Narrow<typename X::value_type>;
+
+/// An operation takes these by value. Only a temporary then arrives fresh.
+template <class... X>
+concept ScalarOperands = (NarrowVar<X> || ...) && ((NarrowVar<X> || std::is_arithmetic_v<X>) && ...);
+
+template <class... X>
+concept OtherOperands = TapeOperands<X...> && !ScalarOperands<X...>;
+
 template <class T, class B>
 inline constexpr bool takes_compound<Var<T>, B> = Value<B> || IsPending<B> || active::PlainReal<B>;
 template <Followed X> inline constexpr bool has_derivative<X> = true;
@@ -53,10 +63,25 @@ template <class Fn, class... X> CONSTGRAD_HOST_INLINE auto operate(const X&... x
   }
 }
 
+template <class X> CONSTGRAD_HOST_INLINE const X& expiring(X& parameter) {
+  if constexpr (is_var<X>) VarAccess::expire(parameter);
+  return parameter;
+}
+
+/// A named function, on parameters that end with the call.
+template <class Fn, class... X> CONSTGRAD_HOST_INLINE auto on_parameters(const Function<Fn>& /*function*/, X&... x) {
+  return operate<Fn>(detail::expiring(x)...);
+}
+
 namespace taped {
 
 template <Followed X> CONSTGRAD_HOST_INLINE auto operator+(const X& x) { return x.eval(); }
-template <Followed X> CONSTGRAD_HOST_INLINE auto operator-(const X& x) { return operate<ApplyOp<Call<op::Neg>>>(x); }
+template <Followed X>
+  requires(!NarrowVar<X>)
+CONSTGRAD_HOST_INLINE auto operator-(const X& x) {
+  return operate<ApplyOp<Call<op::Neg>>>(x);
+}
+template <NarrowVar X> CONSTGRAD_HOST_INLINE auto operator-(X x) { return on_parameters(Op<op::Neg>{}, x); }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and operators
 #define CONSTGRAD_OPERATOR(Name, symbol)                                                 \
@@ -64,9 +89,14 @@ template <Followed X> CONSTGRAD_HOST_INLINE auto operator-(const X& x) { return 
     constexpr auto operator()(const auto& a, const auto& b) const { return a symbol b; } \
   };                                                                                     \
   template <class A, class B>                                                            \
-    requires TapeOperands<A, B>                                                          \
+    requires OtherOperands<A, B>                                                         \
   CONSTGRAD_HOST_INLINE auto operator symbol(const A& a, const B& b) {                   \
     return operate<Name>(a, b);                                                          \
+  }                                                                                      \
+  template <class A, class B>                                                            \
+    requires ScalarOperands<A, B>                                                        \
+  CONSTGRAD_HOST_INLINE auto operator symbol(A a, B b) {                                 \
+    return operate<Name>(detail::expiring(a), detail::expiring(b));                      \
   }
 CONSTGRAD_OPERATOR(Plus, +)
 CONSTGRAD_OPERATOR(Minus, -)
@@ -82,11 +112,29 @@ CONSTGRAD_OPERATOR(Different, !=)
 
 using compound::operator+=, compound::operator-=, compound::operator*=, compound::operator/=;
 
-#define CONSTGRAD_ALIAS(name, function)                     \
-  template <class... X>                                     \
-    requires TapeOperands<X...>                             \
-  CONSTGRAD_HOST_INLINE auto name(const X&... x) {          \
-    return constgrad::function(active::without_enum(x)...); \
+#define CONSTGRAD_COMPOUND(assignment, Name)                               \
+  template <class T, NarrowVar B>                                          \
+    requires NarrowVar<Var<T>>                                             \
+  CONSTGRAD_HOST_INLINE Var<T>& operator assignment(Var<T>& a, B b) {      \
+    Var<T> left = a;                                                       \
+    return a = operate<Name>(detail::expiring(left), detail::expiring(b)); \
+  }
+CONSTGRAD_COMPOUND(+=, Plus)
+CONSTGRAD_COMPOUND(-=, Minus)
+CONSTGRAD_COMPOUND(*=, Times)
+CONSTGRAD_COMPOUND(/=, Over)
+#undef CONSTGRAD_COMPOUND
+
+#define CONSTGRAD_ALIAS(name, function)                      \
+  template <class... X>                                      \
+    requires OtherOperands<X...>                             \
+  CONSTGRAD_HOST_INLINE auto name(const X&... x) {           \
+    return constgrad::function(active::without_enum(x)...);  \
+  }                                                          \
+  template <class... X>                                      \
+    requires ScalarOperands<X...>                            \
+  CONSTGRAD_HOST_INLINE auto name(X... x) {                  \
+    return detail::on_parameters(constgrad::function, x...); \
   }
 #define CONSTGRAD_NAME(name) CONSTGRAD_ALIAS(name, name)
 CONSTGRAD_CMATH_NAMES(CONSTGRAD_NAME)
@@ -112,7 +160,7 @@ auto fma(const A& a, const B& b, const C& c) {
 template <class Char, class Traits, class X>
   requires(is_var<X> || is_variable<X>)
 std::basic_ostream<Char, Traits>& operator<<(std::basic_ostream<Char, Traits>& out, const X& x) {
-  return out << detail::base(x);
+  return out << detail::read_base(x);
 }
 
 }  // namespace taped

@@ -68,7 +68,7 @@ template <class Rule, class Arguments, class Result> class OutsideRuleNode final
     std::apply(apply_rule, plain_values(arguments_));
   }
 
-  Paths runs_for() const override { return Paths::unmasked; }
+  bool sees_masked() const override { return false; }
 
  private:
   Rule rule_;

@@ -99,7 +99,7 @@ template <bool IsView, class Whole, class Pick> auto writable_part(Whole&& whole
       if constexpr (std::is_lvalue_reference_v<Whole>) {
         detail::assign_entries(*target, positions, given);
       } else {
-        PartNotes::write(VarAccess::link(*target).part_note, detail::with_entries(*target, positions, given));
+        PartNotes::write(VarAccess::link(*target).part_note(), detail::with_entries(*target, positions, given));
       }
     });
     VarAccess::set_part_note(part, number);
@@ -167,7 +167,7 @@ template <class V, class X> void assign_to_part(const V& part, const X& x) {
   } else {
     refuse<MixedPrecision<V, X>>();
   }
-  PartNotes::write(VarAccess::link(part).part_note, entries);
+  PartNotes::write(VarAccess::link(part).part_note(), entries);
 }
 
 }  // namespace constgrad::detail

@@ -1,52 +1,15 @@
-// What a tape stores, and how an operation finds its tape.
+// A tape's statements and nodes, and how an operation finds its tape.
 #pragma once
-#include <algorithm>
+#include <array>
 #include <atomic>
-#include <constgrad/core/cost_model.hpp>
-#include <constgrad/core/errors.hpp>
-#include <constgrad/tape/memory.hpp>
-#include <cstdint>
-#include <cstring>
-#include <memory>
+#include <constgrad/tape/deferred.hpp>
+#include <constgrad/tape/statements.hpp>
 #include <unordered_map>
 #include <utility>
-#include <vector>
 
 namespace constgrad::detail {
 
-/// A recorded value's position on its tape.
-using Slot = std::uint32_t;
-
-/// Where a Var was recorded. No id is used twice, so a stale Var is known without following a pointer.
-///
-/// A thread with no tape reads a Variable as a constant. If another thread's tape is recording meanwhile, that tape has
-/// missed the reading, and would lose a derivative by using it. So such a constant, and all that is computed from it,
-/// carries the mark `missed` and the latest id at the time. The tapes that were open then refuse it.
-struct Link {
-  static constexpr std::uint64_t missed = std::uint64_t{1} << 63U;
-  static constexpr std::uint64_t outdated = missed - 1;  ///< the id in a reference to an entry that has since changed
-
-  bool is_constant() const { return slot == 0; }
-
-  std::uint64_t recording = 0;  ///< the id. For a constant, 0 or a mark
-  Slot slot = 0;
-  std::uint32_t part_note = 0;  ///< see tape/parts.hpp
-};
-
-[[noreturn]] CONSTGRAD_COLD inline void raise_misuse(const char* what) { raise<TapeError>("tape", what); }
-
-/// How a slot's cotangent reaches an operand.
-enum class Edge : std::uint32_t {
-  scaled,  ///< times a partial
-  unit,
-  none,  ///< it does not, as the partial is zero by structure or by a mask
-  node,  ///< through a TapeNode
-};
-
 class Adjoints;
-
-/// The paths from a target back to a slot: all of them, or those with no `Edge::none`.
-enum class Paths { all, unmasked };
 
 /// An operation whose derivative is more than a few partials.
 class TapeNode {
@@ -59,8 +22,8 @@ class TapeNode {
   /// Adds to the cotangents of the inputs, from those of the outputs.
   virtual void pull(Adjoints& adjoints) const = 0;
 
-  /// Which paths from a target make it run, if its cotangents are all zero. A watch must see even a masked one.
-  virtual Paths runs_for() const { return Paths::all; }
+  /// Whether it runs if a target depends on it only through masks. A watch must see even such a cotangent.
+  virtual bool sees_masked() const { return true; }
 
   std::vector<Slot> inputs;  ///< 0 for a constant
   Slot first = 0, outputs = 0;
@@ -74,10 +37,7 @@ struct VariableUse {
   std::vector<Index> extents;
 };
 
-/// A stream of 32-bit words, which is read backward. Each slot has one or more edges: a partial if it is scaled, and
-/// then a word with the operand's slot, the Edge, and a bit for the slot's first edge. So a product takes 24 bytes and
-/// a sum 8. Slot 0 stands for every constant.
-class Recording {
+class Recording : public Statements {
  public:
   Recording(const Recording&) = delete;
   Recording& operator=(const Recording&) = delete;
@@ -163,7 +123,7 @@ class Recording {
   static Link unrecorded_reading() {
     if (listeners_.load(std::memory_order_relaxed) == 0) return {};
     const bool paused = find([](const Recording& open) { return open.watches_variables && open.pauses_ > 0; });
-    return paused ? Link{} : Link{Link::missed | last_id_.load(std::memory_order_relaxed), 0};
+    return paused ? Link{} : Link{Link::missed | Link::id_at(opened_.load(std::memory_order_relaxed)), 0};
   }
 
   void require_not_missed(const Link& link) const {
@@ -173,103 +133,68 @@ class Recording {
           "that thread a tape of its own and add up the gradients, or use value() for a constant");
   }
 
-  /// Records a scalar result with these partials, if it has a tape. A constant gets an edge too, which saves a branch.
-  template <Edge... E, class... L>
-  CONSTGRAD_HOST_INLINE static Link record(const std::array<double, sizeof...(E)>& partials, const L&... links) {
-    if ((links.recording | ...) == 0) return {};
+  /// The innermost recording, if it keeps partials of this order, takes operands whose ids have this bitwise or, and
+  /// has room for them. Or null.
+  template <int Order> CONSTGRAD_HOST_INLINE static Recording* usual(std::uint64_t ids, std::size_t operands) {
     Recording* const r = innermost_;
-    if (r != nullptr && ((links.recording == r->recording_id_ || links.recording == 0) && ...) &&
-        r->limit_ - r->cursor_ >= most_words<E...>) [[likely]] {
-      Word* cursor = r->cursor_;
-      const Link result{r->recording_id_, r->next_};
-      std::size_t k = 0;
-      ((cursor = write(cursor, links.slot, E, partials[k], k == 0), ++k), ...);
-      r->cursor_ = cursor;
-      r->next_ = result.slot + 1;
-      return result;
-    }
-    // Copies, so that the usual path keeps the originals in registers.
-    const Link all[] = {{links.recording, links.slot}...};
-    const std::array<double, sizeof...(E)> copies = partials;
-    static constexpr Edge edges[] = {E...};
-    return record(all, edges, copies.data(), sizeof...(E));
+    const bool takes = r != nullptr && r->usual_id_[Order - 1] == ids && r->has_room(operands);
+    return takes && (Order == 1 || r->has_room_for_curvatures()) ? r : nullptr;
   }
 
-  [[gnu::noinline]] static Link record(const Link* links, const Edge* edges, const double* partials,
-                                       std::size_t count) {
-    Recording* const r = of(links, count);
-    if (r == nullptr) return unrecorded(links, count);
-    r->reserve(3 * count);
-    const Word* const first = r->cursor_;
-    for (std::size_t k = 0; k < count; ++k)
-      if (!links[k].is_constant())
-        r->cursor_ = write(r->cursor_, links[k].slot, edges[k], partials[k], r->cursor_ == first);
-    return {r->id_, r->next_++};
+  /// Records a scalar result, if it has a tape. One operand has an id. A constant gets an edge too, which saves a
+  /// branch.
+  template <Slope... S> CONSTGRAD_HOST_INLINE static Link record(Dependency<S>... operands) {
+    const std::uint64_t ids = (operands.link.recording | ...);
+    if (Recording* const r = usual<1>(ids, sizeof...(S))) [[likely]]
+      return r->append(ids, operands...);
+    static constexpr Slope slopes[] = {S...};
+    return record_at_run_time<Dependency<S>...>(slopes, Link{operands.link.recording, operands.link.slot}...,
+                                                operands.partial...);
   }
 
-  /// Records a node with at least one output. Returns the first, which the others follow.
+  /// The same for slopes that only the values tell. There is an operand for each of Each.
+  template <class... Each>
+  CONSTGRAD_HOST_INLINE static Link record_at_run_time(const Slope* slopes, Repeat<Link, Each>... links,
+                                                       Repeat<double, Each>... partials) {
+    Link result = attempt_to_record<Repeat<void, Each>...>(slopes, links..., partials...);
+    if (result.marks != 0) Deferred::rethrow();
+    return {result.recording, result.slot};
+  }
+
+  /// Records a node that has its inputs, and at least one output. Returns the first, which the others follow.
+  Link record(std::unique_ptr<TapeNode> node, std::size_t outputs) {
+    node->outputs = static_cast<Slot>(outputs);
+    // A failure between these two leaves only a node that nothing refers to.
+    TapeNode& kept = *nodes_.emplace_back(std::move(node));
+    kept.first = add_node(nodes_.size() - 1, outputs);
+    return {id_, kept.first};
+  }
+
   Link record(std::unique_ptr<TapeNode> node, const Link* links, std::size_t count, std::size_t outputs) {
     node->inputs.resize(count);
     for (std::size_t k = 0; k < count; ++k) node->inputs[k] = links[k].slot;
-    const Slot first = node->first = next_;
-    // The node's word comes last, so a failure leaves only slots that nothing refers to.
-    for (std::size_t k = 1; k < outputs; ++k) add_source();
-    node->outputs = static_cast<Slot>(outputs);
-    reserve(1);
-    nodes_.push_back(std::move(node));
-    cursor_ = write(cursor_, 0, Edge::node, 0, true);
-    ++next_;
-    return {id_, first};
+    return record(std::move(node), outputs);
   }
 
   /// A slot with no operands.
-  CONSTGRAD_HOST_INLINE Link add_source() {
-    reserve(1);
-    cursor_ = write(cursor_, 0, Edge::none, 0, true);
-    ++sources_;
-    return {id_, next_++};
-  }
+  CONSTGRAD_HOST_INLINE Link add_source() { return {id_, add_sources(1)}; }
 
-  /// From the last slot to the first: `begin(slot)`, and then `edge(what begin gave, operand, Edge, partial)` for each
-  /// of its edges, or `node(TapeNode)`.
-  CONSTGRAD_HOST_INLINE void walk_back(const auto& begin, const auto& edge, const auto& node) const {
-    Slot slot = next_;
-    std::size_t nodes = nodes_.size();
-    for (std::size_t k = used_chunks_; k-- > 0;) {
-      const Word* const first = memory.chunks[k].words.get();
-      for (const Word* at = k + 1 == used_chunks_ ? cursor_ : memory.chunks[k].end; at != first;) {
-        const auto state = begin(--slot);
-        Word word = *--at;
-        if (word == word_of(0, Edge::node, true)) [[unlikely]] {
-          node(*nodes_[--nodes]);
-          continue;
-        }
-        for (;; word = *--at) {
-          const Word kind = word & word_of(0, Edge::node, false);
-          if (kind == word_of(0, Edge::scaled, false)) {
-            double partial = 0;
-            std::memcpy(&partial, at -= 2, sizeof partial);
-            edge(state, word >> 3U, Edge::scaled, partial);
-          } else if (kind == word_of(0, Edge::unit, false)) {
-            edge(state, word >> 3U, Edge::unit, 1.0);
-          } else {
-            edge(state, word >> 3U, Edge::none, 0.0);
-          }
-          if ((word & 1U) != 0) break;
-        }
-      }
-    }
+  const TapeNode& node(std::size_t number) const { return *nodes_[number]; }
+  bool has_nodes() const { return !nodes_.empty(); }
+
+  /// From now on it takes Vars of Vars, and keeps their second partials too: see tape/second_order.hpp.
+  void keep_curvatures() {
+    order_ = depth = 2;
+    update();
   }
+  bool keeps_curvatures() const { return order_ == 2; }
 
   /// Starts again under a new id, and keeps the memory.
   void reset() {
     nodes_.clear();
     variables.clear();
     variable_positions.clear();
-    cursor_ = limit_ = nullptr;
-    used_chunks_ = 0;
-    next_ = 1;
-    sources_ = 0;
+    clear();
     id_ = new_id();
     spent_ = false;
     depth = 0;
@@ -292,23 +217,35 @@ class Recording {
   }
 
   std::uint64_t id() const { return id_; }
-  bool is_recording() const { return recording_id_ == id_; }
+  bool is_recording() const { return !spent_ && pauses_ == 0; }
   bool is_spent() const { return spent_; }
-  Slot slots() const { return next_; }
-  std::size_t operations() const { return next_ - 1 - sources_; }
 
   const std::uint64_t serial = new_id();  ///< unlike the id, it outlasts a reset
   const bool watches_variables;
   int depth = 0;  ///< of the Vars that it makes, once it has made one
   bool sweeping = false;
+  bool wants_scalars = false;  ///< where it could take a matrix algorithm as one node, which would hide its sparsity
+  bool met_kink = false;       ///< whether an operation whose curvature it keeps was on a kink
   std::vector<VariableUse> variables;
   std::unordered_map<const void*, std::size_t> variable_positions;  ///< in `variables`, by the address of the state
-  TapeMemory memory;
 
  private:
-  using Word = TapeMemory::Word;
-  static constexpr std::size_t most_slots = 1U << 29U;
-  template <Edge... E> static constexpr std::ptrdiff_t most_words = ((E == Edge::scaled ? 3 : 1) + ...);
+  /// The result has marks if this failed.
+  template <class... Each>
+  CONSTGRAD_COLD static Link attempt_to_record(const Slope* slopes, Repeat<Link, Each>... links,
+                                               Repeat<double, Each>... partials) noexcept {
+    Link result{.marks = 1};
+    Deferred::attempt(
+        [&] { result = record(std::array{links...}.data(), slopes, std::array{partials...}.data(), sizeof...(Each)); });
+    return result;
+  }
+
+  [[gnu::noinline]] static Link record(const Link* links, const Slope* slopes, const double* partials,
+                                       std::size_t count) {
+    Recording* const r = of(links, count);
+    if (r == nullptr) return unrecorded(links, count);
+    return {r->id_, r->append(links, slopes, partials, count)};
+  }
 
   struct ThreadEnd {
     ~ThreadEnd() {
@@ -321,27 +258,15 @@ class Recording {
     update();
   }
 
-  static std::uint64_t new_id() { return last_id_.fetch_add(1, std::memory_order_relaxed) + 1; }
+  static std::uint64_t new_id() { return Link::id_at(opened_.fetch_add(1, std::memory_order_relaxed) + 1); }
 
   static void release(Recording* recording) {
     if (--recording->owners_ == 0) delete recording;
   }
 
-  static constexpr Word word_of(Slot operand, Edge edge, bool first) {
-    return operand << 3U | static_cast<Word>(edge) << 1U | (first ? 1U : 0U);
-  }
-
-  CONSTGRAD_HOST_INLINE static Word* write(Word* at, Slot operand, Edge edge, double partial, bool first) {
-    if (edge == Edge::scaled) {
-      std::memcpy(at, &partial, sizeof partial);
-      at += 2;
-    }
-    *at = word_of(operand, edge, first);
-    return at + 1;
-  }
-
   void update() {
-    recording_id_ = spent_ || pauses_ > 0 ? ~std::uint64_t{0} : id_;
+    usual_id_[0] = is_recording() ? id_ : 0;
+    usual_id_[1] = keeps_curvatures() ? usual_id_[0] : 0;
     set_listening(watches_variables && is_recording());
   }
 
@@ -350,43 +275,34 @@ class Recording {
     listening_ = listening;
   }
 
-  CONSTGRAD_HOST_INLINE void reserve(std::size_t words) {
-    if (static_cast<std::size_t>(limit_ - cursor_) < words) [[unlikely]]
-      next_chunk(words);
-  }
-
-  [[gnu::noinline]] void next_chunk(std::size_t words) {
-    std::vector<TapeMemory::Chunk>& chunks = memory.chunks;
-    const bool kept = used_chunks_ < chunks.size() && chunks[used_chunks_].size >= words;
-    const std::size_t doubled = used_chunks_ == 0 ? cost::first_tape_chunk : 2 * chunks[used_chunks_ - 1].size;
-    const std::size_t size =
-        kept ? chunks[used_chunks_].size : std::max(words, std::min(doubled, cost::largest_tape_chunk));
-    if (next_ + size > most_slots) raise_misuse("the tape is full, at 2^29 values. Compile parts of the function");
-    if (!kept)
-      chunks.insert(chunks.begin() + static_cast<std::ptrdiff_t>(used_chunks_),
-                    {std::unique_ptr<Word[]>(new Word[size]), size, nullptr});
-    if (used_chunks_ > 0) chunks[used_chunks_ - 1].end = cursor_;
-    cursor_ = chunks[used_chunks_++].words.get();
-    limit_ = cursor_ + size;
-  }
-
   static inline constinit thread_local Recording* innermost_ = nullptr;
-  static inline constinit std::atomic<std::uint64_t> last_id_{0};
+  static inline constinit std::atomic<std::uint64_t> opened_{0};
   static inline constinit std::atomic<int> listeners_{
       0};  ///< the recordings, of all threads, that would take a Variable
 
   std::uint64_t id_ = serial;
-  std::uint64_t recording_id_ = id_;  ///< the id, or one that no Var has while nothing is recorded
-  Word* cursor_ = nullptr;
-  Word* limit_ = nullptr;
-  std::size_t used_chunks_ = 0;
-  Slot next_ = 1, sources_ = 0;
-  int pauses_ = 0;
+  std::uint64_t usual_id_[2] = {};  ///< by order of derivative: the id, or 0 while it records none of that order
+  int order_ = 1, pauses_ = 0;
   bool spent_ = false, listening_ = false;
   TapeMemory* lender_;
   std::vector<std::unique_ptr<TapeNode>> nodes_;
   Recording* outer_ = innermost_;
   std::atomic<int> owners_{2};  ///< the tape, and its thread's list
+};
+
+/// A recording that is open for as long as this exists.
+class OpenRecording {
+ public:
+  OpenRecording(bool watches_variables, TapeMemory* lender) : recording_(Recording::open(watches_variables, lender)) {}
+  OpenRecording(const OpenRecording&) = delete;
+  OpenRecording& operator=(const OpenRecording&) = delete;
+  ~OpenRecording() { Recording::close(recording_); }
+
+  Recording& operator*() const { return *recording_; }
+  Recording* operator->() const { return recording_; }
+
+ private:
+  Recording* recording_;
 };
 
 }  // namespace constgrad::detail

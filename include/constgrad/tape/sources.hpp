@@ -268,6 +268,20 @@ template <int Depth> class Reversal {
     return extents;
   }
 
+  /// 0 for a Variable that was never read.
+  template <class X> Slot source_slot(const X& source) const {
+    if constexpr (is_variable<X>) {
+      const VariableUse* const use = use_of(recording_, source);
+      return use == nullptr ? 0 : use->slot;
+    } else {
+      if (VarAccess::link(source).is_constant())
+        raise_misuse("the source is a constant: no tape watched it, or it was computed while its tape was paused");
+      return checked(VarAccess::link(source), "source");
+    }
+  }
+
+  Recording& recording() const { return recording_; }
+
   Adjoints adjoints;
 
  private:
@@ -282,18 +296,6 @@ template <int Depth> class Reversal {
       not_mine(role);
     }
     return link.slot;
-  }
-
-  /// 0 for a Variable that was never read.
-  template <class X> Slot source_slot(const X& source) const {
-    if constexpr (is_variable<X>) {
-      const VariableUse* const use = use_of(recording_, source);
-      return use == nullptr ? 0 : use->slot;
-    } else {
-      if (VarAccess::link(source).is_constant())
-        raise_misuse("the source is a constant: no tape watched it, or it was computed while its tape was paused");
-      return checked(VarAccess::link(source), "source");
-    }
   }
 
   Recording& recording_;

@@ -74,9 +74,23 @@ template <class T, int Depth> using Wrapped = typename Wrapping<T, Depth>::type;
 template <class X> using ScalarOf = Wrapped<BaseElement<X>, depth_of<X>>;
 
 struct VarAccess {
-  template <class T> CONSTGRAD_HOST_INLINE static const Link& link(const Var<T>& x) { return x.link_; }
+  /// Whoever has the link knows the slot, so x is no longer fresh. One that is not fresh is not written, as threads may
+  /// share it.
+  template <class T> CONSTGRAD_HOST_INLINE static const Link& link(const Var<T>& x) {
+    if (x.link_.marks > marks::part_note) [[unlikely]]
+      x.link_.marks = 0;
+    return x.link_;
+  }
+  template <class T> CONSTGRAD_HOST_INLINE static std::uint64_t id(const Var<T>& x) { return x.link_.recording; }
+  /// For a parameter that was passed by value, and that goes into one operation.
+  template <class T> CONSTGRAD_HOST_INLINE static void expire(Var<T>& x) { x.link_.marks |= marks::expiring; }
+  /// The link for that operation, with the size of the statement of an operand that is expiring.
+  template <class T> CONSTGRAD_HOST_INLINE static Link operand(const Var<T>& x) {
+    if ((x.link_.marks & marks::expiring) != 0) return {x.link_.recording, x.link_.slot, x.link_.marks & marks::size};
+    return {link(x).recording, x.link_.slot};
+  }
   template <class T> CONSTGRAD_HOST_INLINE static Var<T> make(T value, Link link) {
-    return Var<T>(std::move(value), link);
+    return Var<T>(static_cast<T&&>(value), link);  // GCC 12 makes std::move a call
   }
   template <class T> static Var<T> relinked(Var<T> x, Link link) {
     x.link_ = link;
@@ -84,13 +98,21 @@ struct VarAccess {
   }
   /// What `value()` returns, whether or not a part of the Var has been written.
   template <class T> CONSTGRAD_HOST_INLINE static const T& value(const Var<T>& x) { return x.value_.get(); }
+  /// `value()`, for a use that no branch depends on.
+  template <class T> static const T& current_value(const Var<T>& x) {
+    if constexpr (!ScalarVar<Var<T>>) x.aliases_.require_current();
+    return x.value_.get();
+  }
   /// An assignment that no alias hears of.
   template <class T> CONSTGRAD_HOST_INLINE static void overwrite(Var<T>& x, const Var<T>& by) {
     x.value_ = by.value_;
-    x.link_ = by.link_;
+    x.link_ = copied_link(by);
+  }
+  template <class T> CONSTGRAD_HOST_INLINE static Link copied_link(const Var<T>& x) {
+    return {link(x).recording, x.link_.slot, x.link_.part_note()};
   }
   template <class V> static auto& aliases(V& x) { return x.aliases_; }
-  template <class T> static void set_part_note(Var<T>& x, std::uint32_t number) { x.link_.part_note = number; }
+  template <class T> static void set_part_note(Var<T>& x, std::uint32_t number) { x.link_.marks = number; }
   template <class T> static const auto& state(const Variable<T>& x) { return x.state_; }
   template <class T> static Variable<T> variable(const std::shared_ptr<void>& state) {
     return Variable<T>(std::static_pointer_cast<Var<T>>(state));
@@ -106,6 +128,12 @@ template <class X> CONSTGRAD_HOST_INLINE const auto& base(const X& x) {
   } else {
     return x;
   }
+}
+
+/// The same, for code that may branch on it.
+template <class X> CONSTGRAD_HOST_INLINE const auto& read_base(const X& x) {
+  if constexpr (is_var<X>) note_reading(VarAccess::link(x));
+  return detail::base(x);
 }
 
 template <class X> ExtentsOf<X> extents_of(const X& x) {

@@ -27,8 +27,8 @@ template <class T>
 class Held<T> {
  public:
   Held() : value_(zero()) {}
-  explicit Held(const T& value) : value_(value) {}
-  const T& get() const { return value_; }
+  CONSTGRAD_HOST_INLINE explicit Held(const T& value) : value_(value) {}
+  CONSTGRAD_HOST_INLINE const T& get() const { return value_; }
 
  private:
   static T zero() {
@@ -49,7 +49,8 @@ template <VarValue T> class Var : public ShapedMembers<Var<T>> {
   using Scalar = BaseElement<T>;
 
   Var() = default;
-  Var(const Var&) = default;
+  CONSTGRAD_HOST_INLINE Var(const Var& other)
+      : ShapedMembers<Var>(), value_(other.value_), link_(VarAccess::copied_link(other)), aliases_(other.aliases_) {}
   ~Var() = default;
 
   /// A constant, which belongs to no tape.
@@ -63,8 +64,12 @@ template <VarValue T> class Var : public ShapedMembers<Var<T>> {
     if constexpr (is_whole) {
       other.aliases_.require_current();
       aliases_.note_write(nullptr);
-    } else if (link_.part_note == EntryReferences::note) [[unlikely]] {
-      return assign_to_entry(other);
+    } else if (link_.marks == EntryReferences::note) [[unlikely]] {
+      Var given = other;  // it may be this entry, or another that the write makes out of date
+      if (!write_through(this, given)) Deferred::rethrow();
+      given.link_.marks = EntryReferences::note;
+      VarAccess::overwrite(*this, given);
+      return *this;
     }
     VarAccess::overwrite(*this, other);
     return *this;
@@ -121,15 +126,15 @@ template <VarValue T> class Var : public ShapedMembers<Var<T>> {
   }
 
   const T& value() const {
-    if constexpr (is_whole) aliases_.require_current();
-    return value_.get();
+    note_reading(link_);
+    return VarAccess::current_value(*this);
   }
 
   /// For indices and conditions. No conversion to a floating type drops the derivative unseen.
   template <std::integral I>
     requires std::floating_point<BaseOf<T>>
   explicit operator I() const {
-    return static_cast<I>(detail::base(*this));
+    return static_cast<I>(detail::read_base(*this));
   }
 
   /// So that code on std::complex of Vars can take a real Var's product with a plain complex number.
@@ -149,7 +154,7 @@ template <VarValue T> class Var : public ShapedMembers<Var<T>> {
 
  private:
   friend VarAccess;
-  Var(T given, Link link) : value_(std::move(given)), link_(link) {}
+  CONSTGRAD_HOST_INLINE Var(T given, Link link) : value_(static_cast<T&&>(given)), link_(link) {}
 
   const Members<Var>& reader() const { return *this; }
 
@@ -160,18 +165,14 @@ template <VarValue T> class Var : public ShapedMembers<Var<T>> {
     auto operator()(const Var& whole, const auto& at) const { return whole.reader()[at]; }
   };
 
-  /// The value is passed by copy, as it may be this entry, or another that the write makes out of date.
-  CONSTGRAD_HOST_INLINE Var& assign_to_entry(Var given) {
-    EntryReferences::write_through(this, &given);
-    given.link_.part_note = EntryReferences::note;
-    VarAccess::overwrite(*this, given);
-    return *this;
+  CONSTGRAD_COLD static bool write_through(const Var* entry, Var given) noexcept {
+    return Deferred::attempt([&] { EntryReferences::write_through(entry, &given); });
   }
 
   static constexpr bool is_whole = BaseShape<T>::rank > 0;
 
   Held<T> value_;
-  Link link_;
+  mutable Link link_;
   [[no_unique_address]] std::conditional_t<is_whole, VarAliases<Wrapped<BaseElement<T>, depth_of<T> + 1>>, Empty>
       aliases_;
 };

@@ -2,8 +2,7 @@
 #pragma once
 #include <constgrad/tape/eigen.hpp>
 #include <constgrad/tape/gradient_tape.hpp>
-#include <constgrad/untraced/kernel.hpp>
-#include <constgrad/untraced/one_thread.hpp>
+#include <constgrad/untraced/on_curvatures.hpp>
 #include <vector>
 
 namespace constgrad::detail::untraced {
@@ -31,6 +30,8 @@ template <class K, class Active, class T> struct TapedRun {
     K::template run<Scalar>(Reader{[&](auto input) { return in.extents(input); }, get, inner}, out);
   }
 
+  Recording& recording() const { return *tape.recording_; }
+
   GradientTape tape;
   Directions<K, Active> directions;
   std::vector<Scalar> sources;
@@ -46,7 +47,12 @@ template <class K, int... A, int... R> struct OneCotangent<K, Ints<A...>, Ints<R
   using Extends = void;
   static constexpr Carrier carrier = Carrier::tape;
 
+  template <int Output> static constexpr int input_of = Nth<Output, Position<A>...>::value;
+  template <class Active> using Curved = CurvedRun<K, Ints<A...>, Ints<R...>, Active>;
+
   template <class T> static void run(const auto& in, const auto& out) {
+    if constexpr (HasCurvedRun<K, T, Ints<A...>>)
+      if (hessian_product<K>(Ints<A...>{}, Ints<R...>{}, in, out)) return;
     using Run = TapedRun<K, Ints<A...>, T>;
     std::vector<typename Run::Scalar> targets;
     std::vector<T> seeds;
@@ -81,6 +87,8 @@ template <class K, class Active, class Asked> struct AllRows : Blocks<K, Active,
   static constexpr Carrier carrier = Carrier::tape;
 
   template <class T> static void run(const auto& in, const auto& out) {
+    if constexpr (HasCurvedRun<K, T, Active>)
+      if (hessian_rows<K, Active, Asked>(in, out)) return;
     using Layout = Blocks<K, Active, Asked>;
     using Run = TapedRun<K, Active, T>;
     const Directions<K, Active> directions(in);
@@ -90,7 +98,7 @@ template <class K, class Active, class Asked> struct AllRows : Blocks<K, Active,
     const auto announce = [&](auto output, const auto& extents) { Layout::announce(out, directions, output, extents); };
     const auto set = [&]<int Row>(Position<Row> output, Index entry, const auto& y) {
       if constexpr (OutputOf<K, Row>::varies) {
-        out.set(output, entry, y.value());
+        out.set(output, entry, VarAccess::value(y));
       } else {
         out.set(output, entry, y);
       }
@@ -101,18 +109,19 @@ template <class K, class Active, class Asked> struct AllRows : Blocks<K, Active,
     };
     Run taped(in, Writer{announce, set});
 
-    const auto slopes = taped.tape.jacobian(targets, taped.sources, unconnected_zero);
-    for_each_of(Asked{}, [&]<int Row>(Position<Row>) {
-      for (Index row = 0; row < std::ssize(places); ++row) {
-        const std::pair<int, Index> place = places[static_cast<std::size_t>(row)];
-        if (place.first != Row) continue;
+    const auto write_row = [&](std::size_t row, const auto& slope) {
+      for_each_of(Asked{}, [&]<int Row>(Position<Row>) {
+        if (places[row].first != Row) return;
         for_each_of(Active{}, [&]<int I>(Position<I> input) {
-          for (Index k = 0, size = directions.size(input); k < size; ++k)
-            out.set(Position<Layout::template block<Row, I>>{}, place.second * size + k,
-                    slopes(row, directions.first(input) + k));
+          const Index size = directions.size(input), start = places[row].second * size, first = directions.first(input);
+          for (Index k = 0; k < size; ++k)
+            out.set(Position<Layout::template block<Row, I>>{}, start + k, slope(static_cast<std::size_t>(first + k)));
         });
-      }
-    });
+      });
+    };
+    Reversal<depth_of<typename Run::Scalar>> reversal(taped.recording(), true);
+    reversal.keep(taped.sources);
+    for_each_row(reversal, targets, taped.sources, write_row);
   }
 };
 

@@ -1,0 +1,143 @@
+// Sweeps that carry several directions at once, over a recording of statements alone.
+//
+// They have no guards, so a masked zero that meets an infinite partial makes a NaN. Every other result is that of a
+// guarded sweep. A caller that finds a NaN takes the guarded way.
+#pragma once
+#include <Eigen/Core>
+#include <constgrad/tape/adjoints.hpp>
+#include <cstring>
+#include <optional>
+
+namespace constgrad::detail {
+
+/// For each slot, a number for each of Width directions. It is a view.
+template <int Width> class SlotLanes {
+ public:
+  using Pack = Eigen::Array<double, Width, 1>;
+
+  /// Zeros, in this memory.
+  SlotLanes(std::vector<double>& memory, Slot slots) {
+    constexpr std::size_t line = 64;
+    memory.assign(std::size_t{slots} * Width + line / sizeof(double), 0);
+    void* start = memory.data();
+    std::size_t bytes = memory.size() * sizeof(double);
+    data_ = static_cast<double*>(std::align(line, bytes - line, start, bytes));
+  }
+
+  CONSTGRAD_HOST_INLINE Eigen::Map<Pack> operator[](std::size_t slot) const {
+    return Eigen::Map<Pack>(data_ + slot * Width);
+  }
+
+  /// Leaves zeros.
+  CONSTGRAD_HOST_INLINE Pack take(std::size_t slot) const {
+    Pack pack = (*this)[slot];
+    (*this)[slot].setZero();
+    return pack;
+  }
+
+ private:
+  double* data_;
+};
+
+/// From the tangents of the sources to those of every slot.
+template <int Width> [[gnu::flatten]] void push_tangents(const Statements& statements, SlotLanes<Width> tangents) {
+  using Pack = typename SlotLanes<Width>::Pack;
+  statements.walk_forward(
+      Pack::Zero().eval(), [&](Pack& sum, const Edge& edge) { sum += double{edge.partial} * tangents[edge.operand()]; },
+      [&](std::size_t slot, const Pack& sum) { tangents[slot] = sum; }, [](std::size_t /*node*/) {});
+}
+
+/// Rows of a Jacobian, a pack at a time. A sweep visits only the statements that its rows depend on.
+template <int Width = cost::tape_lanes> class RowSweeps {
+ public:
+  explicit RowSweeps(Statements& statements)
+      : cotangents_(statements.memory.cotangent_lanes, statements.slots()),
+        last_edges_(statements.slots()),
+        reached_(statements.slots() + group) {
+    statements.walk_back([](std::size_t /*slot*/) { return true; }, [](std::size_t slot) { return slot; },
+                         [&](std::size_t slot, const Edge& edge) {
+                           if (last_edges_[slot] == nullptr) last_edges_[slot] = &edge;
+                         },
+                         [](std::size_t /*node*/) {});
+  }
+
+  /// Only a source keeps its cotangents.
+  bool is_source(Slot slot) const { return last_edges_[slot] == nullptr; }
+
+  /// For up to Width targets. Returns the cotangents, in which each target has a lane. They add to what the sources
+  /// held.
+  [[gnu::flatten]] SlotLanes<Width> sweep(std::span<const Slot> targets) {
+    const SlotLanes<Width> cotangents = cotangents_;
+    const Edge* const* const last_edges = last_edges_.data();
+    Flag* const reached = reached_.data();
+    for (Index lane = 0; const Slot target : targets) {
+      cotangents[target](lane++) += 1;
+      reached[target] = Flag::set;
+    }
+    for (std::size_t slot = std::ranges::max(targets); slot > 0; --slot) {
+      while (slot > group && none_of_group(reached + slot + 1 - group)) slot -= group;
+      const Edge* edge = last_edges[slot];
+      if (std::exchange(reached[slot], Flag::clear) == Flag::clear || edge == nullptr) continue;
+      const auto pack = cotangents.take(slot);
+      for (;; --edge) {
+        cotangents[edge->operand()] += double{edge->partial} * pack;
+        reached[edge->operand()] = Flag::set;
+        if (edge->is_first()) break;
+      }
+    }
+    cotangents[0].setZero();  // it took what went to constants
+    return cotangents;
+  }
+
+ private:
+  enum class Flag : std::uint8_t { clear, set };  // unlike a char, it aliases nothing
+  static constexpr std::size_t group = sizeof(std::uint64_t);
+
+  static bool none_of_group(const Flag* first) {
+    std::uint64_t flags = 0;
+    std::memcpy(&flags, first, group);
+    return flags == 0;
+  }
+
+  SlotLanes<Width> cotangents_;
+  std::vector<const Edge*> last_edges_;
+  std::vector<Flag> reached_;
+};
+
+/// Calls `visit(row, slope)` for each target in turn, where `slope(column)` is its derivative in that source. The
+/// cotangents must be Narrow.
+void for_each_row(Recording& recording, Adjoints& adjoints, std::span<const Slot> targets,
+                  std::span<const Slot> sources, const auto& visit) {
+  const auto with_guards = [&](std::size_t row) {
+    adjoints.clear();
+    adjoints.root(targets[row]);
+    adjoints.add(targets[row], 1.0);
+    adjoints.sweep();
+    visit(row, [cells = adjoints.cells(), sources](std::size_t column) { return cells[sources[column]] + 0.0; });
+  };
+  std::optional<RowSweeps<>> sweeps;
+  if (!finite_math && !recording.has_nodes() && targets.size() > 1) sweeps.emplace(recording);
+  if (!sweeps || !std::ranges::all_of(sources, [&](Slot slot) { return sweeps->is_source(slot); })) {
+    for (std::size_t row = 0; row < targets.size(); ++row) with_guards(row);
+    return;
+  }
+
+  constexpr std::size_t width = cost::tape_lanes;
+  for (std::size_t first = 0; first < targets.size(); first += width) {
+    const auto rows = targets.subspan(first, std::min(width, targets.size() - first));
+    const auto cotangents = sweeps->sweep(rows);
+    SlotLanes<width>::Pack sums = SlotLanes<width>::Pack::Zero();
+    for (const Slot source : sources) sums += cotangents[source];
+    for (std::size_t k = 0; k < rows.size(); ++k) {
+      const auto lane = static_cast<Index>(k);
+      if (std::isnan(sums(lane))) {
+        with_guards(first + k);
+      } else {
+        visit(first + k, [=](std::size_t column) { return cotangents[sources[column]](lane); });
+      }
+    }
+    for (const Slot source : sources) cotangents[source].setZero();
+  }
+}
+
+}  // namespace constgrad::detail
