@@ -100,3 +100,34 @@ TEST_CASE("untraced: in sums and stacks of elements") {
   stack.value_and_jacobian(x, residuals, jacobian);
   CHECK(near(Eigen::MatrixXd(jacobian).colwise().sum(), right));
 }
+
+TEST_CASE("untraced: Ipopt gets the pattern of code that reads no value") {
+  constexpr int n = 30;
+  const auto counts = [](const auto& objective, const auto& constraints) {
+    const auto problem = cg::ipopt_problem(n, objective, constraints);
+    const Ipopt::SmartPtr<Ipopt::IpoptApplication> ipopt = IpoptApplicationFactory();
+    ipopt->Options()->SetIntegerValue("print_level", 0);
+    ipopt->Options()->SetStringValue("sb", "yes");
+    ipopt->Initialize("");
+    problem->start.setConstant(1.5);
+    CHECK(ipopt->OptimizeTNLP(problem) == Ipopt::Solve_Succeeded);
+    CHECK(near(problem->solution.x, VectorXd::Ones(n), 1e-6));
+
+    std::array<Ipopt::Index, 4> all{};
+    Ipopt::TNLP::IndexStyleEnum base{};
+    problem->get_nlp_info(all[0], all[1], all[2], all[3], base);
+    return std::pair(all[2], all[3]);
+  };
+  constexpr auto traced = [](auto x) { return x.squaredNorm(); };
+  const auto products = cg::untraced([]<class T>(const Eigen::VectorX<T>& x) {
+    std::vector<T> all;
+    for (int i = 0; i < n; i += 2) all.push_back(x[i] * x[i + 1] - 1);
+    return all;
+  });
+  const auto branching = cg::untraced([](const auto& x) { return x[0] > 100 ? x[0] * x[5] : x.squaredNorm(); });
+  CHECK(counts(traced, products) == std::pair(n, n + n / 2));
+  CHECK(counts(branching, products) == std::pair(n, n * (n + 1) / 2));
+  CHECK(counts(cg::untraced(traced), [](auto x) {
+          return (x.array().cube() - 1).matrix().head(n / 2).eval() + x.tail(n / 2) - x.head(n / 2);
+        }).second == n);
+}

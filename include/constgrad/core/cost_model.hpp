@@ -254,7 +254,9 @@ inline constexpr int tape_lanes = 8;
 /// A tape keeps the second partials of an operation on up to this many Vars.
 inline constexpr int most_curved_operands = 4;
 /// A matrix algorithm on Vars is one node if it takes at least this many multiplications.
-inline constexpr Index least_matrix_node_work = 128;
+inline constexpr double least_matrix_node_work = 256;
+/// The pullback of an LU factorisation halves the matrix down to this order.
+inline constexpr Index largest_unblocked_pullback = 16;
 /// A Var of up to this many entries holds them itself. The copies of a larger one share them.
 inline constexpr Index most_entries_in_var = 16;
 /// Up to this many nodes, a compiled block computes its partials sooner than it could ask whether a tape wants them.

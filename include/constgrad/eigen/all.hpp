@@ -8,6 +8,9 @@
 #include <constgrad/eigen/iterative.hpp>
 #include <constgrad/eigen/matrix_functions.hpp>
 #include <constgrad/eigen/members.hpp>
+#include <constgrad/eigen/nodes/cholesky.hpp>
+#include <constgrad/eigen/nodes/qr.hpp>
+#include <constgrad/eigen/nodes/sparse_cholesky.hpp>
 #include <constgrad/eigen/pivoting_qr.hpp>
 #include <constgrad/eigen/plane_rotations.hpp>
 #include <constgrad/eigen/pruning.hpp>

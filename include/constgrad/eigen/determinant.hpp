@@ -1,6 +1,7 @@
 // Determinants. A product of pivots has the wrong derivatives once a pivot is zero.
 #pragma once
-#include <constgrad/eigen/active.hpp>
+#include <constgrad/eigen/nodes/elimination.hpp>
+#include <constgrad/eigen/stock.hpp>
 
 namespace constgrad::detail::active {
 
@@ -48,7 +49,12 @@ template <constgrad::detail::active::OfEntries Derived, int Size>
   requires(Size == Dynamic || Size > 4)
 struct determinant_impl<Derived, Size> {
   static typename Derived::Scalar run(const Derived& a) {
-    return constgrad::detail::active::determinant<typename Derived::Scalar>(a);
+    namespace active = constgrad::detail::active;
+    using Whole = active::DynamicMatrix<typename Derived::Scalar>;
+    Whole whole = a;
+    if constexpr (active::OfNodeScalars<Whole>)
+      if (active::OpenLu<FullPivLU<active::Stock<Whole>>> lu; lu.compute_as_node(whole)) return lu.determinant();
+    return active::determinant(std::move(whole));
   }
 };
 

@@ -2,24 +2,14 @@
 // under that pivot are 0 / 0, so their derivatives, and those of all that follows, are made NaN.
 #pragma once
 #include <constgrad/eigen/determinant.hpp>
+#include <constgrad/eigen/nodes/elimination.hpp>
 #include <constgrad/eigen/stock.hpp>
 #include <optional>
 
 namespace constgrad::detail::active {
 
-/// The first pivot with a row under it that is within the rounding error of what was subtracted from it, if any.
-/// `term(k, j)` is what step j subtracted from pivot k.
-template <class V> std::optional<Index> first_zero_pivot(const DynamicMatrix<V>& packed, auto term) {
-  for (Index k = 0; k < std::min(packed.rows() - 1, packed.cols()); ++k) {
-    typename Eigen::NumTraits<V>::Real subtracted = 0;
-    for (Index j = 0; j < k; ++j) subtracted += std::abs(term(k, j));
-    if (std::abs(packed(k, k)) <= active::resolution(k, subtracted)) return k;
-  }
-  return std::nullopt;
-}
-
 /// Base is Eigen's own LU of a Stock<M>.
-template <class Self, class Base, OfEntries M> class Lu : public Base {
+template <class Self, class Base, OfEntries M> class Lu : public OpenLu<Base> {
   using S = typename M::Scalar;
 
  public:
@@ -27,14 +17,21 @@ template <class Self, class Base, OfEntries M> class Lu : public Base {
 
   Lu() = default;
   template <std::integral... Size>
-  explicit(sizeof...(Size) == 1) Lu(Size... sizes) : Base(static_cast<Index>(sizes)...) {}
-  template <class In> explicit Lu(const Eigen::EigenBase<In>& a) : Lu(DynamicMatrix<S>(a.derived()), a) {}
-  template <class In> explicit Lu(Eigen::EigenBase<In>& a) : Lu(DynamicMatrix<S>(a.derived()), a) {}
+  explicit(sizeof...(Size) == 1) Lu(Size... sizes) : OpenLu<Base>(static_cast<Index>(sizes)...) {}
+  template <class In>
+    requires TakesOverFactors<M>
+  explicit Lu(const Eigen::EigenBase<In>& a) {
+    factorise(a.derived());
+  }
+  template <class In>
+    requires(!TakesOverFactors<M>)
+  explicit Lu(const Eigen::EigenBase<In>& a) : Lu(DynamicMatrix<S>(a.derived()), a) {}
+  template <class In>
+    requires(!TakesOverFactors<M>)
+  explicit Lu(Eigen::EigenBase<In>& a) : Lu(DynamicMatrix<S>(a.derived()), a) {}
 
   template <class In> Self& compute(const Eigen::EigenBase<In>& a) {
-    DynamicMatrix<S> copy = a.derived();
-    Base::compute(copy);
-    inspect(std::move(copy));
+    factorise(a.derived());
     return static_cast<Self&>(*this);
   }
 
@@ -44,17 +41,23 @@ template <class Self, class Base, OfEntries M> class Lu : public Base {
 
  private:
   // The copy comes first, as a factorisation in place overwrites `a`.
-  template <class In> Lu(DynamicMatrix<S>&& copy, In& a) : Base(a) { inspect(std::move(copy)); }
+  template <class In> Lu(DynamicMatrix<S>&& copy, In& a) : OpenLu<Base>(a) { inspect(std::move(copy)); }
+
+  void factorise(DynamicMatrix<S> a) {
+    original_.reset();
+    if constexpr (TakesOverFactors<M>)
+      if (this->compute_as_node(a)) return;
+    Base::compute(a);
+    inspect(std::move(a));
+  }
 
   void inspect(DynamicMatrix<S> original) {
     M& lu = this->m_lu;
-    const DynamicMatrix<Value<S>> values = active::values_of(lu);
-    const auto zero = active::first_zero_pivot(values, [&](Index k, Index j) { return values(k, j) * values(j, k); });
+    const auto zero = active::first_zero_lu_pivot(active::values_of(lu));
     if (zero) {
       const Index rows = lu.rows() - *zero, cols = lu.cols() - *zero;
       active::add_to_each(lu.bottomRightCorner(rows - 1, cols), active::undefined<S>(lu.bottomRightCorner(rows, cols)));
     }
-    original_.reset();
     // Higher derivatives of a product of pivots also cancel near a zero pivot.
     if ((zero || depth<S> > 1) && lu.rows() == lu.cols()) original_ = std::move(original);
   }
@@ -115,8 +118,10 @@ class FullPivLU<M>
 #endif
 
 template <constgrad::detail::active::Mended M, int Triangle>
-class LDLT<M, Triangle> : public LDLT<constgrad::detail::active::Stock<M>, Triangle> {
-  using Inherited = LDLT<constgrad::detail::active::Stock<M>, Triangle>;
+class LDLT<M, Triangle>
+    : public constgrad::detail::active::OpenLdlt<LDLT<constgrad::detail::active::Stock<M>, Triangle>, Triangle> {
+  using Inherited = constgrad::detail::active::OpenLdlt<LDLT<constgrad::detail::active::Stock<M>, Triangle>, Triangle>;
+  static constexpr bool takes_over = constgrad::detail::active::TakesOverFactors<M>;
   using S = typename M::Scalar;
 
  public:
@@ -124,11 +129,30 @@ class LDLT<M, Triangle> : public LDLT<constgrad::detail::active::Stock<M>, Trian
 
   LDLT() = default;
   explicit LDLT(Index size) : Inherited(size) {}
-  template <class In> explicit LDLT(const EigenBase<In>& a) : Inherited(a) { inspect(); }
-  template <class In> explicit LDLT(EigenBase<In>& a) : Inherited(a) { inspect(); }
+  template <class In>
+    requires takes_over
+  explicit LDLT(const EigenBase<In>& a) {
+    compute(a);
+  }
+  template <class In>
+    requires(!takes_over)
+  explicit LDLT(const EigenBase<In>& a) : Inherited(a) {
+    inspect();
+  }
+  template <class In>
+    requires(!takes_over)
+  explicit LDLT(EigenBase<In>& a) : Inherited(a) {
+    inspect();
+  }
 
   template <class In> LDLT& compute(const EigenBase<In>& a) {
-    Inherited::compute(a);
+    if constexpr (takes_over) {
+      const M whole = a.derived();
+      if (this->compute_as_node(whole)) return *this;
+      Inherited::compute(whole);
+    } else {
+      Inherited::compute(a);
+    }
     inspect();
     return *this;
   }
@@ -150,8 +174,7 @@ class LDLT<M, Triangle> : public LDLT<constgrad::detail::active::Stock<M>, Trian
     M& packed = this->m_matrix;
     auto lower = active::values_of(packed);
     if (Triangle == Upper) lower.transposeInPlace();
-    const auto zero =
-        active::first_zero_pivot(lower, [&](Index k, Index j) { return lower(k, j) * lower(k, j) * lower(j, j); });
+    const auto zero = active::first_zero_ldlt_pivot(lower);
     if (!zero) return;
 
     const Index n = packed.rows(), rest = n - *zero;

@@ -7,12 +7,6 @@
 
 namespace constgrad::detail::active {
 
-/// Ordering under another name. A SparseQR with it is Eigen's own.
-template <class Ordering> struct StockOrdering : Ordering {};
-
-template <class Ordering> inline constexpr bool is_stock_ordering = false;
-template <class Ordering> inline constexpr bool is_stock_ordering<StockOrdering<Ordering>> = true;
-
 /// x -= tau v (v . x), where v is column k of the sparse `vectors`.
 template <Object Vectors, Scalar S> void reflect_by_column(const Vectors& vectors, Index k, const S& tau, auto&& x) {
   S amount(0);

@@ -32,6 +32,11 @@ template <class M> inline constexpr bool is_stock<Stock<M>> = true;
 template <class M>
 concept Mended = OfEntries<M> && !is_stock<M>;
 
+/// An ordering under another name. A solver with it is Eigen's own, whatever the scalar.
+template <class Ordering> struct StockOrdering : Ordering {};
+template <class Ordering> inline constexpr bool is_stock_ordering = false;
+template <class Ordering> inline constexpr bool is_stock_ordering<StockOrdering<Ordering>> = true;
+
 }  // namespace constgrad::detail::active
 
 namespace Eigen::internal {

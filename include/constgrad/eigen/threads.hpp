@@ -1,6 +1,6 @@
 // Keeps products of active scalars on the calling thread, since a tape records in no other.
 #pragma once
-#include <constgrad/eigen/active.hpp>
+#include <constgrad/eigen/nodes/sparse_products.hpp>
 
 namespace Eigen::internal {
 
@@ -29,9 +29,6 @@ struct gemm_functor<S, Size, Gemm, Lhs, Rhs, Dest, Blocking> {
   S alpha_;
   Blocking& blocking_;
 };
-
-template <class Lhs, class Rhs, class Res, class Alpha, int LhsOrder, bool ColumnWise>
-struct sparse_time_dense_product_impl;
 
 template <class Lhs, class Rhs, constgrad::detail::active::OfEntries Res>
 struct sparse_time_dense_product_impl<Lhs, Rhs, Res, typename Res::Scalar, RowMajor, true> {

@@ -1,6 +1,6 @@
 // Triangular solves. Eigen's skip an entry of the right side that equals zero, which would lose its derivative.
 #pragma once
-#include <constgrad/eigen/active.hpp>
+#include <constgrad/eigen/nodes/substitution.hpp>
 
 namespace constgrad::detail::active {
 
@@ -45,7 +45,23 @@ namespace Eigen::internal {
 
 template <class Lhs, constgrad::detail::active::OfEntries Rhs, int Side, int Mode>
 struct triangular_solver_selector<Lhs, Rhs, Side, Mode, NoUnrolling, 1> {
-  static void run(const Lhs& lhs, Rhs& rhs) { constgrad::detail::active::substitute<Side, Mode>(lhs, rhs); }
+  static void run(const Lhs& lhs, Rhs& rhs) {
+    if constexpr (constgrad::detail::active::OfNodeScalars<Rhs>)
+      if (constgrad::detail::active::substitute_as_node<Side, Mode>(lhs, rhs)) return;
+    constgrad::detail::active::substitute<Side, Mode>(lhs, rhs);
+  }
+};
+
+template <class Lhs, constgrad::detail::active::OfNodeScalars Rhs, int Side, int Mode>
+struct triangular_solver_selector<Lhs, Rhs, Side, Mode, NoUnrolling, Dynamic> {
+  static void run(const Lhs& lhs, Rhs& rhs) {
+    if (constgrad::detail::active::substitute_as_node<Side, Mode>(lhs, rhs)) return;
+    constexpr auto direction = Side == OnTheLeft ? Vertical : Horizontal;
+    for (Index k = 0; k < rhs.template subVectors<direction>(); ++k) {
+      auto x = rhs.template subVector<direction>(k);
+      constgrad::detail::active::substitute<Side, Mode>(lhs, x);
+    }
+  }
 };
 
 template <class Lhs, class Rhs, int Mode, int UpLo, int StorageOrder> struct sparse_solve_triangular_selector;

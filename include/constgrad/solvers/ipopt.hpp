@@ -6,8 +6,7 @@
 #include <IpSmartPtr.hpp>
 #include <IpTNLP.hpp>
 #include <constgrad/solvers/failure.hpp>
-#include <constgrad/solvers/function.hpp>
-#include <constgrad/sparsity/colouring.hpp>
+#include <constgrad/solvers/recorded_run.hpp>
 #include <optional>
 
 namespace constgrad {
@@ -221,6 +220,10 @@ struct NoConstraints {
   constexpr auto operator()(auto x) const { return constgrad::head<0>(x); }
 };
 
+struct NoObjective {
+  constexpr auto operator()(auto x) const { return constgrad::sum(constgrad::head<0>(x)); }
+};
+
 template <class F, class G> struct Lagrangian : BuiltIn {
   constexpr auto operator()(const auto& x, const auto& factor, const auto& lambda, const auto& f_data,
                             const auto& g_data) const {
@@ -270,6 +273,11 @@ template <class F, class G, Index Size> class TracedIpoptProblem final : public 
     const Eigen::VectorXd zeros = Eigen::VectorXd::Zero(unknowns_);
     const X x = column(zeros.data());
     require_length(name, "the column of constraints", g_.length(x), constraints_);
+    if constexpr (Recordable<G, Size>) {
+      ColumnSets sets(unknowns_);
+      if (const auto found = recorded_rows<1>(g_, sets))
+        return {constraints_, unknowns_, entries_of(sets, *found), ColouredMatrix::Part::whole};
+    }
     return {constraints_, unknowns_,
             std::apply([&](const auto&... data) { return pattern_of<Push, rows(), Size>(constraints_, x, x, data...); },
                        g_.data()),
@@ -277,12 +285,65 @@ template <class F, class G, Index Size> class TracedIpoptProblem final : public 
   }
 
   ColouredMatrix hessian_pattern() const override {
+    ColumnSets sets(unknowns_);
+    if (const auto found = recorded_hessian_rows(sets))
+      return {unknowns_, unknowns_, entries_of(sets, *found), ColouredMatrix::Part::lower};
     const auto pattern = [&](const auto&... in) { return pattern_of<Curve, Size, Size>(unknowns_, in...); };
     return {unknowns_, unknowns_, on_curve_arguments(pattern), ColouredMatrix::Part::lower};
   }
 
   int hessian_count() const override {
+    ColumnSets sets(unknowns_);
+    if (const auto found = recorded_hessian_rows(sets)) return sets.lower_count(*found);
     return on_curve_arguments([](const auto&... in) { return lower_count_of<Curve, Size>(in...); });
+  }
+
+  static std::vector<MatrixEntry> entries_of(ColumnSets& sets, const List<int>& found) {
+    const List<MatrixEntry> entries = sets.pattern(found);
+    return {entries.begin(), entries.end()};
+  }
+
+  /// The sets of the rows of a derivative of untraced code, if they hold at every x, as Ipopt needs. Code that throws
+  /// at the start has read a value.
+  template <int Order, class H> std::optional<List<int>> recorded_rows(const H& function, ColumnSets& sets) const {
+    const Eigen::VectorXd point = start.size() == unknowns_ ? start : Eigen::VectorXd::Zero(unknowns_);
+    std::optional<RecordedRun<Order>> run;
+    if (!Deferred::attempt([&] { run.emplace(function, column(point.data()), nullptr); })) Deferred::discard();
+    if (!run || !run->holds_everywhere()) return std::nullopt;
+    return run->row_sets(sets);
+  }
+
+  /// The same for the Lagrangian, if the objective or the constraints are untraced.
+  std::optional<List<int>> recorded_hessian_rows([[maybe_unused]] ColumnSets& sets) const {
+    if constexpr (Recordable<F, Size> || Recordable<G, Size>) {
+      auto all = hessian_rows<Lagrangian<Objective, typename SolverFunctionOf<NoConstraints>::Column>>(f_, sets);
+      const auto more = hessian_rows<Lagrangian<Transformed<NoObjective>, Constraints>>(g_, sets);
+      if (!all || !more) return std::nullopt;
+      for (int row = 0; row < unknowns_; ++row) {
+        sets.include((*all)[row]);
+        sets.include((*more)[row]);
+        (*all)[row] = sets.united();
+      }
+      return all;
+    }
+    return std::nullopt;
+  }
+
+  /// Those of the objective's term or the constraints'. Term is the Lagrangian with that function alone.
+  template <class Term, class H> std::optional<List<int>> hessian_rows(const H& function, ColumnSets& sets) const {
+    if constexpr (Recordable<H, Size>) {
+      return recorded_rows<2>(function, sets);
+    } else {
+      using TermCurve = decltype(hvp(Transformed<Term, Objective::options>{}));
+      return on_curve_arguments(
+          [&](const X& v, const X& x, double factor, const auto& lambda, const auto&... /*data*/) {
+            if constexpr (std::is_same_v<H, F>) {
+              return row_sets_of<TermCurve>(sets, v, x, factor, ColumnIn<0>(nullptr), f_.data(), std::tuple{});
+            } else {
+              return row_sets_of<TermCurve>(sets, v, x, factor, lambda, std::tuple{}, g_.data());
+            }
+          });
+    }
   }
 
   /// `analyse` of arguments for Curve that have the right shapes.

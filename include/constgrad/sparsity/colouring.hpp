@@ -15,6 +15,16 @@ class ColouredMatrix {
  public:
   enum class Part { whole, lower };
 
+  /// The entry at `slot` is the entry `from` of a product.
+  struct Read {
+    int slot, from;
+  };
+  /// With a vector that has ones at the seeds.
+  struct Product {
+    std::vector<int> seeds;
+    std::vector<Read> reads;
+  };
+
   ColouredMatrix() = default;
 
   /// `pattern` goes row by row, and is whole even where only the lower triangle is wanted.
@@ -63,6 +73,18 @@ class ColouredMatrix {
 
   std::size_t products() const { return from_right_.size() + from_left_.size(); }
 
+  const std::vector<Product>& from_right() const { return from_right_; }
+  const std::vector<Product>& from_left() const { return from_left_; }
+
+  /// The whole matrix by products from the left, one for each row.
+  std::vector<Product> by_rows() const {
+    std::vector<Product> rows;
+    for (int row = 0; row < by_row_.size(); ++row) rows.push_back({{row}, {}});
+    for (int slot = 0; const MatrixEntry& entry : entries_)
+      rows.data()[entry.row].reads.push_back({slot++, entry.column});
+    return rows;
+  }
+
   /// A value for each of `entries()`. `right(v, out)` writes A v, and `left(w, out)` writes A^T w.
   template <class Right, class Left> void evaluate(double* values, const Right& right, const Left& left) {
     run(from_right_, right, by_column_, by_row_, values);
@@ -70,14 +92,6 @@ class ColouredMatrix {
   }
 
  private:
-  struct Read {
-    int slot, from;
-  };
-  struct Product {
-    std::vector<int> seeds;
-    std::vector<Read> reads;
-  };
-
   template <class F>
   static void run(const std::vector<Product>& all, const F& multiply, Eigen::VectorXd& seed, Eigen::VectorXd& out,
                   double* values) {

@@ -112,6 +112,12 @@ class ColumnSets {
     return counts;
   }
 
+  /// Of the entries on and below the diagonal. It is 0 if the whole has too many.
+  constexpr int lower_count(const List<int>& rows) {
+    const Counts counts = count_entries(rows);
+    return counts.whole > most_entries ? 0 : static_cast<int>(counts.lower);
+  }
+
  private:
   /// The search marks what it meets with the round, so that is left as the next union expects it.
   constexpr Index size_of(int set) {

@@ -53,8 +53,7 @@ constexpr List<MatrixEntry> map_pattern(const WithLoops& map, int rows, int colu
 /// How many of them are on and below the diagonal, without making them. It is 0 if they would be too many.
 constexpr int lower_count(const WithLoops& map, int order, const ArgumentFacts& facts) {
   ColumnSets sets(order);
-  const ColumnSets::Counts counts = sets.count_entries(row_sets(map, order, order, facts, sets));
-  return counts.whole > ColumnSets::most_entries ? 0 : static_cast<int>(counts.lower);
+  return sets.lower_count(row_sets(map, order, order, facts, sets));
 }
 
 /// Whether the types say all that the analysis would use, and its work is small enough for a compiler.
@@ -133,6 +132,13 @@ std::vector<MatrixEntry> pattern_of([[maybe_unused]] int rows, [[maybe_unused]] 
         map_pattern(LoopsOf<H>::value, rows, static_cast<int>(v.size()), facts_of(v, rest...));
     return {pattern.begin(), pattern.end()};
   }
+}
+
+/// The sets of the rows of a square map.
+template <class G, class V, class... A> List<int> row_sets_of(ColumnSets& sets, const V& v, const A&... rest) {
+  using H = typename decltype(program_to_analyse<G, V, A...>())::type;
+  return row_sets(LoopsOf<H>::value, static_cast<int>(v.size()), static_cast<int>(v.size()), facts_of(v, rest...),
+                  sets);
 }
 
 /// How many entries the pattern of a square map has on and below its diagonal. It is 0 if there are too many to make.

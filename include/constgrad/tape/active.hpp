@@ -2,6 +2,7 @@
 #pragma once
 #include <constgrad/eigen/active.hpp>
 #include <constgrad/ops/activation.hpp>
+#include <constgrad/tape/matrix_node.hpp>
 #include <constgrad/tape/operators.hpp>
 
 namespace constgrad::detail {

@@ -11,7 +11,7 @@ namespace constgrad::detail {
 
 class Deferred {
  public:
-  /// Whether `work()` returned. If not, the caller must `rethrow`.
+  /// Whether `work()` returned. If not, the caller must `rethrow` or `discard`.
   static bool attempt(const auto& work) noexcept {
 #ifdef __cpp_exceptions
     try {
@@ -27,6 +27,7 @@ class Deferred {
   }
 
   [[noreturn]] CONSTGRAD_COLD static void rethrow() { std::rethrow_exception(std::exchange(pending_, nullptr)); }
+  static void discard() { pending_ = nullptr; }
 
  private:
   static inline thread_local std::exception_ptr pending_;

@@ -109,7 +109,7 @@ class Statements {
     curvature_limit_ = all.data() + all.size() - spare;
   }
 
-  /// Slots with no operands. Returns the first.
+  /// Slots with no operands, which may be none. Returns the first.
   CONSTGRAD_HOST_INLINE Slot add_sources(std::size_t count) { return add_run(Edge::sources, count, 0); }
 
   /// The outputs of the node with this number. Returns the first.

@@ -8,12 +8,25 @@
 
 namespace constgrad::detail::untraced {
 
+/// A value as its entries, in row-major order.
+template <class E, int Rank> struct Entries {
+  ExtentArray<Rank> extents;
+  std::vector<E> entries;
+};
+
 /// K is a UserCall. It gets the leaves of its arguments, and then its Closure.
 template <class K> struct OnVars {
   using Kernel = K;
 
   template <class Results, int Depth, class... X> static Results call(const X&... x) {
-    using S = Wrapped<typename K::Plain, Depth>;
+    const auto results = on_scalars<Wrapped<typename K::Plain, Depth>>(x...);
+    return [&]<int... R>(Ints<R...>) {
+      return Results{whole<std::tuple_element_t<R, Results>>(std::get<R>(results))...};
+    }(Count<K::Outputs::size>{});
+  }
+
+  /// The Entries of each result, from a run on the scalar S. An argument may be given as its Entries.
+  template <class S, class... X> static auto on_scalars(const X&... x) {
     const std::tuple given{entries_of(x)...};
     const auto extents = [&]<int I>(Position<I>) { return std::get<I>(given).extents; };
     const auto get = [&]<int I>(Position<I>, Index k) {
@@ -33,19 +46,13 @@ template <class K> struct OnVars {
 
     [[maybe_unused]] const OneThread serial;
     K::template run<S>(Reader{extents, get}, Writer{announce, set});
-    return [&]<int... R>(Ints<R...>) {
-      return Results{whole<std::tuple_element_t<R, Results>>(std::get<R>(results))...};
-    }(Count<K::Outputs::size>{});
+    return results;
   }
 
  private:
   template <class P, class S> using EntryOf = std::conditional_t<P::varies, S, typename P::Element>;
 
-  template <class E, int Rank> struct Entries {
-    ExtentArray<Rank> extents;
-    std::vector<E> entries;
-  };
-
+  template <class E, int Rank> static Entries<E, Rank> entries_of(const Entries<E, Rank>& x) { return x; }
   template <class X> static auto entries_of(const X& x) {
     if constexpr (is_closure<X>) {
       return Entries<Index, 0>{{}, {reinterpret_cast<Index>(std::addressof(x.function))}};
