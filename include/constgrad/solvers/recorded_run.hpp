@@ -68,7 +68,7 @@ template <int Order> class RecordedRun {
   void write_jacobian(const ColouredMatrix& matrix, double* values) const {
     Adjoints adjoints(*recording_);
     if (!finite_math && !recording_->has_nodes()) {
-      const SlotLanes<width> tangents(recording_->memory.tangent_lanes, recording_->slots());
+      const SlotLanes<width> tangents(recording_->memory.tangent_lanes, recording_->slots(), source(columns_));
       const auto push = [&] { push_tangents(*recording_, tangents); };
       const auto slope = [&](int row, Index lane) { return tangents[targets_.data()[row]](lane); };
       if (in_lanes(matrix.from_right(), tangents, push, slope, values))
@@ -83,7 +83,7 @@ template <int Order> class RecordedRun {
     Adjoints adjoints(*recording_);
     adjoints.add(targets_[0], 1.0);
     adjoints.sweep();
-    const HessianProducts<width> run(*recording_, adjoints);
+    const HessianProducts<width> run(*recording_, adjoints, source(columns_));
     const auto multiply = [&] {
       for (int k = 0; k < columns_; ++k) run.products[source(k)].setZero();
       run.run();

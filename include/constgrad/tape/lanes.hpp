@@ -15,13 +15,14 @@ template <int Width> class SlotLanes {
  public:
   using Pack = Eigen::Array<double, Width, 1>;
 
-  /// Zeros, in this memory.
-  SlotLanes(std::vector<double>& memory, Slot slots) {
+  /// In this memory. Only the first `zeros` of the slots are cleared.
+  SlotLanes(std::vector<double>& memory, Slot slots, Slot zeros) {
     constexpr std::size_t line = 64;
-    memory.assign(std::size_t{slots} * Width + line / sizeof(double), 0);
+    memory.resize(std::max(memory.size(), std::size_t{slots} * Width + line / sizeof(double)));
     void* start = memory.data();
     std::size_t bytes = memory.size() * sizeof(double);
     data_ = static_cast<double*>(std::align(line, bytes - line, start, bytes));
+    std::fill_n(data_, std::size_t{zeros} * Width, 0);
   }
 
   CONSTGRAD_HOST_INLINE Eigen::Map<Pack> operator[](std::size_t slot) const {
@@ -51,7 +52,7 @@ template <int Width> [[gnu::flatten]] void push_tangents(const Statements& state
 template <int Width = cost::tape_lanes> class RowSweeps {
  public:
   explicit RowSweeps(Statements& statements)
-      : cotangents_(statements.memory.cotangent_lanes, statements.slots()),
+      : cotangents_(statements.memory.cotangent_lanes, statements.slots(), statements.slots()),
         last_edges_(statements.slots()),
         reached_(statements.slots() + group) {
     statements.walk_back([](std::size_t /*slot*/) { return true; }, [](std::size_t slot) { return slot; },

@@ -9,12 +9,12 @@
 
 namespace constgrad::detail {
 
-/// The Adjoints have been swept, and the recording has no nodes. Like the sweeps of lanes.hpp, this has no guards.
+/// The Adjoints have been swept, and the recording has no nodes. Its sources come first. Like the sweeps of lanes.hpp, this has no guards.
 template <int Width> class HessianProducts {
  public:
-  HessianProducts(Statements& statements, const Adjoints& adjoints)
-      : tangents(statements.memory.tangent_lanes, statements.slots()),
-        products(statements.memory.cotangent_lanes, statements.slots()),
+  HessianProducts(Statements& statements, const Adjoints& adjoints, Slot sources_end)
+      : tangents(statements.memory.tangent_lanes, statements.slots(), sources_end),
+        products(statements.memory.cotangent_lanes, statements.slots(), statements.slots()),
         statements_(statements),
         cotangents_(adjoints.cells()) {}
 

@@ -22,6 +22,7 @@ template <class K, class Pulled, class Seeded, class Active> class CurvedRun {
       if constexpr (is_source<I>)
         first_[I] = recording_->add_sources(static_cast<std::size_t>(size_of<InputOf<K, I>>(in.extents(input))));
     });
+    sources_end_ = recording_->slots();
     const auto get = [&]<int I>(Position<I> input, Index k) {
       if constexpr (is_source<I>) {
         return VarAccess::make(Var<Plain>(in.get(input, k)), {recording_->id(), source(input, k)});
@@ -63,7 +64,7 @@ template <class K, class Pulled, class Seeded, class Active> class CurvedRun {
 
   double cotangent(Slot slot) const { return adjoints_->cells()[slot] + 0.0; }
 
-  template <int Width> HessianProducts<Width> products() const { return {*recording_, *adjoints_}; }
+  template <int Width> HessianProducts<Width> products() const { return {*recording_, *adjoints_, sources_end_}; }
 
   /// After a run of the products, their entry for an Active input. It can be taken once.
   template <int Width, int I> auto take(const HessianProducts<Width>& run, Position<I> input, Index k) const {
@@ -90,7 +91,7 @@ template <class K, class Pulled, class Seeded, class Active> class CurvedRun {
 
   OpenRecording recording_;
   std::optional<Adjoints> adjoints_;
-  Slot first_[inputs] = {};
+  Slot first_[inputs] = {}, sources_end_ = 0;
   std::vector<Slot> targets_[Seeded::size()];
   bool has_foreign_target_ = false;
 };
@@ -128,11 +129,11 @@ bool hessian_product(Ints<A...> active, Ints<R...> asked, const auto& in, const 
 /// What AllRows of the gradient G gives. Returns whether it could.
 template <class G, class Active, class Asked> bool hessian_rows(const auto& in, const auto& out) {
   using Layout = Blocks<G, Active, Asked>;
-  using Pack = SlotLanes<cost::tape_lanes>::Pack;
+  using Pack = SlotLanes<cost::hessian_lanes>::Pack;
   const typename G::template Curved<Active> run(in);
   if (!run.is_usable()) return false;
   const Directions<G, Active> directions(in);
-  const auto products = run.template products<cost::tape_lanes>();
+  const auto products = run.template products<cost::hessian_lanes>();
   Pack sums = Pack::Zero();
 
   const auto write_rows = [&]<int Row>(Position<Row> output, Index first, Index count) {
@@ -154,8 +155,8 @@ template <class G, class Active, class Asked> bool hessian_rows(const auto& in, 
     Layout::announce(out, directions, output, extents);
     for (Index k = 0; k < size; ++k) out.set(output, k, run.cotangent(run.pulled(output, k)));
     if constexpr (Layout::template is_asked<Row>)
-      for (Index first = 0; first < size && !sums.hasNaN(); first += cost::tape_lanes)
-        write_rows(output, first, std::min<Index>(cost::tape_lanes, size - first));
+      for (Index first = 0; first < size && !sums.hasNaN(); first += cost::hessian_lanes)
+        write_rows(output, first, std::min<Index>(cost::hessian_lanes, size - first));
   });
   return !sums.hasNaN();
 }
