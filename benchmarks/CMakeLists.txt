@@ -48,9 +48,12 @@ endfunction()
 optional_peer(SACADO HEADER Sacado_No_Kokkos.hpp USERS dirichlet)
 optional_peer(ADOLC HEADER adolc/adouble.h LIBRARY adolc USERS tapes tape_recording)
 optional_peer(CPPAD HEADER cppad/cppad.hpp LIBRARY cppad_lib USERS tapes tape_recording runge_kutta)
+optional_peer(ADEPT HEADER adept.h LIBRARY adept USERS large_codes)
 optional_peer(CASADI HEADER casadi/casadi.hpp LIBRARY casadi USERS arm_dynamics)
-# conda-forge's CasADi needs the newer C++ library beside it, which the program finds when it runs.
-target_link_options(benchmark_arm_dynamics PRIVATE LINKER:--allow-shlib-undefined)
+# conda-forge's CasADi and Adept need the libraries beside them, which the programs find when they run.
+foreach(name arm_dynamics large_codes)
+  target_link_options(benchmark_${name} PRIVATE LINKER:--allow-shlib-undefined)
+endforeach()
 
 # Stan Math is built on its own copies of Eigen, Boost and SUNDIALS, which conda-forge's cmdstan keeps in its lib/.
 file(TO_CMAKE_PATH "$ENV{CONSTGRAD_PEERS}" prefixes)

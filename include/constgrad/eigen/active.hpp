@@ -30,6 +30,7 @@ template <std::floating_point P> using LinearMap = std::function<DynamicVector<P
 ///   apex(sources)        a zero whose first derivatives in a span of S are 0, and whose higher ones are NaN
 ///   relu(x)              the op of that name
 ///   undefined(sources)   a zero whose derivatives in a span of S are NaN, even under a factor of zero
+///   passed_on(x)         if it has nodes: a copy of a parameter that is not used again
 ///   varied(map, x)       map * (x - its value), for a shared LinearMap and a DynamicVector<S>
 template <class S> struct Traits {};
 

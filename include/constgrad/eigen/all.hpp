@@ -21,6 +21,7 @@
 #include <constgrad/eigen/selfadjoint.hpp>
 #include <constgrad/eigen/sparse_qr.hpp>
 #include <constgrad/eigen/svd.hpp>
+#include <constgrad/eigen/temporaries.hpp>
 #include <constgrad/eigen/threads.hpp>
 #include <constgrad/eigen/triangular.hpp>
 #include <constgrad/eigen/umeyama.hpp>

@@ -39,6 +39,8 @@ struct active::Traits<Var<T>> {
 
   static Plain value(const Var<T>& x) { return detail::read_base(x); }
 
+  CONSTGRAD_HOST_INLINE static Var<T> passed_on(const Var<T>& parameter) { return VarAccess::passed_on(parameter); }
+
   static constexpr bool is_speculating() { return false; }
   static Var<T> relu(const Var<T>& x) { return constgrad::relu(x); }
 

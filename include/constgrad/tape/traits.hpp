@@ -84,6 +84,8 @@ struct VarAccess {
   template <class T> CONSTGRAD_HOST_INLINE static std::uint64_t id(const Var<T>& x) { return x.link_.recording; }
   /// For a parameter that was passed by value, and that goes into one operation.
   template <class T> CONSTGRAD_HOST_INLINE static void expire(Var<T>& x) { x.link_.marks |= marks::expiring; }
+  /// A copy that stays fresh, of such a parameter.
+  template <class T> CONSTGRAD_HOST_INLINE static Var<T> passed_on(const Var<T>& x) { return make(value(x), x.link_); }
   /// The link for that operation, with the size of the statement of an operand that is expiring.
   template <class T> CONSTGRAD_HOST_INLINE static Link operand(const Var<T>& x) {
     if ((x.link_.marks & marks::expiring) != 0) return {x.link_.recording, x.link_.slot, x.link_.marks & marks::size};
