@@ -68,8 +68,8 @@ template <int Order> class RecordedRun {
   void write_jacobian(const ColouredMatrix& matrix, double* values) const {
     Adjoints adjoints(*recording_);
     if (!finite_math && !recording_->has_nodes()) {
-      const SlotLanes<width> tangents(recording_->memory.tangent_lanes, recording_->slots(), source(columns_));
-      const auto push = [&] { push_tangents(*recording_, tangents); };
+      TangentSweep<width> tangents(*recording_, source(columns_));
+      const auto push = [&] { tangents.run(); };
       const auto slope = [&](int row, Index lane) { return tangents[targets_.data()[row]](lane); };
       if (in_lanes(matrix.from_right(), tangents, push, slope, values))
         return write_rows(adjoints, matrix.from_left(), values);
@@ -83,7 +83,7 @@ template <int Order> class RecordedRun {
     Adjoints adjoints(*recording_);
     adjoints.add(targets_[0], 1.0);
     adjoints.sweep();
-    const HessianProducts<width> run(*recording_, adjoints, source(columns_));
+    HessianProducts<width> run(*recording_, adjoints, source(columns_));
     const auto multiply = [&] {
       for (int k = 0; k < columns_; ++k) run.products[source(k)].setZero();
       run.run();
@@ -97,15 +97,15 @@ template <int Order> class RecordedRun {
   Slot source(int column) const { return first_ + static_cast<Slot>(column); }
 
   /// A pack of products at a time. Returns false after a NaN.
-  bool in_lanes(std::span<const ColouredMatrix::Product> products, SlotLanes<width> tangents, const auto& multiply,
+  bool in_lanes(std::span<const ColouredMatrix::Product> products, TangentSweep<width>& tangents, const auto& multiply,
                 const auto& entry, double* values) const {
     double sum = 0;
     while (!products.empty() && !std::isnan(sum)) {
       const auto pack = products.first(std::min<std::size_t>(width, products.size()));
       products = products.subspan(pack.size());
-      for (int k = 0; k < columns_; ++k) tangents[source(k)].setZero();
+      tangents.clear_seeds();
       for (Index lane = 0; lane < std::ssize(pack); ++lane)
-        for (const int column : pack.data()[lane].seeds) tangents[source(column)](lane) = 1;
+        for (const int column : pack.data()[lane].seeds) tangents.seed(source(column), lane, 1);
       multiply();
       for (Index lane = 0; lane < std::ssize(pack); ++lane) {
         for (const ColouredMatrix::Read read : pack.data()[lane].reads) {

@@ -9,43 +9,54 @@
 
 namespace constgrad::detail {
 
-/// The Adjoints have been swept, and the recording has no nodes. Its sources come first. Like the sweeps of lanes.hpp, this has no guards.
+/// The Adjoints have been swept, and the recording has no nodes. Its sources come first. Like the sweeps of lanes.hpp,
+/// this has no guards.
 template <int Width> class HessianProducts {
  public:
   HessianProducts(Statements& statements, const Adjoints& adjoints, Slot sources_end)
-      : tangents(statements.memory.tangent_lanes, statements.slots(), sources_end),
+      : tangents(statements, sources_end),
         products(statements.memory.cotangent_lanes, statements.slots(), statements.slots()),
         statements_(statements),
-        cotangents_(adjoints.cells()) {}
+        cotangents_(adjoints.cells()),
+        reached_(Width == 1 ? 0 : statements.slots()) {}
 
-  /// From the `tangents` of the sources to their `products`. It adds to those.
-  [[gnu::flatten]] void run() const {
-    push_tangents(statements_, tangents);
-    const SlotLanes<Width> t = tangents, dw = products;
+  /// From the seeds of the `tangents` to the `products` of the sources. It adds to those.
+  [[gnu::flatten]] void run() {
+    tangents.run();
+    const SlotLanes<Width> dw = products;
     const double* const w = cotangents_;
+    LaneFlag* const reached = reached_.data();
+    const auto add = [&](Slot slot, const auto& pack) {
+      dw[slot] += pack;
+      if (Width > 1) reached[slot] = LaneFlag::set;
+    };
+
     const Curvature* const first = statements_.curvatures().data();
     const Curvature* next = first + statements_.curvatures().size();
-    const auto begin = [&](std::size_t slot) {
+    const auto add_curvatures = [&](std::size_t slot) {
+      if (is_masked(w[slot])) return false;
       for (; next != first && next[-1].result >= slot; --next) {
         const Curvature term = next[-1];
         if (term.result != slot) continue;
         const double weight = w[slot] * term.partial;
-        dw[term.a] += weight * t[term.b];
-        dw[term.b] += weight * t[term.a];
+        if (tangents.moves(term.b)) add(term.a, weight * tangents[term.b]);
+        if (tangents.moves(term.a)) add(term.b, weight * tangents[term.a]);
       }
-      return dw.take(slot);
+      return Width == 1 || std::exchange(reached[slot], LaneFlag::clear) == LaneFlag::set;
     };
     statements_.walk_back(
-        [w](std::size_t slot) { return !is_masked(w[slot]); }, begin,
-        [&](const auto& pack, const Edge& edge) { dw[edge.operand()] += double{edge.partial} * pack; },
+        add_curvatures, [&](std::size_t slot) { return dw.take(slot); },
+        [&](const auto& pack, const Edge& edge) { add(edge.operand(), double{edge.partial} * pack); },
         [](std::size_t /*node*/) {});
   }
 
-  const SlotLanes<Width> tangents, products;
+  TangentSweep<Width> tangents;
+  const SlotLanes<Width> products;
 
  private:
   const Statements& statements_;
   const double* cotangents_;
+  std::vector<LaneFlag> reached_;
 };
 
 }  // namespace constgrad::detail

@@ -105,11 +105,11 @@ template <class G, int... A, int... R>
 bool hessian_product(Ints<A...> active, Ints<R...> asked, const auto& in, const auto& out) {
   const typename G::template Curved<Ints<A...>> run(in);
   if (!run.is_usable()) return false;
-  const auto products = run.template products<1>();
+  auto products = run.template products<1>();
   for_each_of(asked, [&]<int Row>(Position<Row> output) {
     const Position<G::Inputs::size + place_in<Row>(Ints<R...>{})> seeds;
     for (Index k = 0, size = size_of<OutputOf<G, Row>>(in.extents(seeds)); k < size; ++k)
-      products.tangents[run.pulled(output, k)](0) = in.get(seeds, k);
+      products.tangents.seed(run.pulled(output, k), 0, in.get(seeds, k));
   });
   products.run();
 
@@ -127,17 +127,18 @@ bool hessian_product(Ints<A...> active, Ints<R...> asked, const auto& in, const 
 }
 
 /// What AllRows of the gradient G gives. Returns whether it could.
-template <class G, class Active, class Asked> bool hessian_rows(const auto& in, const auto& out) {
+template <class G, class Active, class Asked, int Width = cost::hessian_lanes>
+bool hessian_rows(const auto& in, const auto& out) {
   using Layout = Blocks<G, Active, Asked>;
-  using Pack = SlotLanes<cost::hessian_lanes>::Pack;
+  using Pack = typename SlotLanes<Width>::Pack;
   const typename G::template Curved<Active> run(in);
   if (!run.is_usable()) return false;
   const Directions<G, Active> directions(in);
-  const auto products = run.template products<cost::hessian_lanes>();
+  auto products = run.template products<Width>();
   Pack sums = Pack::Zero();
 
   const auto write_rows = [&]<int Row>(Position<Row> output, Index first, Index count) {
-    for (Index lane = 0; lane < count; ++lane) products.tangents[run.pulled(output, first + lane)](lane) = 1;
+    for (Index lane = 0; lane < count; ++lane) products.tangents.seed(run.pulled(output, first + lane), lane, 1);
     products.run();
     for_each_of(Active{}, [&]<int I>(Position<I> input) {
       for (Index k = 0, size = directions.size(input); k < size; ++k) {
@@ -147,7 +148,7 @@ template <class G, class Active, class Asked> bool hessian_rows(const auto& in, 
           out.set(Position<Layout::template block<Row, I>>{}, (first + lane) * size + k, column(lane));
       }
     });
-    for (Index lane = 0; lane < count; ++lane) products.tangents[run.pulled(output, first + lane)](lane) = 0;
+    products.tangents.clear_seeds();
   };
   for_each_of(Count<G::Outputs::size>{}, [&]<int Row>(Position<Row> output) {
     const auto extents = in.extents(Position<G::template input_of<Row>>{});
@@ -155,8 +156,8 @@ template <class G, class Active, class Asked> bool hessian_rows(const auto& in, 
     Layout::announce(out, directions, output, extents);
     for (Index k = 0; k < size; ++k) out.set(output, k, run.cotangent(run.pulled(output, k)));
     if constexpr (Layout::template is_asked<Row>)
-      for (Index first = 0; first < size && !sums.hasNaN(); first += cost::hessian_lanes)
-        write_rows(output, first, std::min<Index>(cost::hessian_lanes, size - first));
+      for (Index first = 0; first < size && !sums.hasNaN(); first += Width)
+        write_rows(output, first, std::min<Index>(Width, size - first));
   });
   return !sums.hasNaN();
 }

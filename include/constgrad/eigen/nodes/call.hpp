@@ -1,6 +1,7 @@
 // A matrix algorithm as one node of a tape. It runs on plain numbers, and the tape keeps a pullback in place of its
 // steps. An algorithm declines if it is small, if a number is not finite, or if it is at a zero that needs care. It
 // then runs on the scalars.
+// Their entry points are never inlined, since cg::untraced would take in all of Eigen's plain algorithm with them.
 #pragma once
 #include <constgrad/eigen/active.hpp>
 #include <vector>

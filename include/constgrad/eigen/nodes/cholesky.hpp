@@ -26,7 +26,7 @@ template <std::floating_point P> Pullback<P> cholesky_pullback(DynamicMatrix<P> 
 }
 
 /// Factorises the lower triangle in place, and returns whether it is positive definite.
-template <OfNodeScalars M> bool cholesky_in_place(M& a) {
+template <OfNodeScalars M> [[gnu::noinline]] bool cholesky_in_place(M& a) {
   using S = typename M::Scalar;
   const Index n = a.rows();
   if (NodeCall<S>::pays(multiplications(n, n, n) / 6)) {

@@ -30,7 +30,7 @@ template <class Base> struct OpenLu : Base {
   using Base::Base;
 
   /// Factorises `a` as a node, and returns whether it did.
-  template <OfNodeScalars M> bool compute_as_node(const M& a) {
+  template <OfNodeScalars M> [[gnu::noinline]] bool compute_as_node(const M& a) {
     using S = typename M::Scalar;
     using Matrix = DynamicMatrix<Plain<S>>;
     constexpr bool is_full = requires(Base lu) { lu.permutationQ(); };
@@ -78,7 +78,7 @@ template <class Base> struct OpenLu : Base {
 template <class Base, int Triangle> struct OpenLdlt : Base {
   using Base::Base;
 
-  template <OfNodeScalars M> bool compute_as_node(const M& a) {
+  template <OfNodeScalars M> [[gnu::noinline]] bool compute_as_node(const M& a) {
     using S = typename M::Scalar;
     using Matrix = DynamicMatrix<Plain<S>>;
     const Index n = a.rows();

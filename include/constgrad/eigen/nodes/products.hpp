@@ -52,7 +52,7 @@ Pullback<P> product_pullback(NodeOperand<P> left, NodeOperand<P> right) {
 
 /// Adds alpha A B to C. The operands are dense expressions, of which only the entries of these modes are read.
 template <int LeftMode, int RightMode, class C, class A, class B, HasNodes S>
-void add_product(C& c, const A& a, const B& b, const S& alpha) {
+[[gnu::noinline]] void add_product(C& c, const A& a, const B& b, const S& alpha) {
   const Index rows = a.rows(), depth = a.cols(), cols = b.cols();
   const ScaledSum<S> add(alpha);
   if (NodeCall<S>::pays(multiplications(rows, depth, cols))) {

@@ -71,7 +71,7 @@ void record_qr(Call& call, const DynamicMatrix<P>& packed, const DynamicVector<P
 }
 
 /// Factorises in place, and returns whether it did.
-template <OfNodeScalars M, class Coefficients> bool qr_as_node(M& a, Coefficients& coefficients) {
+template <OfNodeScalars M, class Coefficients> [[gnu::noinline]] bool qr_as_node(M& a, Coefficients& coefficients) {
   using S = typename M::Scalar;
   using P = Plain<S>;
   const Index rows = a.rows(), cols = a.cols(), size = std::min(rows, cols);
@@ -92,7 +92,7 @@ template <class Base> struct OpenQr : Base {
   using Base::Base;
 
   /// For a Base that pivots by columns. Factorises `a` as a node, and returns whether it did.
-  template <OfNodeScalars M> bool compute_as_node(const M& a) {
+  template <OfNodeScalars M> [[gnu::noinline]] bool compute_as_node(const M& a) {
     using S = typename M::Scalar;
     const Index rows = a.rows(), cols = a.cols(), size = std::min(rows, cols);
     if (!NodeCall<S>::pays(multiplications(rows, cols, size))) return false;

@@ -48,13 +48,13 @@ template <class Self, class Base, class M, int Triangle, bool HasRoots> class Si
   Simplicial() = default;
   explicit Simplicial(const M& a) { compute(a); }
 
-  Self& compute(const M& a) {
+  [[gnu::noinline]] Self& compute(const M& a) {
     Base::analyzePattern(a);
     factorize(a);
     return static_cast<Self&>(*this);
   }
 
-  void factorize(const M& a) {
+  [[gnu::noinline]] void factorize(const M& a) {
     if (!factorize_as_node(a)) Base::factorize(a);
   }
 

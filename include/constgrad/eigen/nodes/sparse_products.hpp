@@ -30,7 +30,7 @@ Pullback<P> sparse_product_pullback(std::vector<StoredPlace> places, NodeOperand
 
 /// Adds alpha A B to C, and returns whether it did.
 template <class C, class A, class B, HasNodes S>
-bool add_sparse_product_as_node(C& c, const A& a, const B& b, const S& alpha) {
+[[gnu::noinline]] bool add_sparse_product_as_node(C& c, const A& a, const B& b, const S& alpha) {
   using Stored = Eigen::internal::evaluator<A>;
   const Stored stored(a);
   const Index cols = b.cols();

@@ -17,7 +17,8 @@ Pullback<P> substitution_pullback(NodeOperand<P> lower, bool right_side_varies, 
 
 /// Solves in place, and returns whether it did. Every side and mode is a lower triangle on the left, by a transpose and
 /// a reversal of the order.
-template <int Side, int Mode, class Triangle, OfNodeScalars X> bool substitute_as_node(const Triangle& triangle, X& x) {
+template <int Side, int Mode, class Triangle, OfNodeScalars X>
+[[gnu::noinline]] bool substitute_as_node(const Triangle& triangle, X& x) {
   using S = typename X::Scalar;
   constexpr bool left = Side == Eigen::OnTheLeft, forward = ((Mode & Eigen::Lower) != 0) == left;
   const Index n = triangle.rows(), count = x.size() / std::max<Index>(n, 1);
