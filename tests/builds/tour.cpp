@@ -60,6 +60,8 @@ void dtypes() {
 void batches_and_threads() {
   const std::vector<Vector3d> points(50'001, Vector3d(2, 3, 6));
   const auto directions = cg::with<cg::Threads{3}>(cg::vmap(cg::grad([](auto p) { return p.norm(); })))(points);
+  const auto picked = cg::vmap<0, cg::shared>([](auto row, auto at) { return cg::gather(row, at).squaredNorm(); });
+  check("a batched gather", (picked(MatrixXd::Ones(40, 5).eval(), Eigen::VectorXi{{4, 0, 4}}).array() == 3).all());
   check("vmap", ((directions.rowwise() - Vector3d(2, 3, 6).transpose() / 7).array().abs() < 1e-15).all());
 
   const auto [value, gradient] = cg::with<cg::Threads{3}>(cg::value_and_grad([](auto x) { return cg::sum(x * x); }))(
@@ -90,9 +92,21 @@ void tape_and_text() {
   check("explain", cg::explain(cg::grad([](auto v) { return cg::sin(v); }), 1.0).find("cos") != std::string::npos);
 }
 
+void large_codes() {
+  const auto volume = cg::untraced([]<class T>(const Eigen::MatrixX<T>& a) -> T {
+    const Eigen::LLT<Eigen::MatrixX<T>> llt(a * a.transpose());
+    return llt.matrixLLT().diagonal().array().log().sum();
+  });
+  const MatrixXd a = MatrixXd::Random(16, 16) + 9 * MatrixXd::Identity(16, 16);
+  check("matrix nodes", (cg::grad(volume)(a) * a.transpose()).isIdentity(1e-12));
+
+  const auto cubic = cg::untraced([](const auto& x) { return x[0] * x[0] * x[1] + x[1] / 2; });
+  check("second partials", cg::hessian(cubic)(Eigen::VectorXd{{3, 5}}) == MatrixXd{{10, 6}, {6, 0}});
+}
+
 void* tour(void* /*unused*/) {
   vector_functions(1e-14), vector_functions(1e-5F);
-  extremes(), products(), dtypes(), batches_and_threads(), loops(), tape_and_text();
+  extremes(), products(), dtypes(), batches_and_threads(), loops(), tape_and_text(), large_codes();
   return nullptr;
 }
 

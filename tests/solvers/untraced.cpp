@@ -127,7 +127,8 @@ TEST_CASE("untraced: Ipopt gets the pattern of code that reads no value") {
   const auto branching = cg::untraced([](const auto& x) { return x[0] > 100 ? x[0] * x[5] : x.squaredNorm(); });
   CHECK(counts(traced, products) == std::pair(n, n + n / 2));
   CHECK(counts(branching, products) == std::pair(n, n * (n + 1) / 2));
-  CHECK(counts(cg::untraced(traced), [](auto x) {
-          return (x.array().cube() - 1).matrix().head(n / 2).eval() + x.tail(n / 2) - x.head(n / 2);
-        }).second == n);
+  const auto distances = cg::untraced([](const auto& x) {
+    return (x.array() - 1).matrix().squaredNorm() + pow((x.head(2).array() + 1).matrix().norm() - std::sqrt(8.0), 2);
+  });
+  CHECK(counts(distances, [](auto x) { return x[4] * x[9] - 1; }) == std::pair(2, n + 2));
 }

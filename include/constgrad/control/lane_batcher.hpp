@@ -127,6 +127,14 @@ class LaneBatcher : Batcher {
   }
 
  private:
+  // Clang needs this before the members that call it.
+  template <class O> static constexpr const OpInfo* on_axis(Index axis) {
+    return [axis]<int... Axis>(Ints<Axis...>) {
+      const OpInfo* const infos[] = {op_info<O, Axis>...};
+      return infos[axis];
+    }(Count<highest_lane_rank>{});
+  }
+
   constexpr bool operand_varies(int id, int k) const { return batched_[body_.input(id, k)]; }
 
   /// Whether the node is a slice, or an update of one, with a start on each axis.
@@ -211,13 +219,6 @@ class LaneBatcher : Batcher {
       return to_.add(on_axis<op::Gather>(axis), node.dtype, operands, batched_shape(id));
     operands.push(with_batch_axis(body_.input(id, 2)));
     return to_.add(on_axis<op::ScatterAdd>(axis), node.dtype, operands, batched_shape(id));
-  }
-
-  template <class O> static constexpr const OpInfo* on_axis(Index axis) {
-    return [axis]<int... Axis>(Ints<Axis...>) {
-      const OpInfo* const infos[] = {op_info<O, Axis>...};
-      return infos[axis];
-    }(Count<highest_lane_rank>{});
   }
 
   /// The sum of a total over the lanes, from that of the total before it.

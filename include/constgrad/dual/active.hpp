@@ -14,6 +14,7 @@ struct active::Traits<Dual<T, N>> {
   static constexpr int depth = dual_depth<S>;
 
   CONSTGRAD_HOST_INLINE static Plain value(const S& x) { return duals::plain_value(x); }
+  CONSTGRAD_HOST_INLINE static Plain peek(const S& x) { return value(x); }
 
   CONSTGRAD_HOST_INLINE static bool is_speculating() { return duals::is_speculating(); }
   static bool is_same(const S& x, const S& y) { return duals::vanishes(x - y); }

@@ -24,6 +24,7 @@ template <std::floating_point P> using LinearMap = std::function<DynamicVector<P
 ///   Plain                the floating type under it
 ///   depth                the highest order of its derivatives
 ///   value(x)             x as a Plain. S(value) is a constant
+///   peek(x)              the same, for a choice that does not change which derivatives can be nonzero
 ///   is_constant(x)       whether x is known to have no derivative of any order
 ///   is_speculating()     whether a NaN in a derivative makes the whole run start again, with this false
 ///   is_same(x, y)        whether one is known to have the derivatives of the other
@@ -87,6 +88,15 @@ template <Entry E> E constant(const Value<E>& x) {
 /// Whether nothing is lost by skipping x as a term.
 template <Entry E> bool is_constant_zero(const E& x) {
   return active::is_constant(x) && active::value_of(x) == Value<E>(0);
+}
+
+/// Whether the value is zero, by `peek`.
+template <Entry E> bool is_origin(const E& x) {
+  if constexpr (is_complex<E>) {
+    return active::is_origin(x.real()) && active::is_origin(x.imag());
+  } else {
+    return Traits<E>::peek(x) == 0;
+  }
 }
 
 /// A zero with the derivatives of x. A product of more than `depth` of these has no derivative left.

@@ -67,8 +67,11 @@ template <class Derived> class MatrixMembers : public Eigen::MatrixBase<Derived>
   Scalar sum() const {
     const Scalar total = Inherited::sum();
     if constexpr (is_squares<Derived>)
-      if (!Traits<Scalar>::is_speculating() && total == 0) [[unlikely]]
-        if ((active::values_of(this->derived().nestedExpression()).array() == 0).all())
+      if (!Traits<Scalar>::is_speculating() && Traits<Scalar>::peek(total) == 0) [[unlikely]]
+        if (this->derived()
+                .nestedExpression()
+                .unaryExpr([](const auto& entry) -> bool { return active::is_origin(entry); })
+                .all())
           active::squares_of_origin<Scalar>() = total;
     return total;
   }

@@ -15,7 +15,8 @@ template <Entry E> [[gnu::noinline]] Real<E> scaled_norm(const DynamicMatrix<E>&
   } else {
     using std::sqrt;
     using P = Plain<E>;
-    const P largest = x.size() == 0 ? 0 : active::values_of(x).cwiseAbs().template maxCoeff<Eigen::PropagateNaN>();
+    const auto values = x.unaryExpr([](const E& entry) { return Traits<E>::peek(entry); });
+    const P largest = x.size() == 0 ? 0 : values.cwiseAbs().template maxCoeff<Eigen::PropagateNaN>();
     if (!std::isfinite(largest)) return E(largest) + active::undefined(x);
     if (largest == 0) return Traits<E>::apex({x.data(), static_cast<std::size_t>(x.size())});
 
@@ -34,7 +35,7 @@ template <OfEntries M> Real<typename M::Scalar> plain_norm(const M& x) {
   using S = Real<typename M::Scalar>;
   using std::sqrt;
   const S squares = x.squaredNorm();
-  if (!Traits<S>::is_speculating() && active::value_of(squares) == 0) [[unlikely]]
+  if (!Traits<S>::is_speculating() && Traits<S>::peek(squares) == 0) [[unlikely]]
     return active::scaled_norm<typename M::Scalar>(x);
   return sqrt(squares);
 }
@@ -80,7 +81,7 @@ template <constgrad::detail::active::Scalar S> struct sqrt_impl<S> {
   static S run(const S& x) {
     namespace active = constgrad::detail::active;
     using std::sqrt;
-    if (!active::Traits<S>::is_speculating() && active::value_of(x) == 0) [[unlikely]]
+    if (!active::Traits<S>::is_speculating() && active::Traits<S>::peek(x) == 0) [[unlikely]]
       return active::root_of_zero(x);
     return sqrt(x);
   }

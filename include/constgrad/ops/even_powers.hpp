@@ -30,6 +30,12 @@ class EvenPowers {
   }
 
  private:
+  // Clang needs this before the members that call it.
+  template <class O> constexpr int predicate(int a, int b) {
+    int inputs[] = {a, b};
+    return builder_.elementwise(op_info<O>, dtype_of<bool>, inputs, 2);
+  }
+
   /// How many nodes one product's search may visit. A loop can make a product of any depth.
   static constexpr int most_visits = 64;
   /// A constant scale within this factor of 1 moves the range of a square too little to matter.
@@ -142,11 +148,6 @@ class EvenPowers {
       any = any == absent ? is_zero : predicate<op::LogicalOr>(any, is_zero);
     }
     return any;
-  }
-
-  template <class O> constexpr int predicate(int a, int b) {
-    int inputs[] = {a, b};
-    return builder_.elementwise(op_info<O>, dtype_of<bool>, inputs, 2);
   }
 
   Builder& builder_;

@@ -38,6 +38,7 @@ struct active::Traits<Var<T>> {
   static constexpr int depth = depth_of<Var<T>>;
 
   static Plain value(const Var<T>& x) { return detail::read_base(x); }
+  static Plain peek(const Var<T>& x) { return detail::base(x); }
 
   CONSTGRAD_HOST_INLINE static Var<T> passed_on(const Var<T>& parameter) { return VarAccess::passed_on(parameter); }
 

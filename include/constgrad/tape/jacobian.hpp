@@ -69,8 +69,8 @@ auto jacobian_blocks(Reversal<Depth>& reversal, const Y& target, const Sources& 
     checked_size("jacobian", both_extents(source), sizeof(BaseElement<X>));
   });
   if constexpr (all_of_double_vars(Parts<Y, Sources>{})) {
-    std::vector<Var<double>> columns;
-    for_each_var(sources, [&](const Var<double>& source) { columns.push_back(source); });
+    std::vector<ScalarOf<Y>> columns;
+    for_each_var(sources, [&](const auto& source) { columns.push_back(source); });
     for_each_row(reversal, scalars_of(target), columns, [&](std::size_t /*row*/, const auto& slope) {
       std::size_t column = 0;
       for_each_part(sources, [&](const auto& source) {

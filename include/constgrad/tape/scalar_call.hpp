@@ -104,7 +104,7 @@ class ScalarCall<Fn, O, Z, Ints<K...>, Ints<Rank...>, X...> {
   CONSTGRAD_HOST_INLINE static Var<Z> record(const X&... x, Repeat<double, Ints<K>>... partials) {
     const Z z = pulled<Seeded>(Z(1.0F), detail::base(x)..., partials...);
     if constexpr (L::may_mask()) {
-      if (((partials == 0) || ...)) {
+      if (!((partials != 0) && ...)) {
         const std::array slopes = probed_slopes(detail::base(x)...);
         return VarAccess::make(
             z, Recording::record_at_run_time<Ints<K>...>(slopes.data(), VarAccess::link(nth<K>(x...))..., partials...));
