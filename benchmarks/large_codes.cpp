@@ -113,5 +113,6 @@ int main(int argc, char** argv) {
   gradient("Kalman's filter, order 12", codes::kalman, 0.2 * VectorXd::Random(144));
   gradient("Kalman's filter, order 100", codes::kalman, 0.1 * VectorXd::Random(10'000));
   gradient("a fit by pivoted QR, 200 x 100", codes::fit, VectorXd::Random(20'000));
-  gradient("a sparse LDLT, 100 x 100 grid", codes::membrane, 2 + VectorXd::Random(10'000).array());
+  gradient("a sparse LDLT, 100 x 100 grid", codes::membrane<true>, 2 + VectorXd::Random(10'000).array());
+  gradient("a sparse LU, 100 x 100 grid", codes::membrane<false>, 2 + VectorXd::Random(10'000).array());
 }

@@ -96,7 +96,8 @@ inline constexpr auto fit = []<class T>(const std::vector<T>& entries) -> T {
   return (a * a.colPivHouseholderQr().solve(b) - b).squaredNorm();
 };
 
-/// The compliance of a square grid of springs, in their stiffnesses.
+/// The compliance of a square grid of springs, in their stiffnesses. A drift makes its matrix unsymmetric.
+template <bool Symmetric>
 inline constexpr auto membrane = []<class T>(const std::vector<T>& stiffness) -> T {
   const int size = static_cast<int>(stiffness.size()), side = static_cast<int>(std::sqrt(size));
   std::vector<Eigen::Triplet<T>> entries;
@@ -112,7 +113,11 @@ inline constexpr auto membrane = []<class T>(const std::vector<T>& stiffness) ->
   Eigen::SparseMatrix<T> a(size, size);
   a.setFromTriplets(entries.begin(), entries.end());
   const Eigen::VectorX<T> load = Eigen::VectorX<T>::Ones(size);
-  return Eigen::SimplicialLDLT<Eigen::SparseMatrix<T>>(a).solve(load).sum();
+  using Solver = std::conditional_t<Symmetric, Eigen::SimplicialLDLT<Eigen::SparseMatrix<T>>,
+                                    Eigen::SparseLU<Eigen::SparseMatrix<T>>>;
+  if constexpr (!Symmetric)
+    a = a + 0.9 * Eigen::SparseMatrix<T>(a.template triangularView<Eigen::StrictlyLower>().transpose());
+  return Solver(a).solve(load).sum();
 };
 
 }  // namespace codes

@@ -186,6 +186,22 @@ TEST_CASE("sparse products and Cholesky factors of Vars are nodes") {
   CHECK(operations(shifted, generic(120, 120)) < 4000);  // the scalars take over 20,000
 }
 
+TEST_CASE("a solve by SparseLU of Vars is a node") {
+  const auto solved = []<class T>(const MatrixX<T>& a) -> MatrixX<T> {
+    return Eigen::SparseLU<Eigen::SparseMatrix<T>>(ring<T>(a.replicate(2, 2)))
+        .solve(MatrixX<T>(a.leftCols(2).replicate(2, 1)));
+  };
+  check_node(solved);
+  CHECK(operations(solved, generic(order, order)) < 100);  // those are the diagonal's
+  check_node([]<class T>(const MatrixX<T>& a) -> MatrixX<T> {
+    Eigen::SparseLU<Eigen::SparseMatrix<T>> lu;
+    lu.analyzePattern(ring<T>(a.replicate(2, 2)));
+    lu.factorize(ring<T>(a.replicate(2, 2)));
+    const VectorX<T> b = a.col(0).replicate(2, 1), x = lu.solve(b);
+    return a.rows() > order ? x : VectorX<T>(x * lu.logAbsDeterminant() + VectorX<T>(lu.transpose().solve(b)));
+  });
+}
+
 TEST_CASE("a matrix algorithm at a zero or an infinity runs on the scalars") {
   constexpr Index n = 14;
   MatrixXd singular = generic(n, n);

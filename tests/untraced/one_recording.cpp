@@ -71,6 +71,45 @@ TEST_CASE("untraced: where one recording cannot give a Hessian, nested tapes do"
   CHECK(near(cg::hvp(whole)(VectorXd{{1, 0}}, VectorXd{{0, 0}}), VectorXd{{0.25, -0.25}}, 1e-15));
 }
 
+TEST_CASE("untraced: at zeros and ties, a Hessian is that of nested tapes") {
+  const auto code = []<class T>(const T& a, const T& b, int which) -> T {
+    const auto inner = [&]() -> T {
+      switch (which) {
+        case 0: return hypot(a, b);
+        case 1: return pow(a, b);
+        case 2: return pow(a, 2) + pow(b, 1.5);
+        case 3: return abs(a - b);
+        case 4: return fmin(a, b) - cg::relu(b);
+        case 5: return copysign(a, b);
+        case 6: return atan2(a, b);
+        case 7: return cbrt(a * b);
+        case 8: return cg::clip(a, b, 1.0);
+        case 9: return fmod(a, b) + cg::sign(a);
+        case 10: return cg::where(a > b, sqrt(a), b * b);
+        case 11: return cg::compile([](auto u, auto v) { return cg::sqrt(u * u + v * v); })(a, b);
+        default: return cg::max(sqrt(a), b);
+      }
+    }();
+    return inner * inner + a * b;
+  };
+  const int which = GENERATE(range(0, 13));
+  const VectorXd x{{GENERATE(-1.0, 0.0, 1.0, 2.0), GENERATE(-1.0, 0.0, 1.0, 2.0)}};
+  CAPTURE(which, x[0], x[1]);
+
+  cg::GradientTape outer{cg::persistent}, inner;
+  const auto a = outer.watch(x[0]), b = outer.watch(x[1]);
+  const auto twice_a = inner.watch(a), twice_b = inner.watch(b);
+  const auto [by_a, by_b] = inner.gradient(code(twice_a, twice_b, which), twice_a, twice_b);
+  const auto got = cg::hessian(cg::untraced([&](const auto& at) { return code(at[0], at[1], which); }))(x);
+  for (const Index row : {0, 1}) {
+    const auto [first, second] = outer.gradient(row == 0 ? by_a : by_b, a, b, cg::unconnected_zero);
+    for (const auto& [found, wanted] : {std::pair(got(row, 0), first), std::pair(got(row, 1), second)}) {
+      CAPTURE(row, found, wanted);
+      CHECK((std::isfinite(wanted) ? std::abs(found - wanted) <= 1e-13 : !std::isfinite(found)));
+    }
+  }
+}
+
 TEST_CASE("untraced: rows of a Jacobian in packs, of which one meets an infinite slope") {
   constexpr auto f = cg::untraced([]<class T>(const VectorX<T>& x) {
     VectorX<T> y = VectorX<T>::Constant(x.size() + 2, 7);
@@ -94,11 +133,11 @@ TEST_CASE("tape: a Jacobian of scalar Vars takes packs, unless a source is an in
   cg::GradientTape tape{cg::persistent};
   const std::vector<Real> x{tape.watch(2.0), tape.watch(3.0)};
   const Real product = x[0] * x[1];
-  const std::vector<Real> y{product * x[0], x[1], product + product};
+  const std::vector<Real> y{product * x[0], x[1], product + product, 7};
   const std::size_t before = tape.bytes();
   const auto [by_product, by_first] = tape.jacobian(y, product, x[0]);
-  CHECK((near(by_product, VectorXd{{2, 0, 2}}) && near(by_first, VectorXd{{12, 0, 6}})));
-  CHECK(near(tape.jacobian(y, x), MatrixXd{{12, 4}, {0, 1}, {6, 4}}));
+  CHECK((near(by_product, VectorXd{{2, 0, 2, 0}}) && near(by_first, VectorXd{{12, 0, 6, 0}})));
+  CHECK(near(tape.jacobian(y, x), MatrixXd{{12, 4}, {0, 1}, {6, 4}, {0, 0}}));
   CHECK(tape.bytes() >= before + 5 * cg::detail::cost::tape_lanes * sizeof(double));
 }
 

@@ -249,8 +249,8 @@ inline constexpr std::size_t most_local_residual_bytes = 65536;
 
 /// Its chunks of memory double from the first size up to the second, in edges.
 inline constexpr std::size_t first_tape_chunk = 128, largest_tape_chunk = std::size_t{1} << 14U;
-/// A sweep of a Jacobian or of colours carries this many directions, which fill a cache line. A dense Hessian has more to
-/// do for each statement, and shares that among more.
+/// A sweep of a Jacobian or of colours carries this many directions, which fill a cache line. A dense Hessian has more
+/// to do for each statement, and shares that among more.
 inline constexpr int tape_lanes = 8, hessian_lanes = 16;
 /// A tape keeps the second partials of an operation on up to this many Vars.
 inline constexpr int most_curved_operands = 4;

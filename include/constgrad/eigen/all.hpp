@@ -11,6 +11,7 @@
 #include <constgrad/eigen/nodes/cholesky.hpp>
 #include <constgrad/eigen/nodes/qr.hpp>
 #include <constgrad/eigen/nodes/sparse_cholesky.hpp>
+#include <constgrad/eigen/nodes/sparse_lu.hpp>
 #include <constgrad/eigen/pivoting_qr.hpp>
 #include <constgrad/eigen/plane_rotations.hpp>
 #include <constgrad/eigen/pruning.hpp>

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <constgrad/core/refusals.hpp>
 #include <constgrad/eigen/householder.hpp>
+#include <constgrad/eigen/stock.hpp>
 #include <vector>
 
 namespace constgrad::detail::active {

@@ -24,6 +24,9 @@ inline constexpr float masked_zero = -0.0F;
 
 inline bool is_masked(double cotangent) { return std::bit_cast<std::uint64_t>(cotangent) == std::uint64_t{1} << 63U; }
 
+/// Adds a term that is no mask. Adding 0 takes the mark off, whatever sign the term has.
+CONSTGRAD_HOST_INLINE void add_unmasked(double& cotangent, double term) { cotangent = term + (cotangent + 0.0); }
+
 /// `x`, with the sign of `zero` on each of its zeros. A Var keeps its place on its tape.
 template <class T> T with_zeros(T x, float zero) {
   if constexpr (is_var<T>) {
@@ -139,13 +142,11 @@ class Adjoints {
   template <class = void> void sweep() {
     std::sort(kept_.begin(), kept_.end());
     double* const cells = cells_;
-    recording_.walk_back([cells](std::size_t slot) { return !is_masked(cells[slot]); },
-                         [cells](std::size_t slot) { return cells[slot]; },
-                         [cells](double cotangent, const Edge& edge) {
-                           // Adding 0 takes the mark off, whatever sign the product has.
-                           cells[edge.operand()] = cotangent * edge.partial + (cells[edge.operand()] + 0.0);
-                         },
-                         [this](std::size_t number) { pull(recording_.node(number)); });
+    recording_.walk_back(
+        [cells](std::size_t slot) { return !is_masked(cells[slot]); },
+        [cells](std::size_t slot) { return cells[slot]; },
+        [cells](double cotangent, const Edge& edge) { add_unmasked(cells[edge.operand()], cotangent * edge.partial); },
+        [this](std::size_t number) { pull(recording_.node(number)); });
     cells[0] = masked_zero;  // it took what went to constants
   }
 

@@ -164,7 +164,7 @@ void for_each_row(Recording& recording, Adjoints& adjoints, std::span<const Slot
     visit(row, [cells = adjoints.cells(), sources](std::size_t column) { return cells[sources[column]] + 0.0; });
   };
   std::optional<RowSweeps<Width>> sweeps;
-  if (!finite_math && !recording.has_nodes() && targets.size() > 1) sweeps.emplace(recording);
+  if (!finite_math && !recording.has_nodes() && targets.size() >= Width / 2) sweeps.emplace(recording);
   if (!sweeps || !std::ranges::all_of(sources, [&](Slot slot) { return sweeps->is_source(slot); })) {
     for (std::size_t row = 0; row < targets.size(); ++row) with_guards(row);
     return;

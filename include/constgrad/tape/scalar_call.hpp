@@ -158,7 +158,8 @@ class ScalarCall<Fn, O, Z, Ints<K...>, Ints<Rank...>, X...> {
                                                        Repeat<double, Ints<At>>... partials) {
     const Z z = expanded(places, detail::base(x)..., partials...);
     const Slot result = recording.slots();
-    (add_curvature<At / count - 1, At % count>(recording, result, partials, VarAccess::link(nth<K>(x...)).slot...),
+    (add_curvature<At / count - 1, At % count>(recording, result, partials, nth<mirrored(At)>(partials...),
+                                               VarAccess::link(nth<K>(x...)).slot...),
      ...);
     // A constant's tangent is zero, which must not meet an infinite partial.
     recording.append(0, Dependency<slope<Rank>()>{{0, VarAccess::link(nth<K>(x...)).slot},
@@ -167,15 +168,24 @@ class ScalarCall<Fn, O, Z, Ints<K...>, Ints<Rank...>, X...> {
     return constant(z, {(VarAccess::id(nth<K>(x...)) | ...), result});
   }
 
+  /// The place of the same second partial, taken in the other order.
+  static constexpr int mirrored(int at) { return at < count ? at : count + at % count * count + (at / count - 1); }
+
+  /// Only one half is kept. A convention, such as that of `pow` at a negative base, can make the other differ.
   template <int Row, int Column>
   CONSTGRAD_HOST_INLINE static void add_curvature([[maybe_unused]] Recording& recording, [[maybe_unused]] Slot result,
-                                                  [[maybe_unused]] double partial,
+                                                  [[maybe_unused]] double partial, [[maybe_unused]] double mirror,
                                                   [[maybe_unused]] Repeat<Slot, Ints<K>>... slots) {
-    if constexpr (Row >= Column)
-      if constexpr (!is_zero(Row, Column))
-        if (nth<Row>(slots...) != 0 && nth<Column>(slots...) != 0)
-          recording.add_curvature(
-              {Row == Column ? partial / 2 : partial, result, nth<Row>(slots...), nth<Column>(slots...)});
+    if constexpr (Row >= Column) {
+      if constexpr (!is_zero(Row, Column) || !is_zero(Column, Row)) {
+        const Slot a = nth<Row>(slots...), b = nth<Column>(slots...);
+        if (a == 0 || b == 0) return;
+        recording.add_curvature({Row == Column ? partial / 2 : partial, result, a, b});
+        constexpr double tolerance = std::is_same_v<Z, double> ? 1e-10 : 1e-4;
+        const bool agree = partial == mirror || std::abs(partial - mirror) < tolerance * std::abs(partial);
+        if (Row != Column && !agree && !std::isnan(partial)) recording.met_kink = true;
+      }
+    }
   }
 
   /// Cuts the masked edges of the last statement, and notes a point at which the second partials do not tell all.

@@ -9,8 +9,8 @@
 
 namespace constgrad::detail {
 
-/// The Adjoints have been swept, and the recording has no nodes. Its sources come first. Like the sweeps of lanes.hpp,
-/// this has no guards.
+/// The Adjoints have been swept, unless the Width is 1: the one run then does that on its way. The recording has no
+/// nodes. Its sources come first. Like the sweeps of lanes.hpp, this has no guards.
 template <int Width> class HessianProducts {
  public:
   HessianProducts(Statements& statements, const Adjoints& adjoints, Slot sources_end)
@@ -24,7 +24,7 @@ template <int Width> class HessianProducts {
   [[gnu::flatten]] void run() {
     tangents.run();
     const SlotLanes<Width> dw = products;
-    const double* const w = cotangents_;
+    double* const w = cotangents_;
     LaneFlag* const reached = reached_.data();
     const auto add = [&](Slot slot, const auto& pack) {
       dw[slot] += pack;
@@ -44,9 +44,12 @@ template <int Width> class HessianProducts {
       }
       return Width == 1 || std::exchange(reached[slot], LaneFlag::clear) == LaneFlag::set;
     };
+    const auto pull = [&](const auto& cotangents, const Edge& edge) {
+      if (Width == 1) add_unmasked(w[edge.operand()], cotangents.first * edge.partial);
+      add(edge.operand(), double{edge.partial} * cotangents.second);
+    };
     statements_.walk_back(
-        add_curvatures, [&](std::size_t slot) { return dw.take(slot); },
-        [&](const auto& pack, const Edge& edge) { add(edge.operand(), double{edge.partial} * pack); },
+        add_curvatures, [&](std::size_t slot) { return std::pair(w[slot], dw.take(slot)); }, pull,
         [](std::size_t /*node*/) {});
   }
 
@@ -55,7 +58,7 @@ template <int Width> class HessianProducts {
 
  private:
   const Statements& statements_;
-  const double* cotangents_;
+  double* cotangents_;
   std::vector<LaneFlag> reached_;
 };
 

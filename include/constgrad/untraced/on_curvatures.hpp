@@ -52,7 +52,6 @@ template <class K, class Pulled, class Seeded, class Active> class CurvedRun {
     for_each_of(Count<Seeded::size()>{}, [&]<int R>(Position<R>) {
       for (Index k = 0; const Slot target : targets_[R]) adjoints_->add(target, in.get(Position<inputs + R>{}, k++));
     });
-    adjoints_->sweep();
   }
 
   bool is_usable() const { return !recording_->has_nodes() && !recording_->met_kink && !has_foreign_target_; }
@@ -64,7 +63,11 @@ template <class K, class Pulled, class Seeded, class Active> class CurvedRun {
 
   double cotangent(Slot slot) const { return adjoints_->cells()[slot] + 0.0; }
 
-  template <int Width> HessianProducts<Width> products() const { return {*recording_, *adjoints_, sources_end_}; }
+  /// It can be called once.
+  template <int Width> HessianProducts<Width> products() {
+    if constexpr (Width > 1) adjoints_->sweep();
+    return {*recording_, *adjoints_, sources_end_};
+  }
 
   /// After a run of the products, their entry for an Active input. It can be taken once.
   template <int Width, int I> auto take(const HessianProducts<Width>& run, Position<I> input, Index k) const {
@@ -103,7 +106,7 @@ concept HasCurvedRun = Narrow<T> && !finite_math && requires { typename G::templ
 /// What OneCotangent of the gradient G gives. Returns whether it could.
 template <class G, int... A, int... R>
 bool hessian_product(Ints<A...> active, Ints<R...> asked, const auto& in, const auto& out) {
-  const typename G::template Curved<Ints<A...>> run(in);
+  typename G::template Curved<Ints<A...>> run(in);
   if (!run.is_usable()) return false;
   auto products = run.template products<1>();
   for_each_of(asked, [&]<int Row>(Position<Row> output) {
@@ -131,7 +134,7 @@ template <class G, class Active, class Asked, int Width = cost::hessian_lanes>
 bool hessian_rows(const auto& in, const auto& out) {
   using Layout = Blocks<G, Active, Asked>;
   using Pack = typename SlotLanes<Width>::Pack;
-  const typename G::template Curved<Active> run(in);
+  typename G::template Curved<Active> run(in);
   if (!run.is_usable()) return false;
   const Directions<G, Active> directions(in);
   auto products = run.template products<Width>();
