@@ -156,6 +156,9 @@ TEST_CASE("LU of Vars is a node") {
 
 TEST_CASE("QR of Vars is a node") {
   check_node([]<class T>(const MatrixX<T>& a) -> MatrixX<T> {
+    return dominant(a).completeOrthogonalDecomposition().solve(VectorX<T>(a.col(0)));
+  });
+  check_node([]<class T>(const MatrixX<T>& a) -> MatrixX<T> {
     return dominant(a).leftCols(a.rows() - 5).colPivHouseholderQr().solve(VectorX<T>(a.rightCols(1)));
   });
   check_node([]<class T>(const MatrixX<T>& a) -> MatrixX<T> { return dominant(a).householderQr().matrixQR(); });
@@ -200,6 +203,17 @@ TEST_CASE("a solve by SparseLU of Vars is a node") {
     const VectorX<T> b = a.col(0).replicate(2, 1), x = lu.solve(b);
     return a.rows() > order ? x : VectorX<T>(x * lu.logAbsDeterminant() + VectorX<T>(lu.transpose().solve(b)));
   });
+}
+
+TEST_CASE("solvers that are built on a pivoting QR take its node") {
+  const auto wide = []<class T>(const MatrixX<T>& t) -> MatrixX<T> {
+    MatrixX<T> a = dominant<T>(generic(10, 14).cast<T>()) + t(0) * generic(10, 14, 1).cast<T>();
+    MatrixX<T> results(14, 2);
+    results.col(0) = a.completeOrthogonalDecomposition().solve(VectorX<T>::Ones(10));
+    results.col(1) = a.jacobiSvd(Eigen::ComputeThinU | Eigen::ComputeThinV).solve(VectorX<T>::Ones(10));
+    return results;
+  };
+  CHECK(first_order(wide, MatrixXd::Zero(1, 1)) == "right");
 }
 
 TEST_CASE("a matrix algorithm at a zero or an infinity runs on the scalars") {

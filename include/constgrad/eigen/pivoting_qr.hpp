@@ -100,6 +100,11 @@ class ColPivHouseholderQR<M>
  public:
   using ColPivHouseholderQR::PivotingQr::PivotingQr;
 
+  // CompleteOrthogonalDecomposition is built on this class, and spells this type out.
+  using HouseholderSequenceType = HouseholderSequence<M, typename internal::plain_diag_type<M>::type>;
+  HouseholderSequenceType householderQ() const { return {this->matrixQR(), this->hCoeffs()}; }
+  HouseholderSequenceType matrixQ() const { return householderQ(); }
+
  private:
   friend class CompleteOrthogonalDecomposition<M>;
 };
