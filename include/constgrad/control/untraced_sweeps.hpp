@@ -84,7 +84,7 @@ template <class S, Mode M> class OwnJacobian {
         Gradient<typename CallAt<program.nodes[op].op>::Op>::template blocks<M, Asked>(builder, x, z);
     for (int row = 0; row < S::main_leaves; ++row)
       for (const int leaf : S::chosen)
-        all.push(found[place_in(results, result_of(row)) * std::ssize(S::chosen) +
+        all.push(found[place_in(results, result_of(row)) * static_cast<int>(S::chosen.size()) +
                        place_in(operands, program.argument(leaf))]);
     return all;
   }
