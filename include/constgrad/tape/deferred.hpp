@@ -4,7 +4,10 @@
 // of a scalar operation return a failure, and a call that never returns then throws it.
 #pragma once
 #include <constgrad/core/config.hpp>
+#include <cstddef>
 #include <exception>
+#include <memory>
+#include <new>
 #include <utility>
 
 namespace constgrad::detail {
@@ -17,7 +20,7 @@ class Deferred {
     try {
       work();
     } catch (...) {
-      pending_ = std::current_exception();
+      new (pending_) std::exception_ptr(std::current_exception());
       return false;
     }
 #else
@@ -26,11 +29,19 @@ class Deferred {
     return true;
   }
 
-  [[noreturn]] CONSTGRAD_COLD static void rethrow() { std::rethrow_exception(std::exchange(pending_, nullptr)); }
-  static void discard() { pending_ = nullptr; }
+  [[noreturn]] CONSTGRAD_COLD static void rethrow() { std::rethrow_exception(take()); }
+  static void discard() { take(); }
 
  private:
-  static inline thread_local std::exception_ptr pending_;
+  static std::exception_ptr take() {
+    auto* const held = std::launder(reinterpret_cast<std::exception_ptr*>(pending_));
+    std::exception_ptr exception = std::move(*held);
+    std::destroy_at(held);
+    return exception;
+  }
+
+  /// Raw bytes, since a destructor would be registered on first use. That allocates, and memory may just have run out.
+  alignas(std::exception_ptr) static inline constinit thread_local std::byte pending_[sizeof(std::exception_ptr)]{};
 };
 
 }  // namespace constgrad::detail
