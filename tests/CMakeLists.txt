@@ -39,7 +39,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # GCC 16 reports this inside Eigen 5, where a test copies a vector that could be empty.
   target_compile_options(constgrad_testing INTERFACE -Wno-maybe-uninitialized)
   # Alias analysis of long inlined bodies can take a quarter of a file's time. The tour and the examples keep it, and so
-  # does a file that tests what the optimiser proves.
+  # does a file that tests what the optimiser proves, or what it leaves of a failure.
   set(less_alias_analysis -fno-tree-pta -fno-ipa-modref --param=ipa-max-aa-steps=0
       --param=sccvn-max-alias-queries-per-access=20 --param=dse-max-alias-queries-per-store=8)
 endif()
@@ -95,7 +95,7 @@ foreach(source IN LISTS sources)
     target_link_libraries(${target} PRIVATE constgrad_testing ${catch_main} ${solvers} Threads::Threads ${CMAKE_DL_LIBS})
     add_test(NAME ${name} COMMAND ${target} WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
   endif()
-  if(NOT source MATCHES speculation)
+  if(NOT source MATCHES "speculation|memory/failures")
     set_source_files_properties("${path}" PROPERTIES COMPILE_OPTIONS "${less_alias_analysis}")
   endif()
   if(alone)

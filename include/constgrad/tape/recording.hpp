@@ -234,10 +234,11 @@ class Recording : public Statements {
   template <class... Each>
   CONSTGRAD_COLD static Link attempt_to_record(const Slope* slopes, Repeat<Link, Each>... links,
                                                Repeat<double, Each>... partials) noexcept {
-    Link result{.marks = 1};
-    Deferred::attempt(
+    Link result;
+    const bool is_done = Deferred::attempt(
         [&] { result = record(std::array{links...}.data(), slopes, std::array{partials...}.data(), sizeof...(Each)); });
-    return result;
+    // GCC 12.2 would drop a mark that was stored before the call.
+    return is_done ? result : Link{.marks = 1};
   }
 
   [[gnu::noinline]] static Link record(const Link* links, const Slope* slopes, const double* partials,
