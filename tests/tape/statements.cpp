@@ -43,8 +43,8 @@ template <class T> T random_code(std::vector<T> r, unsigned seed) {
         break;
       case 3:
         other = b * c;
-        a = tanh(std::move(other) * 2 + b * other);
-        break;  // NOLINT(bugprone-use-after-move)
+        a = tanh(std::move(other) * 2 + b * other);  // NOLINT(bugprone-use-after-move): a number allows it
+        break;
       case 4: a = (b > c ? b * 0.5 : c) + fmax(a * 0.5, b - 1) * 0.5; break;
       case 5: a = horner(T(tanh(b) / 2), 20) - horner(T(sin(c)), 2); break;
       case 6: a *= exp(-(b * b)); break;
